@@ -1,0 +1,66 @@
+package events
+
+// HostAd is what an agent advertises of its host.
+type HostAd struct {
+	// Machine is the operating system's name for the host.
+	Machine          string `json:"machine,omitempty"`
+	FilesystemDomain string `json:"filesystem_domain,omitempty"`
+	// Attributes are in every slot's ad. Start, Rank, MaxJobRetirementTime
+	// and DedicatedScheduler are among them. An empty DedicatedScheduler
+	// string keeps parallel jobs off the host.
+	Attributes map[string]Expression `json:"attributes,omitempty"`
+	// Slots are slot1, slot2 and so on. A host without any only handles files
+	// and local jobs.
+	Slots []SlotAd `json:"slots,omitempty"`
+}
+
+// SlotAd describes one slot of a host.
+type SlotAd struct {
+	Resources
+	Partitionable bool `json:"partitionable,omitempty"`
+	// GPUIDs has one id for each of the slot's GPUs.
+	GPUIDs []string `json:"gpu_ids,omitempty"`
+	// Attributes take the place of the host's.
+	Attributes map[string]Expression `json:"attributes,omitempty"`
+}
+
+// AgentID names an agent's data directory. An agent that comes back with the
+// same id proves that its earlier jobs are dead.
+type AgentID string
+
+// SessionID names one run of an agent.
+type SessionID string
+
+// HostJoined says that an agent started, or that its host's ad changed.
+type HostJoined struct {
+	Host    HostName  `json:"host"`
+	Agent   AgentID   `json:"agent"`
+	Session SessionID `json:"session"`
+	Ad      HostAd    `json:"ad"`
+}
+
+// HostAbsent says that a host fell silent or its agent stopped. It gets no new work.
+type HostAbsent struct {
+	Host HostName `json:"host"`
+}
+
+// HostReturned says that an absent host was heard from again.
+type HostReturned struct {
+	Host HostName `json:"host"`
+}
+
+// HostDrained says that a host gets no new work until it is undrained.
+type HostDrained struct {
+	Host   HostName `json:"host"`
+	Reason string   `json:"reason,omitempty"`
+}
+
+// HostUndrained undoes [HostDrained].
+type HostUndrained struct {
+	Host HostName `json:"host"`
+}
+
+// HostRemoved says that an absent host was taken out of the pool.
+type HostRemoved struct {
+	Host HostName `json:"host"`
+}

@@ -1,0 +1,95 @@
+package events
+
+import "time"
+
+// Policy names a way to order and backfill the queue.
+type Policy string
+
+// The policies.
+const (
+	// PolicyDefault is fair share, with small jobs first, reservations and backfill.
+	PolicyDefault Policy = "default"
+	// PolicyFCFS is strict order of arrival.
+	PolicyFCFS Policy = "fcfs"
+	// PolicyEASY reserves for the oldest job and backfills in order of arrival.
+	PolicyEASY Policy = "easy"
+)
+
+// PoolConfig is the part of the configuration that decisions depend on.
+type PoolConfig struct {
+	Policy             Policy  `json:"policy"`
+	ClaimWorklife      Seconds `json:"claim_worklife_s" doc:"Negative means no end."`
+	UnusedClaimTimeout Seconds `json:"unused_claim_timeout_s"`
+	PriorityHalflife   Seconds `json:"priority_halflife_s"`
+	DefaultPrioFactor  float64 `json:"default_prio_factor"`
+	JobLease           Seconds `json:"job_lease_s"`
+	// FilesystemDomain is that of submitters on machines that run no agent.
+	FilesystemDomain string `json:"filesystem_domain,omitempty"`
+	// GroupFactors are the priority factors of accounting groups, by lower-case name.
+	GroupFactors map[UserName]float64 `json:"group_factors,omitempty"`
+	Limits       map[LimitName]Amount `json:"limits,omitempty"`
+	// LimitDefaults size the limits that Limits does not name: "set.member"
+	// by the key "set", and all others by the key "".
+	LimitDefaults map[LimitName]Amount `json:"limit_defaults,omitempty"`
+}
+
+// DefaultPoolConfig returns the configuration of a pool that sets nothing.
+func DefaultPoolConfig() PoolConfig {
+	return PoolConfig{
+		Policy:            PolicyDefault,
+		ClaimWorklife:     1200,
+		PriorityHalflife:  86400,
+		DefaultPrioFactor: 1000,
+		JobLease:          2400,
+	}
+}
+
+// ConfigChanged replaces the pool's configuration. A limit whose configured
+// size changes loses any size that [LimitSet] gave it.
+type ConfigChanged struct {
+	Config PoolConfig `json:"config"`
+}
+
+// LimitSet sizes a concurrency limit.
+type LimitSet struct {
+	Name  LimitName `json:"name"`
+	Limit Amount    `json:"limit"`
+}
+
+// FactorSet gives a user or an accounting group a priority factor.
+type FactorSet struct {
+	User   UserName `json:"user"`
+	Factor float64  `json:"factor"`
+}
+
+// Role is what a token may do.
+type Role string
+
+// The roles.
+const (
+	// RoleUser sees the queue and acts on its own jobs.
+	RoleUser Role = "user"
+	// RoleAuditor reads all but jobs' environments.
+	RoleAuditor Role = "auditor"
+	// RoleAgent acts for the host that has the token's name.
+	RoleAgent Role = "agent"
+	// RoleAdmin does everything.
+	RoleAdmin Role = "admin"
+)
+
+// TokenID names a token without giving it away.
+type TokenID string
+
+// TokenIssued records a bearer token by its hash.
+type TokenIssued struct {
+	ID        TokenID   `json:"id"`
+	Name      UserName  `json:"name"`
+	Role      Role      `json:"role"`
+	Hash      Digest    `json:"hash"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// TokenRevoked ends a token.
+type TokenRevoked struct {
+	ID TokenID `json:"id"`
+}

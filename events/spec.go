@@ -1,0 +1,116 @@
+package events
+
+// Universe is how a job runs.
+type Universe string
+
+// The universes.
+const (
+	// Vanilla is one process on one slot. It is the default.
+	Vanilla Universe = "vanilla"
+	// Parallel is a gang of nodes that start together.
+	Parallel Universe = "parallel"
+	// Local runs beside the submitter's files and takes no slot. It is for
+	// light jobs that steer others, such as a workflow.
+	Local Universe = "local"
+)
+
+// TransferMode says when a job's files travel to its host.
+type TransferMode string
+
+// The transfer modes.
+const (
+	// TransferIfNeeded uses files in place on hosts in the submitter's
+	// filesystem domain, and sends them to other hosts. It is the default.
+	TransferIfNeeded TransferMode = "if_needed"
+	// TransferAlways runs the job in its scratch directory on every host.
+	TransferAlways TransferMode = "yes"
+	// TransferNever runs the job only in the submitter's filesystem domain.
+	TransferNever TransferMode = "no"
+)
+
+// JobSpec describes Count like jobs. Only Executable is required, and a zero
+// field means its default. $(Cluster), $(Process) and $(Node) expand in
+// arguments, environment values and paths.
+type JobSpec struct {
+	Executable  string            `json:"executable,omitempty" doc:"The program. It is never passed through a shell."`
+	Arguments   []string          `json:"arguments,omitempty"`
+	Environment map[string]string `json:"environment,omitempty" doc:"Shown only to the owner and admins."`
+	InitialDir  string            `json:"initial_dir,omitempty" doc:"Without it, the job runs in its scratch directory."`
+	Input       string            `json:"input,omitempty"`
+	Output      string            `json:"output,omitempty"`
+	Error       string            `json:"error,omitempty"`
+	Log         string            `json:"log,omitempty" doc:"A job event log, in HTCondor's format."`
+	LogXML      bool              `json:"log_xml,omitempty" doc:"Write the job event log as XML."`
+
+	Count        int      `json:"count,omitempty" doc:"Like jobs in the cluster. The default is 1."`
+	Universe     Universe `json:"universe,omitempty" doc:"vanilla (the default), parallel or local."`
+	MachineCount int      `json:"machine_count,omitempty" doc:"The nodes of a parallel job."`
+
+	RequestCPUs   int       `json:"request_cpus,omitempty" doc:"For each node. The default is 1."`
+	RequestMemory Megabytes `json:"request_memory_mb,omitempty" doc:"For each node. The default is 128."`
+	RequestDisk   Kilobytes `json:"request_disk_kb,omitempty"`
+	RequestGPUs   int       `json:"request_gpus,omitempty"`
+	// A request's expression takes the place of its number. It reads the job's
+	// own attributes, and is evaluated again for each attempt.
+	RequestCPUsExpr    Expression  `json:"request_cpus_expr,omitempty"`
+	RequestMemoryExpr  Expression  `json:"request_memory_expr,omitempty"`
+	RequestDiskExpr    Expression  `json:"request_disk_expr,omitempty"`
+	RequestGPUsExpr    Expression  `json:"request_gpus_expr,omitempty"`
+	RetryRequestMemory []Megabytes `json:"retry_request_memory_mb,omitempty" doc:"Larger requests to try in turn when the job goes over its memory."`
+
+	Requirements      Expression            `json:"requirements,omitempty"`
+	Rank              Expression            `json:"rank,omitempty"`
+	Attributes        map[string]Expression `json:"attributes,omitempty"`
+	ConcurrencyLimits map[LimitName]Amount  `json:"concurrency_limits,omitempty"`
+
+	Priority        int      `json:"priority,omitempty" doc:"Orders one user's jobs, highest first."`
+	AccountingGroup UserName `json:"accounting_group,omitempty" doc:"The account that fair share charges, in place of the owner."`
+	BatchName       string   `json:"batch_name,omitempty"`
+	Hold            bool     `json:"hold,omitempty"`
+	Owner           UserName `json:"owner,omitempty" doc:"Only admins may name another user."`
+	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
+
+	EstimatedRuntime       Seconds `json:"estimated_runtime_s,omitempty" doc:"A hint for backfill."`
+	AllowedExecuteDuration Seconds `json:"allowed_execute_duration_s,omitempty" doc:"A hard limit, past which the job is held."`
+
+	MaxRetries      int        `json:"max_retries,omitempty" doc:"How often a job that fails runs again."`
+	SuccessExitCode int        `json:"success_exit_code,omitempty" doc:"The exit code that ends retries."`
+	RetryUntil      Expression `json:"retry_until,omitempty" doc:"Ends retries early when it is true."`
+
+	// As in HTCondor, the attributes PeriodicHoldReason, PeriodicHoldSubCode,
+	// OnExitHoldReason and OnExitHoldSubCode describe a hold that these cause.
+	PeriodicHold    Expression `json:"periodic_hold,omitempty"`
+	PeriodicRelease Expression `json:"periodic_release,omitempty"`
+	PeriodicRemove  Expression `json:"periodic_remove,omitempty"`
+	OnExitHold      Expression `json:"on_exit_hold,omitempty"`
+	OnExitRemove    Expression `json:"on_exit_remove,omitempty"`
+	LeaveInQueue    Expression `json:"leave_in_queue,omitempty" doc:"While it is true, condor_q still lists the finished job."`
+
+	KillSignal    int     `json:"kill_signal,omitempty" doc:"Asks the job to stop. The default is SIGTERM."`
+	MaxVacateTime Seconds `json:"max_vacate_time_s,omitempty" doc:"The time from that signal to SIGKILL, if less than the host's."`
+
+	ShouldTransferFiles   TransferMode      `json:"should_transfer_files,omitempty" doc:"if_needed (the default), yes or no."`
+	ExecutableOnHost      bool              `json:"executable_on_host,omitempty" doc:"The executable is never transferred."`
+	TransferInputFiles    []string          `json:"transfer_input_files,omitempty"`
+	TransferOutputFiles   []string          `json:"transfer_output_files,omitempty"`
+	TransferOutputRemaps  map[string]string `json:"transfer_output_remaps,omitempty"`
+	PreserveRelativePaths bool              `json:"preserve_relative_paths,omitempty"`
+	Inputs                Digest            `json:"inputs,omitempty" doc:"The manifest of the uploaded input files."`
+	SubmitHost            string            `json:"submit_host,omitempty" doc:"The machine on which the paths were written."`
+	FilesystemDomain      string            `json:"filesystem_domain,omitempty" doc:"Where the paths are valid. The default is that of submit_host, or everywhere."`
+
+	SubmitMacros bool `json:"submit_macros,omitempty" doc:"As in a submit file, $(Cluster) expands in all text, and $$(Name) expands from the slot when the job starts."`
+	APIAccess    bool `json:"api_access,omitempty" doc:"The job gets ROOST_URL and a ROOST_TOKEN that acts as its owner while it runs."`
+}
+
+// ClusterSpec describes one submission, whose jobs may differ.
+type ClusterSpec struct {
+	// Common holds what all entries share. An entry's own fields win, and
+	// its maps are merged over these by key.
+	Common JobSpec `json:"common,omitzero" required:"false"`
+	// Jobs are numbered in order, each entry taking Count numbers.
+	Jobs []JobSpec `json:"jobs"`
+	// Gang makes the entries the parts of one parallel job. An entry brings
+	// Count times MachineCount nodes, and $(Process) is a part's number.
+	Gang bool `json:"gang,omitempty"`
+}
