@@ -93,3 +93,8 @@ type TokenIssued struct {
 type TokenRevoked struct {
 	ID TokenID `json:"id"`
 }
+
+// ControllerElected opens a controller's term. Storing it fences the last one.
+type ControllerElected struct {
+	Name string `json:"name"`
+}

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+type (
+	// JobSpec is the body of POST /v1/jobs.
+	JobSpec = events.JobSpec
+	// ClusterSpec is the body of POST /v1/clusters.
+	ClusterSpec = events.ClusterSpec
+	// JobEdit is the body of PATCH /v1/jobs/{id}.
+	JobEdit = events.JobEdit
+)
+
+// Submitted answers a submission, once it is durable.
+type Submitted struct {
+	Cluster events.ClusterID `json:"cluster"`
+	Count   int              `json:"count"`
+	First   events.JobID     `json:"first"`
+	Seq     events.Seq       `json:"seq"`
+}
+
+// Changed answers a hold, release, removal or edit.
+type Changed struct {
+	Count int        `json:"count" doc:"How many jobs changed."`
+	Seq   events.Seq `json:"seq"`
+}
+
+// Reason is the optional body of a hold, a release or a removal.
+type Reason struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// Job is one job: its spec, with defaults filled in and macros expanded, and
+// what has become of it.
+type Job struct {
+	ID events.JobID `json:"id"`
+	JobSpec
+	State       events.JobState   `json:"state"`
+	Attempts    int               `json:"attempts" doc:"How often the job has started."`
+	Hosts       []events.HostName `json:"hosts,omitempty" doc:"The host of each node, in the current or last attempt."`
+	Slots       []events.SlotName `json:"slots,omitempty"`
+	ExitCode    *int              `json:"exit_code,omitempty"`
+	ExitSignal  *int              `json:"exit_signal,omitempty"`
+	HoldReason  string            `json:"hold_reason,omitempty"`
+	HoldCode    events.HoldCode   `json:"hold_code,omitempty"`
+	SubmittedAt time.Time         `json:"submitted_at"`
+	StartedAt   time.Time         `json:"started_at,omitzero"`
+	FinishedAt  time.Time         `json:"finished_at,omitzero"`
+	Usage       events.Usage      `json:"usage,omitzero"`
+	// Artifacts has one entry for each node of the last attempt, if any left something.
+	Artifacts []events.Artifacts `json:"artifacts,omitempty"`
+	// Ad is the job's ClassAd, where the request asks with ad=true.
+	Ad map[string]events.Expression `json:"ad,omitempty"`
+}
+
+// Cluster counts the jobs of one submission.
+type Cluster struct {
+	ID          events.ClusterID `json:"id"`
+	Owner       events.UserName  `json:"owner"`
+	BatchName   string           `json:"batch_name,omitempty"`
+	SubmittedAt time.Time        `json:"submitted_at"`
+	Total       int              `json:"total"`
+	Idle        int              `json:"idle"`
+	Running     int              `json:"running" doc:"Suspended jobs are among them."`
+	Held        int              `json:"held"`
+	Completed   int              `json:"completed"`
+	Failed      int              `json:"failed" doc:"The completed jobs that did not exit 0."`
+	Removed     int              `json:"removed"`
+	Done        bool             `json:"done" doc:"Every job has finished, and its processes are gone."`
+}

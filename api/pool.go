@@ -1,0 +1,115 @@
+package api
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// SlotState is a slot's or a host's state.
+type SlotState string
+
+// The slot states. Only an Unclaimed slot can take a job.
+const (
+	Unclaimed  SlotState = "Unclaimed"
+	Matched    SlotState = "Matched"
+	Claimed    SlotState = "Claimed"
+	Preempting SlotState = "Preempting"
+	Owner      SlotState = "Owner"
+	Drained    SlotState = "Drained"
+	Exhausted  SlotState = "Exhausted"
+	Absent     SlotState = "Absent"
+)
+
+// Activity is what a slot is doing.
+type Activity string
+
+// The activities.
+const (
+	ActivityIdle      Activity = "Idle"
+	ActivityBusy      Activity = "Busy"
+	ActivitySuspended Activity = "Suspended"
+	ActivityRetiring  Activity = "Retiring"
+	ActivityVacating  Activity = "Vacating"
+)
+
+// SlotType is how a slot is shared.
+type SlotType string
+
+// The slot types. A dynamic slot is a piece of a partitionable one.
+const (
+	Static        SlotType = "static"
+	Partitionable SlotType = "partitionable"
+	Dynamic       SlotType = "dynamic"
+)
+
+// Host is an execute host. What is free is what a job could be given now.
+type Host struct {
+	Name             events.HostName              `json:"name"`
+	State            SlotState                    `json:"state"`
+	Detail           string                       `json:"detail,omitempty" doc:"What ran out, or why the host is drained."`
+	CPUs             int                          `json:"cpus"`
+	FreeCPUs         int                          `json:"free_cpus"`
+	Memory           events.Megabytes             `json:"memory_mb"`
+	FreeMemory       events.Megabytes             `json:"free_memory_mb"`
+	Disk             events.Kilobytes             `json:"disk_kb"`
+	FreeDisk         events.Kilobytes             `json:"free_disk_kb"`
+	GPUs             int                          `json:"gpus"`
+	FreeGPUs         int                          `json:"free_gpus"`
+	Jobs             int                          `json:"jobs" doc:"The claims that are in use."`
+	Machine          string                       `json:"machine,omitempty"`
+	FilesystemDomain string                       `json:"filesystem_domain,omitempty"`
+	Attributes       map[string]events.Expression `json:"attributes"`
+}
+
+// Slot is a slot or a piece of one. A partitionable slot shows what it has left.
+type Slot struct {
+	Name     events.SlotName  `json:"name"`
+	Host     events.HostName  `json:"host"`
+	Type     SlotType         `json:"type"`
+	State    SlotState        `json:"state"`
+	Activity Activity         `json:"activity"`
+	Detail   string           `json:"detail,omitempty" doc:"What ran out, or why the slot takes no job."`
+	CPUs     int              `json:"cpus"`
+	Memory   events.Megabytes `json:"memory_mb"`
+	Disk     events.Kilobytes `json:"disk_kb"`
+	GPUs     int              `json:"gpus"`
+	Job      events.JobID     `json:"job,omitzero"`
+	Owner    events.UserName  `json:"owner,omitempty"`
+	Since    time.Time        `json:"since"`
+	// Ad is the slot's ClassAd, where the request asks with ad=true.
+	Ad map[string]events.Expression `json:"ad,omitempty"`
+}
+
+// Drain is the optional body of POST /v1/hosts/{name}/drain.
+type Drain struct {
+	Reason string `json:"reason,omitempty"`
+	Evict  bool   `json:"evict,omitempty" doc:"Stop the host's jobs and queue them again."`
+}
+
+// Limit is a concurrency limit.
+type Limit struct {
+	Name  events.LimitName `json:"name"`
+	Limit *events.Amount   `json:"limit,omitempty" doc:"Absent where it is unlimited."`
+	InUse events.Amount    `json:"in_use"`
+}
+
+// LimitChange is the body of PUT /v1/limits/{name}.
+type LimitChange struct {
+	Limit events.Amount `json:"limit"`
+}
+
+// User is a user or an accounting group, as fair share sees it.
+type User struct {
+	Name      events.UserName `json:"name"`
+	Priority  float64         `json:"priority" doc:"Usage times factor. Lower is better."`
+	Usage     float64         `json:"usage" doc:"Cores in use, decayed over time."`
+	Factor    float64         `json:"factor"`
+	CPUsInUse int             `json:"cpus_in_use"`
+	Idle      int             `json:"idle"`
+}
+
+// UserChange is the body of PUT /v1/users/{name}.
+type UserChange struct {
+	Factor float64 `json:"factor"`
+}

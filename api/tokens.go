@@ -1,0 +1,30 @@
+package api
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// TokenRequest is the body of POST /v1/tokens.
+type TokenRequest struct {
+	Name      events.UserName `json:"name" doc:"The user, or an agent's host."`
+	Role      events.Role     `json:"role" enum:"user,auditor,agent,admin"`
+	ExpiresIn events.Seconds  `json:"expires_in_s,omitempty" doc:"Without it, the token lasts until it is revoked."`
+}
+
+// Token describes a token. Its secret is in the answer that creates it, and nowhere else.
+type Token struct {
+	ID        events.TokenID  `json:"id"`
+	Token     string          `json:"token,omitempty"`
+	Name      events.UserName `json:"name"`
+	Role      events.Role     `json:"role"`
+	IssuedAt  time.Time       `json:"issued_at"`
+	ExpiresAt time.Time       `json:"expires_at,omitzero"`
+}
+
+// Identity is who the pool takes a caller for.
+type Identity struct {
+	Name events.UserName `json:"name"`
+	Role events.Role     `json:"role"`
+}

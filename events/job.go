@@ -1,0 +1,159 @@
+package events
+
+// JobState is where a job is in its life.
+type JobState string
+
+// The job states. A job is idle until its claims are activated.
+const (
+	Idle      JobState = "idle"
+	Running   JobState = "running"
+	Suspended JobState = "suspended"
+	Held      JobState = "held"
+	Completed JobState = "completed"
+	Removed   JobState = "removed"
+)
+
+// Finished reports whether a job in this state has left the queue.
+func (s JobState) Finished() bool { return s == Completed || s == Removed }
+
+// JobSubmitted queues a cluster.
+type JobSubmitted struct {
+	JobRange
+	Cluster ClusterID `json:"cluster"`
+	Owner   UserName  `json:"owner"`
+	// Spec has no environments: they are in Secret.
+	Spec ClusterSpec `json:"spec"`
+	// Awaits lists those of the spec's After that had not yet finished.
+	Awaits []Target `json:"awaits,omitempty"`
+	// IdempotencyKey is a digest of the submitter and the key that they sent,
+	// and Fingerprint one of the spec that came with it.
+	IdempotencyKey Digest `json:"idempotency_key,omitempty"`
+	Fingerprint    Digest `json:"fingerprint,omitempty"`
+	// SecretDigest stands in the hash chain for Secret, which is stored beside
+	// the event and is in no export and no event stream.
+	SecretDigest Digest  `json:"secret_digest,omitempty"`
+	Secret       *Secret `json:"-"`
+}
+
+// HoldCode says why a job is held. The numbers are HTCondor's HoldReasonCode.
+type HoldCode int
+
+// The hold codes.
+const (
+	HoldByUser         HoldCode = 1
+	HoldJobPolicy      HoldCode = 3
+	HoldBadExpression  HoldCode = 5
+	HoldCannotStart    HoldCode = 6
+	HoldCannotWrite    HoldCode = 7
+	HoldCannotRead     HoldCode = 8
+	HoldOutputTransfer HoldCode = 12
+	HoldInputTransfer  HoldCode = 13
+	HoldInitialDir     HoldCode = 14
+	HoldSubmitted      HoldCode = 15
+	HoldHostPolicy     HoldCode = 21
+	HoldOverMemory     HoldCode = 34
+	HoldOverDuration   HoldCode = 47
+	// HoldDependency is Roost's own: a job named in After did not succeed.
+	HoldDependency HoldCode = 900
+)
+
+// Hold is why a job is held.
+type Hold struct {
+	Reason  string   `json:"reason"`
+	Code    HoldCode `json:"code"`
+	Subcode int      `json:"subcode,omitempty"`
+}
+
+// JobHeld keeps jobs from running until they are released. A running job is stopped.
+type JobHeld struct {
+	JobRange
+	Hold
+}
+
+// JobReleased makes held jobs idle.
+type JobReleased struct {
+	JobRange
+	Reason string `json:"reason,omitempty"`
+}
+
+// JobRemoved ends jobs without a result. A running job is stopped.
+type JobRemoved struct {
+	JobRange
+	Reason string `json:"reason,omitempty"`
+}
+
+// JobEdited changes jobs' specs. An attempt that is under way keeps the
+// resources and limits that it has.
+type JobEdited struct {
+	JobRange
+	Edit JobEdit `json:"edit"`
+}
+
+// Cause is why an attempt was stopped, or why its job is queued again.
+type Cause string
+
+// The causes.
+const (
+	// CauseDone stops the rest of a gang that has its result.
+	CauseDone Cause = "done"
+	// CauseUser is a hold or a removal.
+	CauseUser Cause = "user"
+	// CausePreempted makes room for a job that the slot ranks higher.
+	CausePreempted Cause = "preempted"
+	// CauseEvicted is the host's own policy, a drain or its agent's shutdown.
+	CauseEvicted Cause = "evicted"
+	// CauseRefused is a host that did not accept its claim.
+	CauseRefused Cause = "refused"
+	// CauseLost is an agent's restart or an expired lease.
+	CauseLost Cause = "lost"
+	// CauseFailed is a node that could not start, or that broke a limit.
+	CauseFailed Cause = "failed"
+	// CauseRetry is max_retries or on_exit_remove.
+	CauseRetry Cause = "retry"
+	// CauseMemory is retry_request_memory.
+	CauseMemory Cause = "memory"
+)
+
+// JobVacating asks a job's hosts to stop its processes.
+type JobVacating struct {
+	Job    JobID  `json:"job"`
+	Cause  Cause  `json:"cause"`
+	Reason string `json:"reason,omitempty"`
+	// For is the job that a preemption makes room for.
+	For JobID `json:"for,omitzero"`
+}
+
+// JobRequeued ends an attempt and leaves the job in the queue.
+type JobRequeued struct {
+	Job    JobID  `json:"job"`
+	Cause  Cause  `json:"cause"`
+	Reason string `json:"reason,omitempty"`
+	// RequestMemory, if set, is the job's request from now on.
+	RequestMemory Megabytes `json:"request_memory_mb,omitempty"`
+}
+
+// JobSuspended says that a host's policy paused the job's processes.
+type JobSuspended struct {
+	ClaimRef
+}
+
+// JobResumed undoes [JobSuspended].
+type JobResumed struct {
+	ClaimRef
+}
+
+// JobCompleted gives a job's result. For a gang it is that of node 0.
+type JobCompleted struct {
+	Job JobID `json:"job"`
+	Exit
+	Usage Usage `json:"usage,omitzero"`
+}
+
+// Jobs implements [AboutJobs].
+func (e *JobVacating) Jobs() JobRange { return JobRange{e.Job, 1} }
+
+// Jobs implements [AboutJobs].
+func (e *JobRequeued) Jobs() JobRange { return JobRange{e.Job, 1} }
+
+// Jobs implements [AboutJobs].
+func (e *JobCompleted) Jobs() JobRange { return JobRange{e.Job, 1} }
