@@ -1,0 +1,88 @@
+package transport
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+)
+
+const idleConnections = 128
+
+// server is one address of a pool.
+type server struct {
+	url string
+	// base is what a request's path is appended to.
+	base      string
+	cleartext bool
+	// http is used without an http.Client, so no redirect takes the token elsewhere.
+	http *http.Transport
+	next *server
+
+	// heard is when the server last sent anything.
+	heard  atomic.Pointer[time.Time]
+	probes singleflight.Group
+}
+
+func newServer(text string, tlsConfig *tls.Config, dial DialFunc) (*server, error) {
+	address, err := parseURL(text)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{url: strings.TrimSuffix(address.String(), "/")}
+	s.base = s.url
+	s.heard.Store(new(time.Time))
+	if dial == nil {
+		dial = (&net.Dialer{
+			Timeout:         10 * time.Second,
+			KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
+		}).DialContext
+		s.cleartext = address.Scheme == "http" && !IsLoopback(address.Hostname())
+	}
+	s.http = &http.Transport{
+		DialContext:         dial,
+		TLSClientConfig:     tlsConfig,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: idleConnections,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+	}
+	if address.Scheme == "unix" {
+		s.base = "http://localhost"
+		s.http.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dial(ctx, "unix", address.Path)
+		}
+	}
+	return s, nil
+}
+
+func parseURL(text string) (*url.URL, error) {
+	full := text
+	if !strings.Contains(text, "://") {
+		full = "http://" + text
+	}
+	address, err := url.Parse(full)
+	if err == nil && address.User == nil && address.RawQuery == "" && address.Fragment == "" {
+		web := (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
+		socket := address.Scheme == "unix" && address.Host == "" && address.Path != ""
+		if web || socket {
+			return address, nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not a server URL; use http://HOST:PORT, https://HOST:PORT or unix:///PATH", text)
+}
+
+// IsLoopback reports whether a URL's host is this machine by its very name.
+func IsLoopback(host string) bool {
+	ip := net.ParseIP(host)
+	return strings.EqualFold(host, "localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+func (s *server) hear() { s.heard.Store(new(time.Now())) }
