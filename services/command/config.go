@@ -1,0 +1,108 @@
+package command
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/config"
+)
+
+// configFlags are those that both config commands take.
+type configFlags struct {
+	path   string
+	asJSON bool
+}
+
+func newConfigCommand() *cobra.Command {
+	var flags configFlags
+	cmd := &cobra.Command{Use: "config", Short: "Read and check a config file"}
+	cmd.PersistentFlags().StringVar(&flags.path, "config", "", "the config `FILE` (default: only the predefined values)")
+	cmd.PersistentFlags().BoolVar(&flags.asJSON, "json", false, "print JSON")
+	cmd.AddCommand(&cobra.Command{
+		Use:     "get NAME",
+		Short:   "Print a setting with its macros expanded",
+		Example: "  roost config get --config condor_config STARTD.START",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return flags.get(cmd.OutOrStdout(), args[0]) },
+	}, &cobra.Command{
+		Use:   "check",
+		Short: "Report a config file's faults, and the slots that it gives this machine",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return flags.check(cmd.OutOrStdout(), cmd.ErrOrStderr()) },
+	})
+	return cmd
+}
+
+func (f *configFlags) get(out io.Writer, name string) error {
+	c, err := config.Load(f.path, config.Options{})
+	if err != nil {
+		return err
+	}
+	value, defined, err := c.Get(name)
+	switch {
+	case err != nil:
+		return err
+	case !defined:
+		return fmt.Errorf("%s is not defined", name)
+	case f.asJSON:
+		return configEncoder(out).Encode(map[string]string{"name": name, "value": value})
+	}
+	_, err = fmt.Fprintln(out, value)
+	return err
+}
+
+// configReport is what "roost config check" finds.
+type configReport struct {
+	Warnings []string          `json:"warnings"`
+	Pool     events.PoolConfig `json:"pool"`
+	Host     events.HostAd     `json:"host"`
+}
+
+func (f *configFlags) check(out, errOut io.Writer) error {
+	c, err := config.Load(f.path, config.Options{})
+	if err != nil {
+		return err
+	}
+	report := configReport{Warnings: append([]string{}, c.Warnings()...)}
+	if !f.asJSON {
+		for _, warning := range report.Warnings {
+			fmt.Fprintln(errOut, "warning:", warning)
+		}
+	}
+	if report.Pool, err = c.Pool(); err != nil {
+		return err
+	}
+	host, err := c.Host(config.Machine{})
+	if err != nil {
+		return err
+	}
+	if report.Host = host.Ad; f.asJSON {
+		return configEncoder(out).Encode(report)
+	}
+	return printSlots(out, host.Ad)
+}
+
+func printSlots(out io.Writer, ad events.HostAd) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "SLOT\tTYPE\tCPUS\tMEMORY_MB\tGPUS")
+	for i, slot := range ad.Slots {
+		kind := "Static"
+		if slot.Partitionable {
+			kind = "Partitionable"
+		}
+		fmt.Fprintf(table, "slot%d@%s\t%s\t%d\t%d\t%d\n", i+1, ad.Machine, kind, slot.CPUs, slot.Memory, slot.GPUs)
+	}
+	return table.Flush()
+}
+
+// configEncoder leaves the & < and > of expressions readable.
+func configEncoder(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}

@@ -1,0 +1,118 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/macro"
+)
+
+const maxSlots = 4096
+
+// slotType is a number of like slots. Type 0 is that of a host that defines none.
+type slotType struct {
+	id, count     int
+	partitionable bool
+	shares        shares
+	// def is the setting to blame if the slots do not fit.
+	def *macro.Def
+}
+
+// slot is a slot before its attributes are known.
+type slot struct {
+	events.SlotAd
+	typeID int
+}
+
+func (v *view) slotTypes() []slotType {
+	byID := map[int]slotType{}
+	for def := range v.table.All() {
+		_, name := splitSubsystem(def.Name)
+		number, isCount := strings.CutPrefix(strings.ToUpper(name), "NUM_SLOTS_TYPE_")
+		id, err := strconv.Atoi(number)
+		if !isCount || err != nil || id < 1 {
+			continue
+		}
+		if count := int(v.number(name, 0, between(0, maxSlots))); count > 0 {
+			text, sharesDef := v.text("SLOT_TYPE_" + number)
+			t := slotType{id: id, count: count, def: cmp.Or(sharesDef, v.table.Lookup(name))}
+			t.partitionable = v.boolean("SLOT_TYPE_"+number+"_PARTITIONABLE", false)
+			if t.shares, err = parseShares(text); err != nil {
+				v.failf(t.def, "%v", err)
+			}
+			byID[id] = t
+		}
+	}
+	if len(byID) > 0 {
+		return slices.SortedFunc(maps.Values(byID), func(a, b slotType) int { return cmp.Compare(a.id, b.id) })
+	}
+	count := int(v.number("NUM_SLOTS", 0, between(0, maxSlots)))
+	return []slotType{{
+		count: max(count, 1), partitionable: v.boolean("SLOT_TYPE_0_PARTITIONABLE", count == 0),
+		def: cmp.Or(v.table.Lookup("NUM_SLOTS"), v.table.Lookup("NUM_CPUS")),
+	}}
+}
+
+// slots divides the hardware.
+func (v *view) slots(h hardware) []slot {
+	types := v.slotTypes()
+	var slots []slot
+	for _, t := range types {
+		if len(slots)+t.count > maxSlots {
+			v.failf(t.def, "a host may have at most %d slots", maxSlots)
+			return nil
+		}
+		slots = append(slots, slices.Repeat([]slot{{events.SlotAd{Partitionable: t.partitionable}, t.id}}, t.count)...)
+	}
+	if h.CPUs == 0 || v.err != nil {
+		return nil
+	}
+	cpus, memory := v.divide(types, cpuResource, int64(h.CPUs)), v.divide(types, memoryResource, int64(h.Memory))
+	disk, gpus := v.divide(types, diskResource, int64(h.Disk)), v.divide(types, gpuResource, int64(h.GPUs))
+	if v.err != nil {
+		return nil
+	}
+	ids := h.gpuIDs
+	for i := range slots {
+		s := &slots[i]
+		s.Resources = events.Resources{CPUs: int(cpus[i]), Memory: events.Megabytes(memory[i]), Disk: events.Kilobytes(disk[i]), GPUs: int(gpus[i])}
+		if s.GPUs > 0 {
+			s.GPUIDs, ids = slices.Clone(ids[:s.GPUs]), ids[s.GPUs:]
+		}
+	}
+	return slots
+}
+
+// divide returns each slot's amount of a resource. The auto slots share evenly what the others leave.
+func (v *view) divide(types []slotType, r resource, total int64) []int64 {
+	var amounts []int64
+	var autos []int
+	var needed int64
+	for _, t := range types {
+		share := t.shares[r]
+		amount := max(share.of(total), r.least())
+		if needed += amount * int64(t.count); amount > total || needed > total {
+			v.failf(t.def, "the slots need %d %s, and the host has %d", max(needed, amount), r, total)
+			return nil
+		}
+		for range t.count {
+			if share.kind == autoShare {
+				autos = append(autos, len(amounts))
+			}
+			amounts = append(amounts, amount)
+		}
+	}
+	left := total - needed
+	for n, i := range autos {
+		amounts[i] += left / int64(len(autos))
+		// GPUs are too few to round away: the first slots take the odd ones.
+		if r == gpuResource && int64(n) < left%int64(len(autos)) {
+			amounts[i]++
+		}
+	}
+	return amounts
+}
