@@ -1,0 +1,60 @@
+package submitfile
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// cluster gathers the entries of a submission as its job changes.
+type cluster struct {
+	job     *job
+	entries []events.JobSpec
+	jobs    int
+}
+
+// add queues count jobs as the job now stands. At most ahead entries, this one
+// included, are expected of the statement.
+func (c *cluster) add(changed bool, count, ahead int) error {
+	parallel := c.job.spec.Universe == events.Parallel
+	if c.jobs > 0 && parallel != (c.entries[0].Universe == events.Parallel) {
+		return errors.New("a parallel job needs a submit file of its own: all its queue statements make one gang")
+	}
+	c.jobs += count
+	switch {
+	case parallel:
+		for range count {
+			c.appendEntry(1, max(count, ahead))
+		}
+	case changed || len(c.entries) == 0:
+		c.appendEntry(count, ahead)
+	default:
+		c.entries[len(c.entries)-1].Count += count
+	}
+	if c.job.size() > maxText {
+		return errTooMuchText
+	}
+	return nil
+}
+
+func (c *cluster) appendEntry(count, ahead int) {
+	// An entry is large, so room is made once, when the jobs have shown that they differ.
+	if len(c.entries) > 1 && len(c.entries) == cap(c.entries) {
+		c.entries = slices.Grow(c.entries, ahead)
+	}
+	c.entries = append(c.entries, c.job.spec)
+	entry := &c.entries[len(c.entries)-1]
+	entry.Count, entry.Environment, entry.Attributes = count, c.job.environment.next(), c.job.attributes.next()
+}
+
+func (c *cluster) finish() events.ClusterSpec {
+	if len(c.entries) == 0 {
+		return events.ClusterSpec{}
+	}
+	environment := c.job.environment.finish(func(i int) *map[string]string { return &c.entries[i].Environment })
+	attributes := c.job.attributes.finish(func(i int) *map[string]events.Expression { return &c.entries[i].Attributes })
+	common := takeCommon(c.entries)
+	common = common.Over(&events.JobSpec{Environment: environment, Attributes: attributes, SubmitMacros: c.job.submitMacros})
+	return events.ClusterSpec{Common: common, Jobs: c.entries, Gang: common.Universe == events.Parallel && len(c.entries) > 1}
+}

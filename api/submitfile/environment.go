@@ -1,0 +1,113 @@
+package submitfile
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/roost-sched/roost/internal/macro"
+)
+
+// parseEnvironment reads either syntax of the environment command.
+func parseEnvironment(text string) (map[string]string, error) {
+	entries := strings.FieldsFunc(text, func(r rune) bool { return r == ';' || r == '\n' })
+	if strings.HasPrefix(text, `"`) {
+		var err error
+		if entries, err = splitQuoted(text); err != nil {
+			return nil, err
+		}
+	}
+	variables := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		if entry = strings.TrimLeft(entry, " \t"); entry == "" {
+			continue
+		}
+		name, value, found := strings.Cut(entry, "=")
+		if !found || name == "" {
+			return nil, fmt.Errorf("%q is not NAME=value", macro.Excerpt(entry))
+		}
+		variables[name] = value
+	}
+	return variables, nil
+}
+
+// importEnvironment returns the variables that a getenv command selects.
+func importEnvironment(getenv string, environ []string) map[string]string {
+	if all, err := parseBool(getenv); getenv == "" || err == nil && !all {
+		return nil
+	} else if all {
+		getenv = "*"
+	}
+	var wanted, unwanted []string
+	for _, pattern := range splitList(strings.ReplaceAll(strings.ToLower(unquote(getenv)), ";", ",")) {
+		if negated, found := strings.CutPrefix(pattern, "!"); found {
+			unwanted = append(unwanted, negated)
+		} else {
+			wanted = append(wanted, pattern)
+		}
+	}
+	imported := map[string]string{}
+	for _, entry := range environ {
+		name, value, found := strings.Cut(entry, "=")
+		lower := strings.ToLower(name)
+		matches := func(pattern string) bool { return matchStars(pattern, lower) }
+		if found && name != "" && (len(wanted) == 0 || slices.ContainsFunc(wanted, matches)) && !slices.ContainsFunc(unwanted, matches) {
+			imported[name] = value
+		}
+	}
+	return imported
+}
+
+// matchStars matches a pattern in which only * is special.
+func matchStars(pattern, name string) bool {
+	head, pattern, starred := strings.Cut(pattern, "*")
+	name, ok := strings.CutPrefix(name, head)
+	if !starred {
+		return ok && name == ""
+	}
+	for ok {
+		if head, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(name, head)
+		}
+		_, name, ok = strings.Cut(name, head)
+	}
+	return false
+}
+
+var processInNamePattern = regexp.MustCompile(`(?:^|["';\s])[^=\s;]*\$\(Process\)`)
+
+// processInName reports whether $(Process) may be in the name of a variable,
+// where the pool does not expand it.
+func processInName(text string) bool {
+	return strings.Contains(text, processMacro) && processInNamePattern.MatchString(text)
+}
+
+func (j *job) applyGetenv() error {
+	before := j.imported
+	j.imported = importEnvironment(j.value("getenv"), j.disk.environ)
+	j.mergeEnvironment(before, j.imported)
+	return nil
+}
+
+func (j *job) applyEnvironment() (err error) {
+	before := j.explicit
+	j.explicit, err = optional(j, "environment", parseEnvironment)
+	j.mergeEnvironment(before, j.explicit)
+	return err
+}
+
+// mergeEnvironment settles the variables that one of the two commands set before or sets now.
+func (j *job) mergeEnvironment(touched ...map[string]string) {
+	for _, variables := range touched {
+		for name := range variables {
+			if value, ok := j.explicit[name]; ok {
+				j.environment.set(name, value)
+			} else if value, ok := j.imported[name]; ok {
+				j.environment.set(name, value)
+			} else {
+				j.environment.remove(name)
+			}
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package submitfile
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/macro"
+)
+
+// checkFiles warns of files that the first job of a queue statement will miss.
+// They are no errors: a file may appear before the job starts, or exist only on
+// the hosts, and the pool holds a job that cannot start.
+func (j *job) checkFiles() {
+	const mostStatements = 100
+	skip, _ := parseBool(j.value("skip_filechecks"))
+	if j.checked++; skip || len(j.spec.After) > 0 || j.checked > mostStatements {
+		return
+	}
+	if !j.spec.ExecutableOnHost {
+		j.checkFile("executable", j.spec.Executable)
+	}
+	if j.value("initialdir") != "" && !j.checkFile("initialdir", j.spec.InitialDir) {
+		return
+	}
+	if j.spec.Input != "" {
+		j.checkFile("input", under(j.spec.InitialDir, j.spec.Input))
+	}
+	if j.value("transfer_input_files") != "" && j.spec.ShouldTransferFiles != events.TransferNever {
+		for _, name := range j.spec.TransferInputFiles {
+			j.checkFile("transfer_input_files", under(j.spec.InitialDir, name))
+		}
+	}
+	if j.spec.Log != "" {
+		j.checkFile("log", filepath.Dir(under(j.spec.InitialDir, j.spec.Log)))
+	}
+}
+
+func (j *job) checkFile(command, path string) (found bool) {
+	path = strings.ReplaceAll(path, processMacro, strconv.Itoa(j.variables.proc))
+	if strings.Contains(path, "$(") {
+		return true
+	}
+	if _, err := j.disk.stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	j.warnings.add("missing "+command, j.commands[command].from.Pos, "%s: %s does not exist", command, macro.Excerpt(path))
+	return false
+}

@@ -1,0 +1,53 @@
+package submitfile
+
+import (
+	"slices"
+	"strings"
+)
+
+// unitSeparator is what programs put between values that may hold commas and spaces.
+const unitSeparator = "\x1f"
+
+// splitRow fills values from a row. Commas and blanks part the values, and the
+// last takes the rest of the row.
+func splitRow(row string, values []string) {
+	exact := strings.Contains(row, unitSeparator)
+	last := len(values) - 1
+	for i := range last {
+		if exact {
+			values[i], row, _ = strings.Cut(row, unitSeparator)
+			values[i] = strings.Trim(values[i], " \t")
+			continue
+		}
+		end := strings.IndexAny(row, ", \t")
+		if end < 0 {
+			end = len(row)
+		}
+		values[i] = row[:end]
+		row = strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(row[end:], " \t"), ","), " \t")
+	}
+	values[last] = strings.Trim(row, " \t")
+}
+
+// blankRow reports whether a row has no value. A spreadsheet saves an empty
+// row as its separators alone.
+func blankRow(row string) bool { return strings.Trim(row, ", \t") == "" }
+
+// doubtAboutRow says how a row's values may differ from what its author meant,
+// or returns "".
+func doubtAboutRow(row string, variables, values []string) string {
+	halfQuoted := func(value string) bool { return strings.HasPrefix(value, `"`) && strings.Count(value, `"`) == 1 }
+	switch {
+	case strings.HasPrefix(row, "#"):
+		return "this row makes a job: a file of items has no comments"
+	case slices.EqualFunc(variables, values, strings.EqualFold):
+		return "this row looks like a header, and makes a job; to skip it, write from [1:]"
+	case len(values) == 1:
+		return ""
+	case slices.ContainsFunc(values[:len(values)-1], halfQuoted):
+		return "quotes do not keep a value together; only the last variable can hold spaces and commas"
+	case values[len(values)-1] == "" && strings.ContainsAny(row, ";|"):
+		return "only commas and blanks part the values of a row, so $(" + variables[len(variables)-1] + ") is empty"
+	}
+	return ""
+}

@@ -1,0 +1,104 @@
+package submitfile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/macro"
+)
+
+func parseTransferMode(text string) (events.TransferMode, error) {
+	switch strings.ToLower(text) {
+	case "yes", "true":
+		return events.TransferAlways, nil
+	case "no", "false":
+		return events.TransferNever, nil
+	case "if_needed":
+		return events.TransferIfNeeded, nil
+	}
+	return "", errors.New("use YES, NO or IF_NEEDED")
+}
+
+var urlPattern = regexp.MustCompile(`^[A-Za-z][\w+.-]*://`)
+
+func refuseURL(path string) error {
+	if strings.Contains(path, "://") && urlPattern.MatchString(path) {
+		return fmt.Errorf("%s is a URL, and Roost transfers only files; let the job fetch or send it", macro.Excerpt(path))
+	}
+	return nil
+}
+
+// parseFiles splits at commas alone: a file's name may have spaces.
+func parseFiles(text string) ([]string, error) {
+	var files []string
+	for name := range strings.FieldsFuncSeq(unquote(text), func(r rune) bool { return r == ',' || r == '\n' }) {
+		name = strings.TrimSpace(name)
+		if err := refuseURL(name); err != nil {
+			return nil, err
+		}
+		if name != "" {
+			files = append(files, name)
+		}
+	}
+	return files, nil
+}
+
+func (j *job) applyInputFiles() error {
+	j.spec.TransferInputFiles = nil
+	for _, name := range []string{"transfer_input_files", "transfer_common_input", "public_input_files"} {
+		files, err := optional(j, name, parseFiles)
+		if err != nil {
+			return err
+		}
+		j.spec.TransferInputFiles = append(j.spec.TransferInputFiles, files...)
+	}
+	j.textBytes += perString * len(j.spec.TransferInputFiles)
+	return nil
+}
+
+func (j *job) applyOutputFiles() (err error) {
+	j.spec.TransferOutputFiles, err = optional(j, "transfer_output_files", parseFiles)
+	j.textBytes += perString * len(j.spec.TransferOutputFiles)
+	if err == nil && j.value("transfer_output_files") == `""` {
+		j.warn("transfer_output_files", "no effect; where files are transferred, every new one comes back")
+	}
+	return err
+}
+
+// parseRemaps reads "name = new name; …", in which a backslash escapes = and ;.
+func parseRemaps(text string) (map[string]string, error) {
+	var remaps map[string]string
+	unescape := func(name string) string {
+		return strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(name), `\=`, "="), `\;`, ";")
+	}
+	for rest := unquote(text); rest != ""; {
+		var remap string
+		if remap, rest = cutUnescaped(rest, ';'); strings.TrimSpace(remap) == "" {
+			continue
+		}
+		from, to := cutUnescaped(remap, '=')
+		if from, to = unescape(from), unescape(to); from == "" || to == "" {
+			return nil, fmt.Errorf("%q is not name = new name", macro.Excerpt(remap))
+		}
+		if err := refuseURL(to); err != nil {
+			return nil, err
+		}
+		if remaps == nil {
+			remaps = map[string]string{}
+		}
+		remaps[from] = to
+	}
+	return remaps, nil
+}
+
+func cutUnescaped(text string, separator byte) (before, after string) {
+	for i := range len(text) {
+		if text[i] == separator && (i == 0 || text[i-1] != '\\') {
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, ""
+}

@@ -1,0 +1,214 @@
+package submitfile
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/roost-sched/roost/internal/macro"
+)
+
+// reach says how often the value of a definition can change within a queue statement.
+type reach int
+
+const (
+	perStatement reach = iota
+	perItem
+	perJob
+)
+
+// variables are the macros that are set for each job, and that a file may read
+// or, by defining the same name, replace.
+type variables struct {
+	table                             *macro.Table
+	cluster, process, node, step, row *macro.Def
+	// loop are the variables of the queue statement, and values their scratch space.
+	loop   []*macro.Def
+	values []string
+
+	proc, stepNumber int
+	// stepIsProcess says that $(Step) equals $(Process) in all the statement's jobs.
+	stepIsProcess  bool
+	inFirstCluster map[string]string
+}
+
+func newVariables(table *macro.Table) *variables {
+	// The names that users know are aliases, so that "process = ttbar" leaves $(ProcId) alone.
+	builtIn := func(value string, names ...string) *macro.Def {
+		d := table.Live("roost/" + names[0])
+		d.Raw, d.Literal = value, true
+		for _, name := range names {
+			table.Live(name).Raw = "$(" + d.Name + ")"
+		}
+		return d
+	}
+	v := &variables{
+		table:          table,
+		cluster:        builtIn(clusterMacro, "Cluster", "ClusterId", "JobListId"),
+		process:        builtIn("0", "Process", "ProcId"),
+		node:           builtIn("", "Node"),
+		step:           builtIn("0", "Step"),
+		row:            builtIn("0", "Row", "ItemIndex"),
+		inFirstCluster: map[string]string{},
+	}
+	table.DeferInt = v.deferInt
+	now := time.Now()
+	for _, constant := range [][2]string{
+		{"JobId", "$(roost/Cluster).$(roost/Process)"},
+		{"Request_CPUs", "$(RequestCpus)"},
+		{"Request_Memory", "$(RequestMemory)"},
+		{"ARCH", architecture()},
+		{"OPSYS", "LINUX"},
+		{"IsLinux", "true"},
+		{"IsWindows", "false"},
+		{"SUBMIT_TIME", strconv.FormatInt(now.Unix(), 10)},
+		{"YEAR", now.Format("2006")},
+		{"MONTH", now.Format("01")},
+		{"DAY", now.Format("02")},
+	} {
+		table.Live(constant[0]).Raw = constant[1]
+	}
+	return v
+}
+
+// architecture is this machine's, as HTCondor spells it.
+func architecture() string {
+	switch runtime.GOARCH {
+	case "amd64":
+		return "X86_64"
+	case "arm64":
+		return "aarch64"
+	}
+	return runtime.GOARCH
+}
+
+// written reports whether a line of the description made the definition.
+func written(d *macro.Def) bool { return d.Pos.File != "" }
+
+func (v *variables) setFile(path string) {
+	d := v.table.Live("SUBMIT_FILE")
+	d.Raw, d.Literal = path, true
+}
+
+// beginLoop defines the variables of a queue statement, until end is called.
+func (v *variables) beginLoop(names []string, pos macro.Pos) (end func()) {
+	earlier := make([]macro.Def, len(names))
+	v.loop, v.values = v.loop[:0], make([]string, len(names))
+	for i, name := range names {
+		d := v.table.Live(name)
+		earlier[i] = *d
+		d.Pos, d.Literal = pos, false
+		v.loop = append(v.loop, d)
+	}
+	return func() {
+		for i, d := range v.loop {
+			*d = earlier[i]
+			d.Read = true
+		}
+		v.row.Raw, v.node.Raw = "0", ""
+		v.setJob(v.proc+1, 0)
+		v.showJob(false)
+	}
+}
+
+// setItem gives the variables their values for one item, and returns those.
+func (v *variables) setItem(row int, text string, split bool) []string {
+	v.row.Raw = strconv.Itoa(row)
+	if len(v.loop) == 0 {
+		return nil
+	}
+	if v.values[0] = text; split {
+		splitRow(text, v.values)
+	}
+	for i, d := range v.loop {
+		d.Raw = v.values[i]
+	}
+	return v.values
+}
+
+func (v *variables) setJob(proc, step int) { v.proc, v.stepNumber = proc, step }
+
+// showJob sets $(Process) and $(Step), as numbers or as the macro that the pool expands.
+func (v *variables) showJob(symbolic bool) {
+	v.process.Raw, v.step.Raw = processMacro, processMacro
+	if !symbolic {
+		v.process.Raw = strconv.Itoa(v.proc)
+	}
+	if !symbolic || !v.stepIsProcess {
+		v.step.Raw = strconv.Itoa(v.stepNumber)
+	}
+}
+
+// expandLate is expand for a command in which the pool expands $(Process). It
+// fails, with ok false, where the number is needed now.
+func (v *variables) expandLate(d *macro.Def) (text string, r reach, ok bool) {
+	text, r, err := v.expandAs(d, true)
+	computed := v.process.Computed || v.step.Computed && v.stepIsProcess
+	return text, r, err == nil && !computed && !inSlotReference(text, processMacro)
+}
+
+// expand returns the value of a definition for the present job.
+func (v *variables) expand(d *macro.Def) (string, reach, error) { return v.expandAs(d, false) }
+
+func (v *variables) expandAs(d *macro.Def, symbolic bool) (string, reach, error) {
+	v.showJob(symbolic)
+	v.table.Random = false
+	for _, live := range [...]*macro.Def{v.cluster, v.process, v.step, v.row} {
+		live.Read, live.Computed = false, false
+	}
+	for _, live := range v.loop {
+		live.Read = false
+	}
+	text, err := v.table.Value(d)
+	r := perStatement
+	switch {
+	case v.table.Random, v.process.Read && !symbolic, v.step.Read && (!symbolic || !v.stepIsProcess):
+		r = perJob
+	case v.row.Read, slices.ContainsFunc(v.loop, func(live *macro.Def) bool { return live.Read }):
+		r = perItem
+	}
+	if v.cluster.Computed && !v.table.Random && !v.holdsForAnyCluster(d, text, err) {
+		err = d.Pos.Errorf("%s: %w", d.Name, errClusterUnknown)
+	}
+	return strings.TrimSpace(text), r, err
+}
+
+var errClusterUnknown = errors.New("the cluster's id is not known until the jobs are queued; use $(Cluster) as plain text, or $INT() with %d or %05d")
+
+// holdsForAnyCluster checks an expansion that passed $(Cluster) through a
+// function. Some functions leave the text whole, and others would cut it up.
+func (v *variables) holdsForAnyCluster(d *macro.Def, text string, failure error) bool {
+	defer func() { v.cluster.Raw = clusterMacro }()
+	v.cluster.Raw = "1"
+	want, err := v.table.Value(d)
+	if err != nil {
+		return failure != nil
+	}
+	return failure == nil && asFirstCluster(text, v.inFirstCluster) == asFirstCluster(want, v.inFirstCluster)
+}
+
+// deferInt leaves $INT() of the cluster's id to the host, as a $$([…]).
+func (v *variables) deferInt(operand, format string) (string, bool) {
+	if !strings.Contains(operand, clusterMacro) {
+		return "", false
+	}
+	before, width, after, ok := splitIntFormat(format)
+	first, err := parseWhole(strings.ReplaceAll(operand, clusterMacro, "1"), 0)
+	if !ok || err != nil {
+		return "", false
+	}
+	if operand == clusterMacro && width == 0 {
+		return before + clusterMacro + after, true
+	}
+	reference := "$$([int(" + operand + ")])"
+	if width > 0 {
+		reference = fmt.Sprintf(`$$([strcat(substr(string(%s), 1, max({0, %d - size(string(int(%s)))})), int(%[3]s))])`,
+			"1"+strings.Repeat("0", width), width, operand)
+	}
+	v.inFirstCluster[reference] = fmt.Sprintf("%0*d", width, first)
+	return before + reference + after, true
+}
