@@ -1,0 +1,89 @@
+package sdk
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/transport"
+)
+
+// JobFilter selects jobs. The zero value selects all, finished ones too.
+type JobFilter struct {
+	Owner   events.UserName
+	States  []events.JobState
+	Cluster events.ClusterID
+	// Constraint is a ClassAd expression that must be true of the job.
+	Constraint  events.Expression
+	NewestFirst bool
+}
+
+// Jobs lists jobs in the order of their ids.
+func (c *Client) Jobs(ctx context.Context, filter JobFilter, options ...ReadOption) iter.Seq2[api.Job, error] {
+	return list[api.Job](ctx, c, get("/v1/jobs", options,
+		ReadOption{"owner", string(filter.Owner)},
+		commaList("state", filter.States),
+		unlessZero("cluster", filter.Cluster),
+		ReadOption{"constraint", string(filter.Constraint)},
+		onlyIf(filter.NewestFirst, "order", "desc"),
+	))
+}
+
+// Job returns one job, in the queue or finished.
+func (c *Client) Job(ctx context.Context, id events.JobID, options ...ReadOption) (api.Job, error) {
+	return answerOf[api.Job](ctx, c, get(jobPath(id.Target()), options))
+}
+
+// Why explains what a job is waiting for.
+func (c *Client) Why(ctx context.Context, id events.JobID, options ...ReadOption) (api.Why, error) {
+	return answerOf[api.Why](ctx, c, get(jobPath(id.Target())+"/why", options))
+}
+
+// ClusterFilter selects clusters. The zero value selects all that are not done.
+type ClusterFilter struct {
+	Owner events.UserName
+}
+
+// Clusters lists the clusters that are not done.
+func (c *Client) Clusters(ctx context.Context, filter ClusterFilter, options ...ReadOption) iter.Seq2[api.Cluster, error] {
+	return list[api.Cluster](ctx, c, get("/v1/clusters", options, ReadOption{"owner", string(filter.Owner)}))
+}
+
+// Cluster counts one cluster's jobs.
+func (c *Client) Cluster(ctx context.Context, id events.ClusterID, options ...ReadOption) (api.Cluster, error) {
+	return answerOf[api.Cluster](ctx, c, get(clusterPath(id), options))
+}
+
+// Hold keeps jobs from running until they are released, and stops those that
+// run. The reason may be empty.
+func (c *Client) Hold(ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+	return answerOf[api.Changed](ctx, c, transport.Request{
+		Method: http.MethodPost, Path: jobPath(target) + "/hold", JSON: api.Reason{Reason: reason}, Repeatable: true,
+	})
+}
+
+// Release lets held jobs run. It is never sent twice, because the repeat could
+// undo a later hold.
+func (c *Client) Release(ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+	return answerOf[api.Changed](ctx, c, transport.Request{
+		Method: http.MethodPost, Path: jobPath(target) + "/release", JSON: api.Reason{Reason: reason},
+	})
+}
+
+// Remove takes jobs out of the queue, and stops those that run.
+func (c *Client) Remove(ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+	request := get(jobPath(target), nil, ReadOption{"reason", reason})
+	request.Method = http.MethodDelete
+	return answerOf[api.Changed](ctx, c, request)
+}
+
+// Edit changes jobs in the queue. An attempt under way keeps what it has.
+func (c *Client) Edit(ctx context.Context, target events.Target, edit api.JobEdit) (api.Changed, error) {
+	return answerOf[api.Changed](ctx, c, transport.Request{Method: http.MethodPatch, Path: jobPath(target), JSON: edit, Repeatable: true})
+}
+
+func jobPath(target events.Target) string { return "/v1/jobs/" + target.String() }
+
+func clusterPath(id events.ClusterID) string { return "/v1/clusters/" + id.Target().String() }
