@@ -1,6 +1,10 @@
 package classad
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/api/classad/internal/pcre"
+)
 
 // Expr is a parsed expression. It is immutable and safe for concurrent use.
 type Expr struct {
@@ -12,13 +16,13 @@ type Expr struct {
 
 	name     Name // of a formAttr or formSelect
 	operands []*Expr
-	ops      []operator // ops[i] stands before operands[i+1] in a chain, before operands[0] in a formUnary
-	value    Value      // of a formLiteral
-	spelling string     // of a name or function
-	fn       *function  // nil if the function is unknown
-	pattern  *pattern   // the compiled constant pattern of a call
-	ad       *Ad        // of a formRecord
-	source   string     // of a whole parsed expression
+	ops      []operator    // ops[i] stands before operands[i+1] in a chain, before operands[0] in a formUnary
+	value    Value         // of a formLiteral
+	spelling string        // of a name or function
+	fn       *function     // nil if the function is unknown
+	pattern  *pcre.Pattern // the compiled constant pattern of a call
+	ad       *Ad           // of a formRecord
+	source   string        // of a whole parsed expression
 }
 
 // form is the syntactic shape of an Expr.
