@@ -1,0 +1,106 @@
+package journal
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Commit is events that were stored together. It never changes, and may be kept.
+type Commit struct {
+	First events.Seq
+	End   Position
+
+	// lines is what the hash covers. secrets has a line for each event with a
+	// secret digest.
+	lines, secrets []byte
+}
+
+// Lines yields each event's stored JSON, which has no secrets and no newline.
+// The caller must not change it.
+func (c *Commit) Lines() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(c.lines) {
+			if end := len(line) - 1; !yield(line[:end:end]) {
+				return
+			}
+		}
+	}
+}
+
+// Events decodes the commit, anew at each call, with its secrets in place.
+func (c *Commit) Events() ([]events.Event, error) {
+	evs := make([]events.Event, c.End.Seq-c.First+1)
+	secrets, seq := c.secrets, c.First
+	for line := range c.Lines() {
+		e := &evs[seq-c.First]
+		err := decodeLine(line, seq, e)
+		if submitted := withSecret(e); err == nil && submitted != nil {
+			var secret []byte
+			secret, secrets, _ = bytes.Cut(secrets, []byte("\n"))
+			if err = checkSecret(submitted, secret); err == nil {
+				err = json.Unmarshal(secret, &submitted.Secret)
+			}
+		}
+		if err != nil {
+			return nil, damaged(seq, "%v", err)
+		}
+		seq++
+	}
+	return evs, nil
+}
+
+// withSecret returns the event's data if it is a submission that has a secret.
+func withSecret(e *events.Event) *events.JobSubmitted {
+	if submitted, ok := e.Data.(*events.JobSubmitted); ok && (submitted.SecretDigest != "" || submitted.Secret != nil) {
+		return submitted
+	}
+	return nil
+}
+
+func checkSecret(submitted *events.JobSubmitted, secret []byte) error {
+	if events.DigestOf(secret) != submitted.SecretDigest {
+		return fmt.Errorf("the environment of cluster %d does not match its secret_digest", submitted.Cluster)
+	}
+	return nil
+}
+
+// encodeCommit lays out the body of the commit that follows the event after.
+// The events' lines take its first split bytes, and the secrets the rest.
+func encodeCommit(enc *lineEncoder, after events.Seq, evs []events.Event) (body []byte, split int, err error) {
+	enc.buf.Reset()
+	var secrets []byte
+	for i := range evs {
+		e := &evs[i]
+		if want := after + events.Seq(i) + 1; e.Seq != want {
+			return nil, 0, fmt.Errorf("event %d cannot be stored as event %d", e.Seq, want)
+		}
+		err := enc.encode(e)
+		if submitted := withSecret(e); err == nil && submitted != nil {
+			var secret []byte
+			if secret, err = json.Marshal(submitted.Secret); err == nil {
+				err = checkSecret(submitted, secret)
+			}
+			secrets = append(append(secrets, secret...), '\n')
+		}
+		if err != nil {
+			return nil, 0, fmt.Errorf("event %d cannot be stored: %w", e.Seq, err)
+		}
+	}
+	split = enc.buf.Len()
+	enc.buf.Write(secrets)
+	return enc.buf.Bytes(), split, nil
+}
+
+// chain returns the hash of the commit with these lines that follows prev.
+func chain(prev events.Digest, lines []byte) events.Digest {
+	h := sha256.New()
+	h.Write([]byte(prev + "\n"))
+	h.Write(lines)
+	return events.Digest(hex.EncodeToString(h.Sum(nil)))
+}

@@ -1,0 +1,92 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Readers use JetStream's direct gets, which any replica answers, in place of
+// consumers. So reading leaves no state on the servers, and needs no election.
+const (
+	fetchSubject  = jetstream.DefaultAPIPrefix + "DIRECT.GET." + streamName
+	fetchMessages = 2048
+	fetchBytes    = 2 << 20
+
+	statusHeader     = "Status"
+	statusEndOfBatch = "204"
+	statusNotFound   = "404"
+)
+
+// fetch returns up to count messages from the stream sequence first on: none,
+// if the replica that answers has none yet.
+func (j *Journal) fetch(ctx context.Context, first uint64, count int) ([]*nats.Msg, error) {
+	inbox, err := j.nc.SubscribeSync(j.nc.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer inbox.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`, first, appendSubject, count, fetchBytes)
+	if err := j.nc.PublishRequest(fetchSubject, inbox.Subject, request); err != nil {
+		return nil, err
+	}
+	var batch []*nats.Msg
+	for len(batch) < count {
+		msg, err := inbox.NextMsgWithContext(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch status := msg.Header.Get(statusHeader); status {
+		case "":
+			if len(batch) > 0 && sequence(msg) != sequence(batch[len(batch)-1])+1 {
+				return batch, nil // Lost on the way, or a gap: the next fetch tells which.
+			}
+			batch = append(batch, msg)
+		case statusEndOfBatch, statusNotFound:
+			return batch, nil
+		default:
+			return nil, fmt.Errorf("%w: status %s %s", errNotYet, status, msg.Header.Get("Description"))
+		}
+	}
+	return batch, nil
+}
+
+// sequence returns a fetched or republished message's place in the stream.
+func sequence(msg *nats.Msg) uint64 {
+	seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+	return seq
+}
+
+// message returns a message that the stream is known to hold.
+func (j *Journal) message(ctx context.Context, seq uint64) ([]byte, error) {
+	batch, err := j.fetch(ctx, seq, 1)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(batch) == 0:
+		return nil, errNotYet
+	case sequence(batch[0]) != seq:
+		return nil, fmt.Errorf("message %d is missing from the stream %s", seq, streamName)
+	}
+	return batch[0].Data, nil
+}
+
+// tail asks the stream's leader for the sequence of its last message.
+func (j *Journal) tail(ctx context.Context) (tail uint64, err error) {
+	err = retryBriefly(ctx, func(ctx context.Context) error {
+		stream, err := j.js.Stream(ctx, streamName)
+		if err != nil {
+			return err
+		}
+		info := stream.CachedInfo()
+		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return errNotYet
+		}
+		tail = info.State.LastSeq
+		return nil
+	})
+	return tail, err
+}

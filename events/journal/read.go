@@ -1,0 +1,133 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// A follower is sent each message as it is stored. What it misses, by being
+	// slow or cut off, it fetches: at the next message, or after this silence.
+	followSilence = time.Second
+	// followBuffer bounds the memory that a slow follower takes.
+	followBuffer = 8 << 20
+)
+
+// reader hands the commits after a position to a function, in order.
+type reader struct {
+	*assembler
+	j    *Journal
+	each func(*Commit) error
+}
+
+// Read calls each for the commits after from, up to the end that the log has
+// when it is called. It stops at the first error, and returns it.
+func (j *Journal) Read(ctx context.Context, from Position, each func(*Commit) error) error {
+	tail, err := j.tail(ctx)
+	if err != nil {
+		return err
+	}
+	if tail < from.Message {
+		return damaged(from.Seq, "the log ends before it")
+	}
+	r := reader{newAssembler(from), j, each}
+	return r.readTo(ctx, tail, retryBriefly)
+}
+
+// Follow calls each for the commits after from, as they come, until ctx ends
+// or there is an error. It waits while NATS is away.
+func (j *Journal) Follow(ctx context.Context, from Position, each func(*Commit) error) error {
+	live, err := j.nc.SubscribeSync(storedSubject)
+	if err != nil {
+		return err
+	}
+	defer live.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	if err := live.SetPendingLimits(-1, followBuffer); err != nil {
+		return err
+	}
+	r := reader{newAssembler(from), j, each}
+	for err = r.catchUp(ctx); err == nil; {
+		err = r.await(ctx, live)
+	}
+	return err
+}
+
+// await handles the next live message, or the lack of one.
+func (r *reader) await(ctx context.Context, live *nats.Subscription) error {
+	wait, cancel := context.WithTimeout(ctx, followSilence)
+	msg, err := live.NextMsgWithContext(wait)
+	cancel()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrSlowConsumer):
+		return r.catchUp(ctx)
+	case err != nil:
+		return err
+	}
+	seq := sequence(msg)
+	if seq < r.next {
+		return nil
+	}
+	if err := r.readTo(ctx, seq-1, retry); err != nil {
+		return err
+	}
+	return r.take(msg)
+}
+
+// catchUp fetches until a replica has no more, or none answers.
+func (r *reader) catchUp(ctx context.Context) error {
+	for {
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		batch, err := r.j.fetch(attempt, r.next, fetchMessages)
+		cancel()
+		if err != nil && !transient(err) {
+			return err
+		}
+		if len(batch) == 0 {
+			return nil
+		}
+		if err := r.take(batch...); err != nil {
+			return err
+		}
+	}
+}
+
+// readTo fetches up to the message last, which the stream is known to hold.
+func (r *reader) readTo(ctx context.Context, last uint64, persist func(context.Context, func(context.Context) error) error) error {
+	for r.next <= last {
+		var batch []*nats.Msg
+		err := persist(ctx, func(ctx context.Context) (err error) {
+			if batch, err = r.j.fetch(ctx, r.next, int(min(last-r.next+1, fetchMessages))); err == nil && len(batch) == 0 {
+				return errNotYet
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := r.take(batch...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) take(batch ...*nats.Msg) error {
+	for _, msg := range batch {
+		if sequence(msg) != r.next {
+			return damaged(r.end.Seq+1, "message %d is missing from the stream %s", r.next, streamName)
+		}
+		commit, err := r.add(msg.Data)
+		if commit != nil {
+			err = r.each(commit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

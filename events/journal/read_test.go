@@ -1,0 +1,96 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// follow sends the end of each commit, and so is as slow as its receiver.
+func follow(t *testing.T, j *Journal) <-chan Position {
+	t.Helper()
+	ends, done := make(chan Position), make(chan error)
+	go func() {
+		done <- j.Follow(t.Context(), Position{}, func(c *Commit) error {
+			select {
+			case ends <- c.End:
+			case <-t.Context().Done():
+			}
+			return nil
+		})
+	}()
+	t.Cleanup(func() {
+		if err := <-done; !errors.Is(err, context.Canceled) {
+			t.Errorf("Follow ended with %v", err)
+		}
+	})
+	return ends
+}
+
+func expect(t *testing.T, ends <-chan Position, want ...Position) {
+	t.Helper()
+	for _, end := range want {
+		if got := <-ends; got != end {
+			t.Fatalf("got %+v, want %+v", got, end)
+		}
+	}
+}
+
+func TestFollowRidesOutARestart(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	j := s.open(t)
+	w := must(j.NewWriter(t.Context(), Position{}))(t)
+	before := add(t, w, note(1))
+	ends := follow(t, j)
+	expect(t, ends, before, add(t, w, note(1)))
+	s.stop()
+	s.start(t)
+	expect(t, ends, add(t, w, note(1)))
+}
+
+func TestASlowFollowerMissesNothing(t *testing.T) {
+	t.Parallel()
+	j, w := newLog(t)
+	ends := follow(t, j)
+	expect(t, ends, add(t, w, note(1)))
+	var want []Position
+	for range 20 {
+		want = append(want, add(t, w, note(followBuffer/12)))
+	}
+	expect(t, ends, want...)
+}
+
+func TestReadersStopAtDamage(t *testing.T) {
+	t.Parallel()
+	source, w := newLog(t)
+	first := add(t, w, note(1))
+	add(t, w, submission("hunter2"), note(2))
+	for _, c := range []struct{ old, new, problem string }{
+		{`"format":1`, `"format":2`, "upgrade Roost"},
+		{`"format":1`, `"format":`, "not the header"},
+		{`"first":2`, `"first":3`, "starts at event 3"},
+		{string(first.Hash), strings.Repeat("0", 64), "hash of the commit before"},
+		{`"part":1,"parts":1`, `"part":2,"parts":2`, "lacks the part before"},
+		{"/bin/true", "/bin/evil", "does not match its hash"},
+		{"hunter2", "hunter3", "secret_digest"},
+	} {
+		j, _ := newLog(t)
+		for seq := range uint64(2) {
+			message := must(source.message(t.Context(), seq+1))(t)
+			if seq == 1 {
+				message = bytes.Replace(message, []byte(c.old), []byte(c.new), 1)
+			}
+			must(j.js.Publish(t.Context(), appendSubject, message))(t)
+		}
+		got, err := readAll(t.Context(), j, Position{})
+		damage, ok := errors.AsType[*DamageError](err)
+		if !ok || damage.Seq != events.Seq(2) || !strings.Contains(damage.Problem, c.problem) || len(got) != 1 {
+			t.Errorf("with %s: got %d events and %v", c.new, len(got), err)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package journal
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/roost-sched/roost/events"
+)
+
+func TestEventsComeBackAsTheyWent(t *testing.T) {
+	t.Parallel()
+	j, w := newLog(t)
+	want := numbered(0, submission("hunter2\n<&>"), note(1), submission(strings.Repeat("big", maxMessage)), note(2*maxMessage), note(3))
+	want[1].Actor = `a","data":{}`
+	must(w.Append(t.Context(), want[:2]))(t)
+	if end := must(w.Append(t.Context(), want[2:]))(t); end.Seq != 5 || end.Message != 7 {
+		t.Errorf("5 MiB should take six parts, but the log ends at %+v", end)
+	}
+	if !cmp.Equal(want, must(readAll(t.Context(), j, Position{}))(t)) {
+		t.Error("the events changed")
+	}
+	check(t, j.Read(t.Context(), Position{}, func(c *Commit) error {
+		for line := range c.Lines() {
+			if strings.Contains(string(line), "hunter2") {
+				t.Errorf("a secret is in %s", line)
+			}
+		}
+		return nil
+	}))
+}
+
+func TestOnlyOneWriterGoesOn(t *testing.T) {
+	t.Parallel()
+	j, old := newLog(t)
+	at := add(t, old, note(1))
+	add(t, must(j.NewWriter(t.Context(), at))(t), note(2))
+	if _, err := old.Append(t.Context(), numbered(1, note(3))); !errors.Is(err, ErrFenced) {
+		t.Errorf("the deposed writer got %v", err)
+	}
+	if _, err := j.NewWriter(t.Context(), at); !errors.Is(err, ErrFenced) {
+		t.Errorf("a late writer got %v", err)
+	}
+}
+
+func TestAnAppendWhoseAnswerWasLostIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	j, w := newLog(t)
+	evs, again := numbered(0, note(1)), *w
+	if first, second := must(w.Append(t.Context(), evs))(t), must(again.Append(t.Context(), evs))(t); first != second {
+		t.Errorf("stored at %+v and at %+v", first, second)
+	}
+	if got := must(readAll(t.Context(), j, Position{}))(t); len(got) != 1 {
+		t.Errorf("the log has %d events", len(got))
+	}
+}
+
+// abandon stores two of the three parts of a commit, as a writer that dies would.
+func abandon(t *testing.T, j *Journal, at Position) {
+	t.Helper()
+	h := header{Format: format, First: at.Seq + 1, Last: at.Seq + 50, Time: timeOf(1000), Prev: at.Hash, Hash: "never", Parts: 3}
+	for h.Part = 1; h.Part < h.Parts; h.Part++ {
+		must(j.js.Publish(t.Context(), appendSubject, must(h.appendMessage(nil, []byte("void\n")))(t)))(t)
+	}
+}
+
+func TestADeadWritersPartsNeverCount(t *testing.T) {
+	t.Parallel()
+	j, w := newLog(t)
+	at := add(t, w, note(1))
+	abandon(t, j, at)
+	abandon(t, j, at)
+	if got := must(readAll(t.Context(), j, Position{}))(t); len(got) != 1 {
+		t.Fatalf("the log has %d events", len(got))
+	}
+	add(t, must(j.NewWriter(t.Context(), at))(t), note(2))
+	if got := must(readAll(t.Context(), j, at))(t); len(got) != 1 || !cmp.Equal(got[0].Data, note(2)) {
+		t.Fatalf("got %+v", got)
+	}
+}
+
+func TestAppendRefusesWhatCouldNotBeReadBack(t *testing.T) {
+	t.Parallel()
+	_, w := newLog(t)
+	forged, untyped := submission("a"), numbered(0, note(1))
+	forged.Secret.Salt, untyped[0].Type = "other", events.TypeJobHeld
+	for want, evs := range map[string][]events.Event{
+		"secret_digest": numbered(0, forged), "as event 1": numbered(1, note(1)), "not of the type": untyped,
+	} {
+		if _, err := w.Append(t.Context(), evs); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
