@@ -32,7 +32,7 @@ func (ev *evaluator) callTimeFunction(s special, a args) Value {
 // localTime converts a number of seconds to an absolute time in the local zone.
 // An absolute time keeps its own zone.
 func (ev *evaluator) localTime(v Value) Value {
-	switch v.kind {
+	switch v.Kind() {
 	case KindAbsTime:
 		return v
 	case KindInt, KindReal:
@@ -46,15 +46,15 @@ func (ev *evaluator) localTime(v Value) Value {
 func (ev *evaluator) toAbsTime(a args) Value {
 	v, zone := a.v[0], a.v[1]
 	switch {
-	case v.kind == KindString && a.n == 1:
+	case v.Kind() == KindString && a.n == 1:
 		return parseAbsTime(v.text, ev.Now.Location())
-	case v.kind == KindRelTime:
+	case v.Kind() == KindRelTime:
 		v = toReal(v)
 	}
-	if v = ev.localTime(v); a.n == 1 || v.kind == KindError {
+	if v = ev.localTime(v); a.n == 1 || v.Kind() == KindError {
 		return v
 	}
-	if zone.kind != KindInt && zone.kind != KindReal && zone.kind != KindRelTime {
+	if zone.Kind() != KindInt && zone.Kind() != KindReal && zone.Kind() != KindRelTime {
 		return Error()
 	}
 	return absTime(v.number(), zone.number())
@@ -104,9 +104,9 @@ func parseAbsTime(text string, location *time.Location) Value {
 
 func toRelTime(a args) Value {
 	switch v := a.v[0]; {
-	case v.kind == KindBool || v.isCompound():
+	case v.Kind() == KindBool || v.isCompound():
 		return Error()
-	case v.kind != KindString:
+	case v.Kind() != KindString:
 		return relTime(v.number())
 	}
 	fields, n := timeFields(relTimeSyntax, strings.ReplaceAll(a.v[0].text, " ", ""))
@@ -122,7 +122,7 @@ func toRelTime(a args) Value {
 
 func interval(a args) Value {
 	seconds := toInt(a.v[0])
-	if seconds.kind != KindInt {
+	if seconds.Kind() != KindInt {
 		return seconds
 	}
 	return String(intervalText(seconds.bits))
@@ -132,9 +132,9 @@ func interval(a args) Value {
 func timeField(ofInstant func(time.Time) int, ofSeconds func(int64) int64) *function {
 	return &function{params: "v", demands: true, costly: true, pure: func(a args) Value {
 		switch v := a.v[0]; {
-		case v.kind == KindAbsTime && ofInstant != nil:
+		case v.Kind() == KindAbsTime && ofInstant != nil:
 			return Int(int64(ofInstant(v.instant())))
-		case v.kind == KindRelTime && ofSeconds != nil:
+		case v.Kind() == KindRelTime && ofSeconds != nil:
 			return Int(ofSeconds(int64(v.float())))
 		}
 		return Error()
@@ -150,11 +150,11 @@ func (ev *evaluator) formatTime(a args) Value {
 		format = a.v[1].text
 	}
 	local := ev.localTime(v)
-	if local.kind != KindAbsTime || !ev.spend(10*len(format)) {
+	if local.Kind() != KindAbsTime || !ev.spend(10*len(format)) {
 		return Error()
 	}
 	t := local.instant()
-	if v.kind != KindAbsTime {
+	if v.Kind() != KindAbsTime {
 		t = t.In(ev.Now.Location()) // for the zone's name
 	}
 	return String(strftime.Format(format, t))
@@ -163,23 +163,23 @@ func (ev *evaluator) formatTime(a args) Value {
 func (ev *evaluator) splitTime(v Value) Value {
 	ev.spend(8 * costlySteps)
 	ad := &Ad{}
-	if v.kind == KindRelTime {
+	if v.Kind() == KindRelTime {
 		seconds := int64(v.float())
 		ad.SetValue("Type", String("RelativeTime"))
 		ad.SetValue("Days", Int(seconds/secondsPerDay))
 		ad.SetValue("Hours", Int(seconds/3600%24))
 		ad.SetValue("Minutes", Int(seconds/60%60))
 		ad.SetValue("Seconds", Real(math.Mod(v.float(), 60)))
-		return ev.adValue(compound{attrs: ad})
+		return ev.adValue(content{attrs: ad})
 	}
-	if v = ev.localTime(v); v.kind != KindAbsTime {
+	if v = ev.localTime(v); v.Kind() != KindAbsTime {
 		return Error()
 	}
 	t := v.instant()
 	ad.SetValue("Type", String("AbsoluteTime"))
-	parts := [...]int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), int(v.zone)}
+	parts := [...]int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), v.ref.zone}
 	for i, name := range [...]string{"Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Offset"} {
 		ad.SetValue(name, Int(int64(parts[i])))
 	}
-	return ev.adValue(compound{attrs: ad})
+	return ev.adValue(content{attrs: ad})
 }

@@ -8,6 +8,8 @@ const (
 	paramDefined   = 'v'
 	paramInt       = 'i'
 	paramList      = 'l'
+	paramNumeric   = 'n' // any defined value, to be converted to a number
+	paramNumbers   = 'N' // a string of numbers
 	paramString    = 's'
 	paramText      = 't' // any defined value, as string() converts it
 	paramOrMissing = 'u' // a string, or undefined
@@ -150,14 +152,21 @@ func (ev *evaluator) arguments(e *Expr, at place, a *args) (Value, bool) {
 		v, param := ev.eval(operand, at), fn.params[i]
 		switch {
 		case param == paramAny:
-		case v.kind == KindError:
+		case v.Kind() == KindError:
 			return v, false
-		case v.kind == KindUndefined:
+		case v.Kind() == KindUndefined:
 			missing = missing || param != paramOrMissing
 		case param == paramText:
 			v = ev.toText(v)
+		case param == paramNumbers:
+			mistyped = mistyped || v.Kind() != KindString
+			ev.spend(numberSteps / 5 * v.size())
+		case param == paramNumeric:
+			if v.Kind() == KindString || v.Kind() == KindList {
+				ev.spend(numberSteps + v.size())
+			}
 		default:
-			mistyped = mistyped || !fits(param, v.kind)
+			mistyped = mistyped || !fits(param, v.Kind())
 		}
 		a.v[i] = v
 		size += v.size()

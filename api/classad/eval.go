@@ -100,7 +100,7 @@ func (ev *evaluator) eval(e *Expr, at place) Value {
 	case formConditional:
 		return ev.conditional(e.operands, at)
 	case formElvis:
-		if v := ev.eval(e.operands[0], at); v.kind != KindUndefined {
+		if v := ev.eval(e.operands[0], at); v.Kind() != KindUndefined {
 			return v
 		}
 		return ev.eval(e.operands[1], at)
@@ -113,7 +113,7 @@ func (ev *evaluator) eval(e *Expr, at place) Value {
 	case formList:
 		return ev.list(e.operands, at)
 	case formRecord:
-		return ev.adValue(compound{attrs: e.ad, outer: at})
+		return ev.adValue(content{attrs: e.ad, outer: at})
 	}
 	return Error()
 }
@@ -123,7 +123,7 @@ func (ev *evaluator) logical(operands []*Expr, decisive bool, at place) Value {
 	result := Bool(!decisive)
 	for _, operand := range operands {
 		switch v := ev.eval(operand, at); {
-		case v.kind == KindUndefined:
+		case v.Kind() == KindUndefined:
 			result = v
 		case !v.isNumber():
 			return Error()
@@ -148,7 +148,7 @@ func (ev *evaluator) chain(e *Expr, at place) Value {
 
 func (ev *evaluator) conditional(operands []*Expr, at place) Value {
 	switch condition := ev.eval(operands[0], at); {
-	case condition.kind == KindUndefined:
+	case condition.Kind() == KindUndefined:
 		return condition
 	case !condition.isNumber():
 		return Error()
@@ -171,13 +171,13 @@ func (ev *evaluator) list(operands []*Expr, at place) Value {
 
 func (ev *evaluator) index(of, key Value) Value {
 	switch {
-	case of.kind == KindError || key.kind == KindError:
+	case of.Kind() == KindError || key.Kind() == KindError:
 		return Error()
-	case of.kind == KindUndefined || key.kind == KindUndefined:
+	case of.Kind() == KindUndefined || key.Kind() == KindUndefined:
 		return Undefined()
-	case of.kind == KindAd && key.kind == KindString && ev.spend(len(key.text)):
+	case of.Kind() == KindAd && key.Kind() == KindString && ev.spend(len(key.text)):
 		return ev.selectFrom(of, Fold(key.text))
-	case of.kind == KindList && key.kind == KindInt && key.bits >= 0 && key.bits < int64(len(of.ref.items)):
+	case of.Kind() == KindList && key.Kind() == KindInt && key.bits >= 0 && key.bits < int64(len(of.ref.items)):
 		return of.ref.items[key.bits]
 	}
 	return Error()
@@ -186,11 +186,11 @@ func (ev *evaluator) index(of, key Value) Value {
 // selectFrom returns an attribute of an ad, or the list of that attribute of each ad in a list.
 func (ev *evaluator) selectFrom(of Value, name Name) Value {
 	switch {
-	case of.kind == KindUndefined:
+	case of.Kind() == KindUndefined:
 		return of
-	case of.kind == KindAd:
+	case of.Kind() == KindAd:
 		return ev.resolve(ev.find(name, of.ref.inside(), false))
-	case of.kind == KindList && ev.spend(allocationSteps+len(of.ref.items)):
+	case of.Kind() == KindList && ev.spend(allocationSteps+len(of.ref.items)):
 		items := make([]Value, len(of.ref.items))
 		for i, item := range of.ref.items {
 			items[i] = ev.selectFrom(item, name)

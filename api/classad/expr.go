@@ -73,7 +73,7 @@ type Reference struct {
 
 // Literal returns the expression whose value is v.
 func Literal(v Value) *Expr {
-	if v.kind == KindAd {
+	if v.Kind() == KindAd {
 		return newRecord(v.ref.listing())
 	}
 	if items, _ := v.Items(); slices.ContainsFunc(items, Value.isCompound) {

@@ -27,16 +27,16 @@ var functions = map[Name]*function{
 	"evalineachcontext": {special: callEvalInEachContext},
 	"countmatches":      {special: callCountMatches},
 
-	"int":      {params: "v", pure: func(a args) Value { return toInt(a.v[0]) }},
-	"real":     {params: "v", pure: func(a args) Value { return toReal(a.v[0]) }},
+	"int":      {params: "n", pure: func(a args) Value { return toInt(a.v[0]) }},
+	"real":     {params: "n", pure: func(a args) Value { return toReal(a.v[0]) }},
 	"bool":     {params: "v", pure: toBool},
 	"string":   {params: "t", pure: first},
 	"floor":    rounding(math.Floor),
 	"ceil":     rounding(math.Ceil),
 	"ceiling":  rounding(math.Ceil),
 	"round":    rounding(math.RoundToEven),
-	"pow":      {params: "vv", demands: true, pure: pow},
-	"quantize": {params: "vv", demands: true, pure: quantize},
+	"pow":      {params: "nn", demands: true, pure: pow},
+	"quantize": {params: "nn", demands: true, pure: quantize},
 	"random":   {params: "v", optional: 1, demands: true, special: callRandom},
 
 	"size":            {params: "v", pure: size},
@@ -118,5 +118,5 @@ var functions = map[Name]*function{
 func first(a args) Value { return a.v[0] }
 
 func isKind(kind Kind) *function {
-	return &function{params: "*", pure: func(a args) Value { return Bool(a.v[0].kind == kind) }}
+	return &function{params: "*", pure: func(a args) Value { return Bool(a.v[0].Kind() == kind) }}
 }

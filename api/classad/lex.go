@@ -3,7 +3,7 @@ package classad
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"math"
 	"strings"
 	"unicode/utf8"
 )
@@ -165,18 +165,10 @@ func (l *lexer) number() {
 			return
 		}
 	}
-	var err error
-	if strings.ContainsAny(text, ".eE") {
-		var f float64
-		f, err = strconv.ParseFloat(text, 64)
-		l.tok.value = Real(f)
-	} else {
-		var n int64
-		n, err = strconv.ParseInt(text, 10, 64)
-		l.tok.value = Int(n)
-	}
-	l.tok.kind = tokenLiteral
-	if err != nil {
+	v := leadingNumber(text)
+	l.tok.kind, l.tok.value = tokenLiteral, v
+	overflowed := v.Kind() == KindReal && (math.IsInf(v.float(), 0) || !strings.ContainsAny(text, ".eE"))
+	if overflowed || !v.isNumber() {
 		l.failf(start, "the number %.40s is too large", text)
 	}
 }

@@ -2,11 +2,11 @@ package classad
 
 func size(a args) Value {
 	switch v := a.v[0]; {
-	case v.kind == KindString:
+	case v.Kind() == KindString:
 		return Int(int64(len(v.text)))
-	case v.kind == KindList:
+	case v.Kind() == KindList:
 		return Int(int64(len(v.ref.items)))
-	case v.kind == KindAd && v.ref.listing() != nil:
+	case v.Kind() == KindAd && v.ref.listing() != nil:
 		return Int(int64(v.ref.listing().Len()))
 	}
 	return Error()
@@ -36,7 +36,7 @@ func compareEach(a args, decisive bool) Value {
 	op := binaryOperator(symbol)
 	for _, item := range a.v[1].ref.items {
 		switch v := apply(op, item, a.v[2]); {
-		case v.kind == KindError:
+		case v.Kind() == KindError:
 			return v
 		case v.IsTrue() == decisive:
 			return Bool(decisive)
@@ -91,7 +91,7 @@ func ofList(result func(summary) Value) *function {
 		for _, item := range a.v[0].ref.items {
 			if item.isNumber() {
 				s = s.with(item)
-			} else if item.kind != KindUndefined {
+			} else if item.Kind() != KindUndefined {
 				return Error()
 			}
 		}

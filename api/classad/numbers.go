@@ -2,13 +2,18 @@ package classad
 
 import (
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 )
 
-// maxNumberText keeps the conversion of a string cheap: long decimals are slow to round.
-const maxNumberText = 400
+const (
+	// maxNumberText keeps the conversion of a string cheap: long decimals are slow to round.
+	maxNumberText = 400
+	// numberSteps is the price of converting a string, at its dearest.
+	numberSteps = 40
+)
 
 // leadingNumber reads the number that starts s, as C's strtod does.
 func leadingNumber(s string) Value {
@@ -25,7 +30,18 @@ func leadingNumber(s string) Value {
 			return Int(n)
 		}
 	}
-	if f, err := strconv.ParseFloat(text, 64); err == nil || math.IsInf(f, 0) {
+	return parseReal(text)
+}
+
+// parseReal gives an infinity for a number that is too large, and error for text that is not one.
+func parseReal(text string) Value {
+	// On very long, large or small numbers strconv is exact at forty times the cost.
+	if _, exponent, _ := strings.Cut(lower(text), "e"); len(text) > 24 || len(exponent)-signLength(exponent) > 2 {
+		if precise, _, err := big.ParseFloat(text, 10, 128, big.ToNearestEven); err == nil {
+			f, _ := precise.Float64()
+			return Real(f)
+		}
+	} else if f, err := strconv.ParseFloat(text, 64); err == nil {
 		return Real(f)
 	}
 	return Error()
@@ -33,7 +49,7 @@ func leadingNumber(s string) Value {
 
 // toNumber converts a value to an integer or a real, or else to error.
 func toNumber(v Value) Value {
-	switch v.kind {
+	switch v.Kind() {
 	case KindInt, KindReal:
 		return v
 	case KindBool, KindAbsTime:
@@ -63,9 +79,9 @@ func toReal(v Value) Value {
 
 func toBool(a args) Value {
 	switch v := a.v[0]; {
-	case v.isNumber() || v.kind == KindRelTime:
+	case v.isNumber() || v.Kind() == KindRelTime:
 		return Bool(v.number() != 0)
-	case v.kind != KindString:
+	case v.Kind() != KindString:
 		return Error()
 	case compareFolded(v.text, "true") == 0:
 		return Bool(true)
@@ -76,9 +92,9 @@ func toBool(a args) Value {
 }
 
 func rounding(round func(float64) float64) *function {
-	return &function{params: "v", demands: true, pure: func(a args) Value {
+	return &function{params: "n", demands: true, pure: func(a args) Value {
 		v := toNumber(a.v[0])
-		if v.kind != KindReal {
+		if v.Kind() != KindReal {
 			return v
 		}
 		return toInt(Real(round(v.float())))
@@ -87,11 +103,11 @@ func rounding(round func(float64) float64) *function {
 
 func pow(a args) Value {
 	base, exponent := toReal(a.v[0]), toReal(a.v[1])
-	if base.kind != KindReal || exponent.kind != KindReal {
+	if base.Kind() != KindReal || exponent.Kind() != KindReal {
 		return Error()
 	}
 	result := Real(math.Pow(base.float(), exponent.float()))
-	if a.v[0].kind == KindInt && a.v[1].kind == KindInt && a.v[1].bits >= 0 {
+	if a.v[0].Kind() == KindInt && a.v[1].Kind() == KindInt && a.v[1].bits >= 0 {
 		return toInt(result)
 	}
 	return result
@@ -118,7 +134,7 @@ func quantize(a args) Value {
 		return Error()
 	case math.Abs(size) <= 1e-8:
 		return v
-	case v.kind == KindInt && step.kind == KindInt:
+	case v.Kind() == KindInt && step.Kind() == KindInt:
 		return Int((v.bits + step.bits - 1) / step.bits * step.bits)
 	default:
 		return Real(math.Ceil(amount/size) * size)
@@ -135,9 +151,9 @@ func (ev *evaluator) random(a args) Value {
 	switch limit := a.v[0]; {
 	case a.n == 0:
 		return Real(fraction)
-	case limit.kind == KindInt && limit.bits > 0:
+	case limit.Kind() == KindInt && limit.bits > 0:
 		return Int(int64(ev.Seed>>1) % limit.bits)
-	case limit.kind == KindReal && limit.float() > 0:
+	case limit.Kind() == KindReal && limit.float() > 0:
 		return Real(fraction * limit.float())
 	}
 	return Error()

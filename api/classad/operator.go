@@ -68,13 +68,13 @@ func applyUnary(op operator, v Value) Value {
 		return v
 	case op == opNot && v.isNumber():
 		return Bool(!v.IsTrue())
-	case op == opComplement && v.kind == KindInt:
+	case op == opComplement && v.Kind() == KindInt:
 		return Int(^v.bits)
-	case op == opAdd && (v.kind == KindInt || v.kind == KindReal || v.kind == KindRelTime):
+	case op == opAdd && (v.Kind() == KindInt || v.Kind() == KindReal || v.Kind() == KindRelTime):
 		return v
-	case op == opSub && v.kind == KindInt:
+	case op == opSub && v.Kind() == KindInt:
 		return Int(-v.bits)
-	case op == opSub && (v.kind == KindReal || v.kind == KindRelTime):
+	case op == opSub && (v.Kind() == KindReal || v.Kind() == KindRelTime):
 		v.bits ^= math.MinInt64 // the sign bit
 		return v
 	}
@@ -85,13 +85,13 @@ func applyUnary(op operator, v Value) Value {
 func apply(op operator, a, b Value) Value {
 	switch {
 	case op == opIs || op == opIsnt:
-		if a.kind == b.kind && a.isCompound() {
+		if a.Kind() == b.Kind() && a.isCompound() {
 			return Error()
 		}
 		return Bool(identical(a, b) == (op == opIs))
-	case a.kind == KindError || b.kind == KindError:
+	case a.Kind() == KindError || b.Kind() == KindError:
 		return Error()
-	case a.kind == KindUndefined || b.kind == KindUndefined:
+	case a.Kind() == KindUndefined || b.Kind() == KindUndefined:
 		return Undefined()
 	case op.compares():
 		return compare(op, a, b)
@@ -99,15 +99,20 @@ func apply(op operator, a, b Value) Value {
 		return bitwise(op, a, b)
 	case !a.isNumber() || !b.isNumber():
 		return timeArithmetic(op, a, b)
-	case a.kind == KindReal || b.kind == KindReal:
+	case a.Kind() == KindReal || b.Kind() == KindReal:
 		return realArithmetic(op, a.number(), b.number())
 	}
 	return intArithmetic(op, a.bits, b.bits)
 }
 
 func identical(a, b Value) bool {
-	if a.kind == b.kind && (a.kind == KindReal || a.kind == KindRelTime) {
+	switch kind := a.Kind(); {
+	case kind != b.Kind():
+		return false
+	case kind == KindReal || kind == KindRelTime:
 		return a.float() == b.float()
+	case kind == KindAbsTime:
+		return a.bits == b.bits && a.ref.zone == b.ref.zone
 	}
 	return a == b
 }
@@ -115,11 +120,11 @@ func identical(a, b Value) bool {
 func compare(op operator, a, b Value) Value {
 	var order int
 	switch numbers := a.isNumber() && b.isNumber(); {
-	case numbers && a.kind != KindReal && b.kind != KindReal:
+	case numbers && a.Kind() != KindReal && b.Kind() != KindReal:
 		order = cmp.Compare(a.bits, b.bits)
-	case a.kind == KindString && b.kind == KindString:
+	case a.Kind() == KindString && b.Kind() == KindString:
 		order = compareFolded(a.text, b.text)
-	case numbers || a.kind == b.kind && !a.isCompound():
+	case numbers || a.Kind() == b.Kind() && !a.isCompound():
 		if math.IsNaN(a.number()) || math.IsNaN(b.number()) {
 			return Bool(op == opNotEqual)
 		}
@@ -142,7 +147,7 @@ func (op operator) accepts(order int) bool {
 }
 
 func bitwise(op operator, a, b Value) Value {
-	if a.kind != KindInt || b.kind != KindInt {
+	if a.Kind() != KindInt || b.Kind() != KindInt {
 		return Error()
 	}
 	shift := b.bits & 63

@@ -22,7 +22,7 @@ func constantPattern(call *Expr) *pcre.Pattern {
 		options = call.operands[i].value
 	}
 	// Parsing must stay cheap, so a pattern that is dear for its length waits for a budget.
-	if source.kind != KindString || options.kind != KindString ||
+	if source.Kind() != KindString || options.Kind() != KindString ||
 		pcre.CompileCost(source.text) > 4*parseStepsPerByte*(len(source.text)+len(call.spelling)) {
 		return nil
 	}
@@ -78,9 +78,9 @@ func (ev *evaluator) regexpMember(p *pcre.Pattern, items []Value) Value {
 	result := Bool(false)
 	for _, item := range items {
 		switch {
-		case item.kind == KindUndefined:
+		case item.Kind() == KindUndefined:
 			result = item
-		case item.kind != KindString:
+		case item.Kind() != KindString:
 			return Error()
 		case ev.matches(p, item.text):
 			return Bool(true)

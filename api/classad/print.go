@@ -100,9 +100,9 @@ func appendName(b []byte, name string) []byte {
 }
 
 func appendValue(b []byte, v Value) []byte {
-	switch v.kind {
+	switch v.Kind() {
 	case KindUndefined, KindError:
-		b = append(b, v.kind.String()...)
+		b = append(b, v.Kind().String()...)
 	case KindBool:
 		b = strconv.AppendBool(b, v.bits != 0)
 	case KindInt:

@@ -96,9 +96,9 @@ func (ev *evaluator) externalNames(start binding) []string {
 func (ev *evaluator) inEachContext(e *Expr, contexts Value, count bool, at place) Value {
 	ads, isList := contexts.Items()
 	switch {
-	case contexts.kind == KindUndefined && count:
+	case contexts.Kind() == KindUndefined && count:
 		return Int(0)
-	case contexts.kind == KindUndefined:
+	case contexts.Kind() == KindUndefined:
 		return contexts
 	case !isList || !ev.spend(allocationSteps+4*len(ads)):
 		return Error()
@@ -128,9 +128,9 @@ func (ev *evaluator) inEachContext(e *Expr, contexts Value, count bool, at place
 
 func (ev *evaluator) inContext(b binding, ad Value) Value {
 	switch {
-	case ad.kind == KindUndefined:
+	case ad.Kind() == KindUndefined:
 		return ad
-	case ad.kind != KindAd:
+	case ad.Kind() != KindAd:
 		return Error()
 	}
 	b.at = ad.ref.inside()

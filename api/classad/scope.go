@@ -11,8 +11,8 @@ const (
 
 // place is where an expression stands, which decides what its names mean.
 type place struct {
-	nested  *compound // the innermost nested ad, if any
-	swapped bool      // it is part of Env.Target, so MY and TARGET change places
+	nested  *content // the innermost nested ad, if any
+	swapped bool     // it is part of Env.Target, so MY and TARGET change places
 }
 
 func (p place) top() place { return place{swapped: p.swapped} }
@@ -20,7 +20,7 @@ func (p place) top() place { return place{swapped: p.swapped} }
 func (p place) other() place { return place{swapped: !p.swapped} }
 
 // inside returns the place of an ad's own attributes.
-func (c *compound) inside() place {
+func (c *content) inside() place {
 	if c.top {
 		return c.outer
 	}
@@ -28,7 +28,7 @@ func (c *compound) inside() place {
 }
 
 // listing returns the attributes of an ad value. Only an *Ad can list them.
-func (c *compound) listing() *Ad {
+func (c *content) listing() *Ad {
 	ad, _ := c.attrs.(*Ad)
 	return ad
 }
@@ -143,20 +143,21 @@ func (ev *evaluator) implicit(name Name, at place) binding {
 		return binding{}
 	}
 	if at.nested != nil {
-		return binding{value: Value{kind: KindAd, ref: at.nested}, found: true}
+		return binding{value: Value{ref: at.nested}, found: true}
 	}
 	if ev.topScope(at) == nil {
 		return binding{}
 	}
-	return binding{value: ev.adValue(compound{attrs: ev.topScope(at), outer: at, top: true}), found: true}
+	return binding{value: ev.adValue(content{attrs: ev.topScope(at), outer: at, top: true}), found: true}
 }
 
-func (ev *evaluator) adValue(c compound) Value {
+func (ev *evaluator) adValue(c content) Value {
 	ev.spend(allocationSteps)
+	c.kind = KindAd
 	if ad := c.listing(); ad != nil {
 		c.size = ad.size
 	}
-	return Value{kind: KindAd, ref: &c}
+	return Value{ref: &c}
 }
 
 func (ev *evaluator) resolve(b binding) Value {

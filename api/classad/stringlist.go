@@ -25,7 +25,7 @@ type stringList struct {
 
 // newStringList takes the delimiters from an optional argument.
 func newStringList(list, delimiters Value) stringList {
-	if delimiters.kind != KindString {
+	if delimiters.Kind() != KindString {
 		delimiters = String(", \t\r\n")
 	}
 	return stringList{text: list.text, delimiters: newByteSet(delimiters.text)}
@@ -70,7 +70,7 @@ func stringListSize(a args) Value {
 }
 
 func ofStringList(result func(summary) Value, ifEmpty Value) *function {
-	return &function{params: "ss", optional: 1, demands: true, costly: true, pure: func(a args) Value {
+	return &function{params: "Ns", optional: 1, demands: true, pure: func(a args) Value {
 		var s summary
 		for item := range newStringList(a.v[0], a.v[1]).all {
 			v := leadingNumber(item)
@@ -82,7 +82,7 @@ func ofStringList(result func(summary) Value, ifEmpty Value) *function {
 		switch {
 		case s.count == 0:
 			return ifEmpty
-		case s.total.kind == KindReal:
+		case s.total.Kind() == KindReal:
 			return toReal(result(s))
 		}
 		// Even an average of integers is an integer in HTCondor.
@@ -92,7 +92,7 @@ func ofStringList(result func(summary) Value, ifEmpty Value) *function {
 
 func stringListMember(order func(a, b string) int) *function {
 	return &function{params: "uuu", optional: 1, pure: func(a args) Value {
-		if a.v[0].kind == KindUndefined && a.v[1].kind == KindUndefined {
+		if a.v[0].Kind() == KindUndefined && a.v[1].Kind() == KindUndefined {
 			return Undefined()
 		}
 		for item := range newStringList(a.v[1], a.v[2]).all {
@@ -106,7 +106,7 @@ func stringListMember(order func(a, b string) int) *function {
 
 func stringListSubset(fold func(string) string) *function {
 	return &function{params: "uuu", optional: 1, costly: true, pure: func(a args) Value {
-		if a.v[0].kind == KindUndefined && a.v[1].kind == KindUndefined {
+		if a.v[0].Kind() == KindUndefined && a.v[1].Kind() == KindUndefined {
 			return Undefined()
 		}
 		a.v[2].text = fold(a.v[2].text)

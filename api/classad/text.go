@@ -10,13 +10,13 @@ import (
 // toText converts a value as string() does. Undefined and error stay as they are.
 func (ev *evaluator) toText(v Value) Value {
 	switch {
-	case v.kind == KindString || v.isExceptional():
+	case v.Kind() == KindString || v.isExceptional():
 		return v
 	case !ev.spend(allocationSteps + v.size()):
 		return Error()
-	case v.kind == KindAbsTime:
+	case v.Kind() == KindAbsTime:
 		return String(absTimeText(v))
-	case v.kind == KindRelTime:
+	case v.Kind() == KindRelTime:
 		return String(relTimeText(v))
 	}
 	return String(string(appendConverted(nil, v)))
@@ -24,7 +24,7 @@ func (ev *evaluator) toText(v Value) Value {
 
 // appendConverted writes reals and lists as HTCondor's string() does, which is not how Roost prints them.
 func appendConverted(b []byte, v Value) []byte {
-	if f := v.float(); v.kind == KindReal && f != 0 && !math.IsNaN(f) && !math.IsInf(f, 0) {
+	if f := v.float(); v.Kind() == KindReal && f != 0 && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return strconv.AppendFloat(b, f, 'E', 15, 64)
 	}
 	items, isList := v.Items()
@@ -65,16 +65,16 @@ func (ev *evaluator) join(operands []*Expr, at place) Value {
 			separator = String("")
 		}
 	}
-	if separator = ev.toText(separator); separator.kind == KindError {
+	if separator = ev.toText(separator); separator.Kind() == KindError {
 		return separator
 	}
 	var b strings.Builder
-	defined, missing := false, separator.kind == KindUndefined
+	defined, missing := false, separator.Kind() == KindUndefined
 	for _, part := range parts {
 		switch part = ev.toText(part); {
-		case part.kind == KindError:
+		case part.Kind() == KindError:
 			return part
-		case part.kind == KindUndefined:
+		case part.Kind() == KindUndefined:
 			missing = true
 			continue
 		case b.Len() > 0:

@@ -16,19 +16,19 @@ const (
 
 func absTime(seconds, zone float64) Value {
 	if seconds >= firstSecond && seconds <= lastSecond && math.Abs(zone) < secondsPerDay {
-		return Value{kind: KindAbsTime, bits: int64(seconds), zone: int32(zone)}
+		return Value{ref: &content{kind: KindAbsTime, zone: int(zone)}, bits: int64(seconds)}
 	}
 	return Error()
 }
 
 func relTime(seconds float64) Value {
 	if math.Abs(seconds) <= lastSecond-firstSecond {
-		return Value{kind: KindRelTime, bits: Real(seconds).bits}
+		return Value{ref: &scalars[KindRelTime], bits: Real(seconds).bits}
 	}
 	return Error()
 }
 
-func (v Value) instant() time.Time { return time.Unix(v.bits, 0).In(time.FixedZone("", int(v.zone))) }
+func (v Value) instant() time.Time { return time.Unix(v.bits, 0).In(time.FixedZone("", v.ref.zone)) }
 
 func absTimeText(v Value) string { return v.instant().Format("2006-01-02T15:04:05-07:00") }
 
@@ -61,18 +61,18 @@ func intervalText(s int64) string {
 
 // timeArithmetic computes an arithmetic operator whose operands are not both numbers.
 func timeArithmetic(op operator, a, b Value) Value {
-	if b.kind == KindAbsTime && op == opAdd || b.kind == KindRelTime && op == opMul {
+	if b.Kind() == KindAbsTime && op == opAdd || b.Kind() == KindRelTime && op == opMul {
 		a, b = b, a
 	}
 	result := realArithmetic(op, a.number(), b.number())
-	shifts := (op == opAdd || op == opSub) && b.kind == KindRelTime
-	scales := (op == opMul || op == opDiv) && (b.kind == KindInt || b.kind == KindReal)
+	shifts := (op == opAdd || op == opSub) && b.Kind() == KindRelTime
+	scales := (op == opMul || op == opDiv) && (b.Kind() == KindInt || b.Kind() == KindReal)
 	switch {
-	case result.kind != KindReal:
+	case result.Kind() != KindReal:
 		return result
-	case a.kind == KindAbsTime && shifts:
-		return absTime(result.float(), float64(a.zone))
-	case a.kind == KindRelTime && (shifts || scales), a.kind == KindAbsTime && b.kind == KindAbsTime && op == opSub:
+	case a.Kind() == KindAbsTime && shifts:
+		return absTime(result.float(), float64(a.ref.zone))
+	case a.Kind() == KindRelTime && (shifts || scales), a.Kind() == KindAbsTime && b.Kind() == KindAbsTime && op == opSub:
 		return relTime(result.float())
 	}
 	return Error()

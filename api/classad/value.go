@@ -28,21 +28,30 @@ func (k Kind) String() string {
 
 // Value is the immutable result of an evaluation. The zero Value is undefined.
 type Value struct {
-	kind Kind
-	zone int32 // an absolute time's seconds east of UTC
-	bits int64 // an integer, boolean or absolute time; the bits of a real or relative time
+	// Four words is the most that the compiler keeps in registers. With a fifth
+	// for the kind, evaluation takes three times as long.
+	ref  *content // nil if undefined
+	bits int64    // an integer, boolean or absolute time; the bits of a real or relative time
 	text string
-	ref  *compound
 }
 
-// compound is the content of a list or of an ad.
-type compound struct {
-	items []Value
-	size  int // roughly its printed length, counting shared parts each time
+// content is a value's kind, and whatever of it does not fit in the Value.
+type content struct {
+	kind Kind
+	size int // roughly the printed length of a list or ad, counting shared parts each time
 
-	attrs Scope
+	items []Value // of a list
+	zone  int     // of an absolute time, in seconds east of UTC
+
+	attrs Scope // of an ad
 	outer place // where the ad was written, for the names that it does not define
 	top   bool  // the ad is MY or TARGET itself
+}
+
+// scalars holds the content that all values of a simple kind share. It is never written to.
+var scalars = [...]content{
+	KindError: {kind: KindError}, KindBool: {kind: KindBool}, KindInt: {kind: KindInt},
+	KindReal: {kind: KindReal}, KindString: {kind: KindString}, KindRelTime: {kind: KindRelTime},
 }
 
 // itemSize is what a list pays for each item, beside the item's own text.
@@ -52,23 +61,23 @@ const itemSize = 16
 func Undefined() Value { return Value{} }
 
 // Error returns the value of an operation that has no answer, such as 1/0.
-func Error() Value { return Value{kind: KindError} }
+func Error() Value { return Value{ref: &scalars[KindError]} }
 
 // Int returns an integer.
-func Int(n int64) Value { return Value{kind: KindInt, bits: n} }
+func Int(n int64) Value { return Value{ref: &scalars[KindInt], bits: n} }
 
 // Real returns a real number.
-func Real(f float64) Value { return Value{kind: KindReal, bits: int64(math.Float64bits(f))} }
+func Real(f float64) Value { return Value{ref: &scalars[KindReal], bits: int64(math.Float64bits(f))} }
 
 // String returns a string.
-func String(s string) Value { return Value{kind: KindString, text: s} }
+func String(s string) Value { return Value{ref: &scalars[KindString], text: s} }
 
 // Bool returns a boolean.
 func Bool(b bool) Value {
 	if b {
-		return Value{kind: KindBool, bits: 1}
+		return Value{ref: &scalars[KindBool], bits: 1}
 	}
-	return Value{kind: KindBool}
+	return Value{ref: &scalars[KindBool]}
 }
 
 // List returns a list. It keeps items, which must not change afterwards.
@@ -77,29 +86,34 @@ func List(items ...Value) Value {
 	for _, item := range items {
 		size += itemSize + item.size()
 	}
-	return Value{kind: KindList, ref: &compound{items: items, size: size}}
+	return Value{ref: &content{kind: KindList, items: items, size: size}}
 }
 
 // Kind returns the value's type.
-func (v Value) Kind() Kind { return v.kind }
+func (v Value) Kind() Kind {
+	if v.ref == nil {
+		return KindUndefined
+	}
+	return v.ref.kind
+}
 
 // IsTrue reports whether v is true or a number other than zero, which is how a
 // requirement is judged.
 func (v Value) IsTrue() bool {
-	if v.kind == KindReal {
+	if v.Kind() == KindReal {
 		return v.float() != 0
 	}
-	return (v.kind == KindBool || v.kind == KindInt) && v.bits != 0
+	return (v.Kind() == KindBool || v.Kind() == KindInt) && v.bits != 0
 }
 
 // Int returns an integer, a boolean as 0 or 1, or a real without its fraction.
 // A real beyond the range of int64 gives the nearest end of that range.
 func (v Value) Int() (int64, bool) {
-	if v.kind == KindBool || v.kind == KindInt {
+	if v.Kind() == KindBool || v.Kind() == KindInt {
 		return v.bits, true
 	}
 	switch f := v.float(); {
-	case v.kind != KindReal || math.IsNaN(f):
+	case v.Kind() != KindReal || math.IsNaN(f):
 		return 0, false
 	case f >= math.MaxInt64:
 		return math.MaxInt64, true
@@ -119,16 +133,16 @@ func (v Value) Number() (float64, bool) {
 }
 
 // Text returns the content of a string.
-func (v Value) Text() (string, bool) { return v.text, v.kind == KindString }
+func (v Value) Text() (string, bool) { return v.text, v.Kind() == KindString }
 
 // Bool returns a boolean. Unlike IsTrue, it does not take numbers.
 func (v Value) Bool() (value, ok bool) {
-	return v.kind == KindBool && v.bits != 0, v.kind == KindBool
+	return v.Kind() == KindBool && v.bits != 0, v.Kind() == KindBool
 }
 
 // Items returns the items of a list, which the caller must not change.
 func (v Value) Items() ([]Value, bool) {
-	if v.kind != KindList {
+	if v.Kind() != KindList {
 		return nil, false
 	}
 	return v.ref.items, true
@@ -137,18 +151,18 @@ func (v Value) Items() ([]Value, bool) {
 // String returns the value in ClassAd syntax.
 func (v Value) String() string { return string(appendValue(nil, v)) }
 
-func (v Value) isNumber() bool { return v.kind >= KindBool && v.kind <= KindReal }
+func (v Value) isNumber() bool { return v.Kind() >= KindBool && v.Kind() <= KindReal }
 
-func (v Value) isCompound() bool { return v.ref != nil }
+func (v Value) isCompound() bool { return v.Kind() == KindList || v.Kind() == KindAd }
 
 // isExceptional reports whether v is undefined or error.
-func (v Value) isExceptional() bool { return v.kind <= KindError }
+func (v Value) isExceptional() bool { return v.Kind() <= KindError }
 
 func (v Value) float() float64 { return math.Float64frombits(uint64(v.bits)) }
 
 // number returns a number, or a time in seconds.
 func (v Value) number() float64 {
-	if v.kind == KindReal || v.kind == KindRelTime {
+	if v.Kind() == KindReal || v.Kind() == KindRelTime {
 		return v.float()
 	}
 	return float64(v.bits)
@@ -156,7 +170,7 @@ func (v Value) number() float64 {
 
 func (v Value) size() int {
 	if v.ref != nil {
-		return v.ref.size
+		return v.ref.size + len(v.text)
 	}
-	return len(v.text)
+	return 0
 }

@@ -61,7 +61,7 @@ func argsToList(a args) Value {
 func listToArgs(a args) Value {
 	var words []string
 	for _, item := range a.v[0].ref.items {
-		if item.kind != KindString || syntaxVersion(a) == 1 && strings.ContainsAny(item.text, " \t\r\n") {
+		if item.Kind() != KindString || syntaxVersion(a) == 1 && strings.ContainsAny(item.text, " \t\r\n") {
 			return Error()
 		}
 		words = append(words, item.text)
@@ -107,7 +107,7 @@ func (ev *evaluator) mergeEnvironment(operands []*Expr, at place) Value {
 	var settings []string
 	for _, operand := range operands {
 		v := ev.eval(operand, at)
-		if v.kind != KindString && v.kind != KindUndefined || !ev.spend(costlySteps+4*len(v.text)) {
+		if v.Kind() != KindString && v.Kind() != KindUndefined || !ev.spend(costlySteps+4*len(v.text)) {
 			return Error()
 		}
 		words, ok := splitWords(v.text)
