@@ -182,12 +182,12 @@ func (e *Expr) visitReferences(enclosing []*Ad, visit func(*Expr)) {
 	switch {
 	case e.form == formRecord:
 		enclosing = append(enclosing, e.ad)
-	case e.form == formAttr && e.side == Unscoped:
+	case e.form == formAttr && e.side != Target:
 		defines := func(ad *Ad) bool { return ad.attrs[e.name].expr != nil }
-		if !namesAd(e.name) && !slices.ContainsFunc(enclosing, defines) {
+		if (e.side == My || !namesAd(e.name)) && !slices.ContainsFunc(enclosing, defines) {
 			visit(e)
 		}
-	case e.form == formAttr || e.form == formRootAttr:
+	case e.isAttr():
 		visit(e)
 	}
 	for _, operand := range e.operands {

@@ -186,7 +186,7 @@ func newAttr(form form, side Side, name string) *Expr {
 	if e.name == currentTime {
 		e.traits |= readsClock
 	}
-	if side == Unscoped && namesAd(e.name) {
+	if namesAd(e.name) {
 		e.traits |= dynamic
 	}
 	return finish(e)

@@ -82,10 +82,10 @@ func (ev *evaluator) bind(e *Expr, at place) binding {
 	switch {
 	case e.side == Target:
 		return ev.find(e.name, at.other(), false)
-	case e.side == My || e.form == formRootAttr:
+	case e.form == formRootAttr:
 		return ev.find(e.name, at.top(), false)
 	}
-	return ev.find(e.name, at, true)
+	return ev.find(e.name, at, e.side == Unscoped)
 }
 
 // find looks for a name in the ad at a place and in the ads around it, and then,
@@ -129,8 +129,8 @@ func (ev *evaluator) implicit(name Name, at place) binding {
 	switch name {
 	case currentTime:
 		return binding{value: Int(ev.now().Unix()), found: true}
-	case "self":
-	case "my", "root", "toplevel":
+	case "my", "self":
+	case "root", "toplevel":
 		at = at.top()
 	case "target":
 		at = at.other()
@@ -176,7 +176,7 @@ func (ev *evaluator) enter(e *Expr, at place) Value {
 		return ev.exhaust()
 	}
 	if !ev.active.push(visit{expr: e, at: at}) {
-		return Undefined()
+		return Error()
 	}
 	ev.height += e.height
 	v := ev.eval(e, at)

@@ -62,6 +62,26 @@ func TestInvalidPatterns(t *testing.T) {
 	}
 }
 
+// FuzzPattern checks that no pattern panics or reports a match outside its text.
+func FuzzPattern(f *testing.F) {
+	f.Add(`(?i)(?<n>a|b*)+?(?!c)\k<n>(?<=[[:alpha:]\x41-\xff])`, "abAB", "")
+	f.Add(`^ (?>\Qa.\E){1,2}+ \1? (\R|\h) \Z # c`, "a.a.\r\n", "xms")
+	f.Fuzz(func(t *testing.T, source, text, options string) {
+		p, err := pcre.Compile(source, options)
+		if err != nil {
+			return
+		}
+		budget := 100_000
+		if match, found := p.Find(text, 0, false, &budget); found {
+			for group := range min(p.Groups(), 9) + 1 {
+				if !strings.Contains(text, match.Group(group)) {
+					t.Fatalf("group %d is %q", group, match.Group(group))
+				}
+			}
+		}
+	})
+}
+
 // randomPattern repeats nothing that can be empty, where Perl and regexp differ.
 func randomPattern(r *rand.Rand, depth int) string {
 	if depth == 0 {
