@@ -11,7 +11,8 @@ import (
 
 var errFileTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB", MaxFileSize>>20)
 
-// ReadText returns all of r without its byte order mark, and refuses more than [MaxFileSize].
+// ReadText returns all of r without its byte order mark, and with "\n" for every
+// line end. It refuses more than [MaxFileSize].
 func ReadText(r io.Reader) (string, error) {
 	var text strings.Builder
 	limited := &io.LimitedReader{R: r, N: MaxFileSize + 1}
@@ -19,7 +20,10 @@ func ReadText(r io.Reader) (string, error) {
 	if limited.N == 0 {
 		return "", errFileTooLarge
 	}
-	return text.String(), err
+	if !strings.Contains(text.String(), "\r") {
+		return text.String(), err
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.String()), err
 }
 
 // Lines are the unread lines of one file.

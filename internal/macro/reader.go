@@ -103,13 +103,16 @@ func (r *Reader) readLine(line string, pos Pos, lines *Lines, branches *conditio
 	return r.statement(s)
 }
 
+// noBreakSpace comes along when a line is copied from a web page.
+const noBreakSpace = "\u00a0"
+
 // firstWord splits a line after its first word, in which macros may stand.
 func firstWord(line string) (word, rest string) {
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '(' && strings.IndexByte(line[max(0, i-len("$RANDOM_INTEGER")):i], '$') >= 0:
 			i = closingParen(line, i)
-		case strings.IndexByte(" \t=:(!", c) >= 0, c == '@' && i > 0:
+		case strings.IndexByte(" \t=:(!", c) >= 0, c == '@' && i > 0, strings.HasPrefix(line[i:], noBreakSpace):
 			return line[:i], strings.TrimSpace(line[i:])
 		}
 	}

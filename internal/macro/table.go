@@ -1,7 +1,6 @@
 package macro
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -61,7 +60,7 @@ func (t *Table) Set(name, raw string, pos Pos) error {
 	if err != nil {
 		return pos.Errorf("%s: %w", Excerpt(name), err)
 	}
-	if len(t.order) >= maxDefinitions {
+	if len(t.defs) >= maxDefinitions {
 		return pos.Errorf("more than %d names are defined", maxDefinitions)
 	}
 	d := t.Live(name)
@@ -150,59 +149,4 @@ func (t *Table) exact(prefix, name string) *Def {
 	}
 	t.key = key
 	return t.defs[string(key)]
-}
-
-// resolveSelf puts the present value of name in place of raw's references to it.
-func (t *Table) resolveSelf(name, raw string) (string, error) {
-	if !strings.Contains(raw, "$(") {
-		return raw, nil
-	}
-	t.budget.request()
-	bare, old := t.earlier(name, raw)
-	var out strings.Builder
-	done := 0
-	for at := 0; ; {
-		ref, err := t.next(raw, at)
-		if err != nil {
-			return "", err
-		}
-		if ref.end == 0 {
-			break
-		}
-		target, fallback, _ := strings.Cut(ref.body, ":")
-		if ref.function != "" || !strings.EqualFold(target, name) && !strings.EqualFold(target, bare) {
-			at = ref.start + 1
-			continue
-		}
-		if old != "" {
-			fallback = old
-		}
-		if t.copied += len(fallback); t.copied > MaxFileSize || out.Len()+len(fallback) > MaxValueSize {
-			return "", fmt.Errorf("%w: the value grows too large by repeating itself", ErrRunaway)
-		}
-		out.WriteString(raw[done:ref.start])
-		out.WriteString(fallback)
-		done, at = ref.end, ref.end
-	}
-	if done == 0 {
-		return raw, nil
-	}
-	return strings.TrimSpace(out.String() + raw[done:]), nil
-}
-
-// earlier returns name without its subsystem, which also counts as a reference
-// to itself, and the value that such a reference stands for.
-func (t *Table) earlier(name, raw string) (bare, old string) {
-	bare = name
-	if prefix, rest, ok := strings.Cut(name, "."); ok && slices.Contains(t.Subsystems, strings.ToLower(prefix)) {
-		bare = rest
-	}
-	if d := t.exact("", name); d != nil {
-		return bare, d.Raw
-	}
-	if d := t.exact("", bare); d != nil {
-		d.Read = d.Read || strings.Contains(strings.ToLower(raw), "$("+strings.ToLower(bare))
-		return bare, d.Raw
-	}
-	return bare, ""
 }

@@ -46,7 +46,9 @@ type describer struct {
 	host, flags expressions
 	// overrides has the names that follow each lower-case prefix such as "slot2_".
 	overrides map[string][]string
-	size      int
+	// size is about that of the ad so far, and last is where its latest part was defined.
+	size int
+	last macro.Pos
 }
 
 // describe fills in the attributes and policies of a host with these slots.
@@ -112,12 +114,13 @@ func (d *describer) read(e expressions, prefix, name string) {
 		entry.text, entry.expr = text, expr
 		e[strings.ToLower(name)] = entry
 		d.grow(len(text))
+		d.last = d.table.Lookup(prefix + name).Pos
 	}
 }
 
 func (d *describer) grow(size int) {
 	if d.size += size; d.size > maxAdSize {
-		d.keep(fmt.Errorf("the attributes of the host's slots are larger than the limit of %d MiB", maxAdSize>>20))
+		d.keep(d.last.Errorf("the attributes of the host's slots are larger than the limit of %d MiB", maxAdSize>>20))
 	}
 }
 
@@ -147,8 +150,11 @@ func (d *describer) readLists(e expressions, prefix string) {
 
 // slotExpressions applies the settings with each prefix in turn to those of the host.
 func (d *describer) slotExpressions(prefixes []string) expressions {
+	const sizeOfEntry = 16
 	own := maps.Clone(d.host)
+	d.grow(sizeOfEntry * len(own))
 	for _, prefix := range prefixes {
+		d.grow(len(d.overrides[prefix]))
 		d.readLists(own, prefix)
 	}
 	for _, prefix := range prefixes {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -120,6 +121,12 @@ func (v *view) gpuIDs(detected []string) []string {
 		ids := splitList(text)
 		if len(ids) > maxGPUs {
 			v.failf(def, "more than %d GPUs", maxGPUs)
+			return nil
+		}
+		for i, id := range ids {
+			if slices.Contains(ids[:i], id) {
+				v.failf(def, "%s is listed twice; list each GPU once", macro.Excerpt(id))
+			}
 		}
 		return ids
 	}

@@ -130,8 +130,7 @@ func classify(name string) (namedKind, string) {
 // isUnrelatedLimit recognises HTCondor's settings that end in _LIMIT and size no concurrency limit.
 func isUnrelatedLimit(name string) bool {
 	return slices.Contains([]string{
-		"detected_cpus", "omp_thread", "gahp_rate", "arc_gahp_command", "cgroup_low_memory", "cgroup_hard_memory",
-		"cgroup_soft_memory", "memory_limit_soft", "concurrency",
+		"detected_cpus", "omp_thread", "gahp_rate", "arc_gahp_command", "cgroup_low_memory",
 	}, name)
 }
 

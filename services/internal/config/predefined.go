@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
@@ -35,6 +34,15 @@ StartIdleTime = 15 * $(MINUTE)
 ContinueIdleTime = 5 * $(MINUTE)
 MaxSuspendTime = 10 * $(MINUTE)
 MaxVacateTime = 10 * $(MINUTE)
+ActivationTimer = ifThenElse(isUndefined(JobStart), 0, time() - JobStart)
+NonCondorLoadAvg = (LoadAvg - CondorLoadAvg)
+CpuBusy = ($(NonCondorLoadAvg) >= $(HighLoad))
+CpuIdle = ($(NonCondorLoadAvg) <= $(BackgroundLoad))
+ConsoleBusy = (ConsoleIdle < $(MINUTE))
+KeyboardBusy = (KeyboardIdle < $(MINUTE))
+KeyboardNotBusy = (!$(KeyboardBusy))
+JustCpu = ($(CpuBusy) && $(KeyboardNotBusy))
+MachineBusy = ($(CpuBusy) || $(KeyboardBusy))
 
 START = True
 RANK = 0
@@ -77,21 +85,19 @@ REQUIRE_LOCAL_CONFIG_FILE = true
 LOCAL_CONFIG_DIR_EXCLUDE_REGEXP = ^[.#]|~$|\.(rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved|pl|py|sh)$
 `
 
-func (v *view) predefine(as subsystem, facts Options, root string) {
+func (v *view) predefine(as subsystem, facts Options, system map[string]string) {
 	pos := macro.Pos{File: predefined}
 	v.define(defaults, pos)
 	short, _, _ := strings.Cut(facts.Hostname, ".")
-	arch := strings.NewReplacer("amd64", "X86_64", "arm64", "aarch64", "386", "INTEL").Replace(runtime.GOARCH)
+	for name, value := range system {
+		v.set(name, value, pos)
+	}
 	pool := events.DefaultPoolConfig()
 	for name, value := range map[string]string{
 		"FULL_HOSTNAME":        facts.Hostname,
 		"HOSTNAME":             short,
 		"DETECTED_CPUS":        fmt.Sprint(facts.CPUs),
 		"DETECTED_MEMORY":      fmt.Sprint(facts.Memory),
-		"ARCH":                 arch,
-		"UNAME_ARCH":           strings.ToLower(arch),
-		"CONFIG_ROOT":          root,
-		"CONDOR_VERSION":       macro.Version,
 		"SUBSYSTEM":            strings.ToUpper(string(as)),
 		"SCHEDULING_POLICY":    string(pool.Policy),
 		"CLAIM_WORKLIFE":       fmt.Sprint(pool.ClaimWorklife),

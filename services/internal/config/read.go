@@ -43,9 +43,7 @@ func (c *Config) read(as subsystem, facts Options) (*view, error) {
 		table:    &macro.Table{Getenv: facts.getenv, Subsystems: subsystems(), Subsystem: string(as)},
 		useLines: map[macro.Pos]bool{},
 	}
-	root, err := filepath.Abs(filepath.Dir(c.path))
-	v.keep(err)
-	v.predefine(as, facts, root)
+	v.predefine(as, facts, c.sources.system)
 	if c.path != "" {
 		f := &fileReader{view: v, sources: c.sources, done: map[string]bool{}}
 		f.Reader = macro.Reader{

@@ -90,7 +90,6 @@ type reviewer struct {
 	// attributes are the lower-case names that some slot advertises.
 	attributes                 map[string]bool
 	pool, host, file, policies []string
-	slotTypes                  bool
 }
 
 func newReviewer(v *view, referenced map[string]bool) *reviewer {
@@ -98,17 +97,23 @@ func newReviewer(v *view, referenced map[string]bool) *reviewer {
 	for _, s := range new(Policy).settings() {
 		r.policies = append(r.policies, s.name)
 	}
+	defined := map[string]bool{}
+	var lists []string
 	for def := range v.table.All() {
 		_, name := splitSubsystem(def.Name)
+		defined[strings.ToLower(name)], defined[strings.ToLower(withoutSlot(name))] = true, true
 		if containsFold(attributeLists(), withoutSlot(name)) {
-			text, _ := v.text(name)
-			for _, attribute := range splitList(strings.ToLower(text)) {
-				r.attributes[attribute], referenced[attribute] = true, true
-			}
+			lists = append(lists, name)
 		}
-		if match := slotTypeSetting.FindStringSubmatch(name); match != nil && match[1] != "" {
-			text, _ := v.text(name)
-			r.slotTypes = r.slotTypes || text != "" && text != "0"
+	}
+	for _, list := range lists {
+		text, def := v.text(list)
+		for _, name := range splitList(text) {
+			key := strings.ToLower(name)
+			r.attributes[key], referenced[key] = true, true
+			if !defined[key] && !containsFold(r.policies, name) {
+				v.warn(def.Pos, fmt.Sprintf("%s lists %s, which nothing defines", macro.Excerpt(def.Name), macro.Excerpt(name)))
+			}
 		}
 	}
 	return r
@@ -171,6 +176,7 @@ var (
 	digits          = regexp.MustCompile(`\d+`)
 	securitySetting = regexp.MustCompile(`(?i)^(SEC_|(HOST)?ALLOW_|(HOST)?DENY_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
 	addressSetting  = regexp.MustCompile(`(?i)^(CONDOR_HOST|COLLECTOR_HOST|NEGOTIATOR_HOST|NETWORK_INTERFACE|(IN_|OUT_)?(LOW|HIGH)PORT)$`)
+	resourceSetting = regexp.MustCompile(`(?i)^MACHINE_RESOURCE_[^g]`)
 	launcherSetting = regexp.MustCompile(`(?i)^(MPI_CONDOR_RSH_PATH|CONDOR_SSHD|CONDOR_SSH_KEYGEN)$`)
 )
 
@@ -182,7 +188,9 @@ func (r *reviewer) explain(name string) string {
 		return ": addresses are given with --listen and --server"
 	case launcherSetting.MatchString(name):
 		return ": Roost starts MPI ranks itself"
-	case strings.EqualFold(name, "DAEMON_LIST"):
+	case resourceSetting.MatchString(name):
+		return ": Roost counts CPUs, memory, disk and GPUs; use a concurrency limit for anything else"
+	case strings.EqualFold(name, "DAEMON_LIST"), containsFold(subsystems(), name):
 		return ": " + reasonRoles
 	}
 	return ": nothing in Roost reads it" + r.suggest(name)

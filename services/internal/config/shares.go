@@ -79,7 +79,8 @@ var (
 )
 
 // parseShares reads a slot type such as "cpus=2, memory=1/4, 10%". A share without a name is for all the rest.
-func parseShares(text string) (shares, error) {
+// The shares of resources for which isCustom holds are passed over.
+func parseShares(text string, isCustom func(name string) bool) (shares, error) {
 	text = spacedOperator.ReplaceAllString(strings.ToLower(text), "$1$2")
 	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\n' })
 	if len(items) == 1 && (strings.Count(text, "=") != 1 || !absoluteAmount.MatchString(text[strings.Index(text, "=")+1:])) {
@@ -88,8 +89,12 @@ func parseShares(text string) (shares, error) {
 	var rest share
 	named := map[resource]share{}
 	for _, item := range items {
-		if err := parseItem(strings.TrimSpace(item), named, &rest); err != nil {
-			return shares{}, fmt.Errorf("%q: %w", macro.Excerpt(strings.TrimSpace(item)), err)
+		item = strings.TrimSpace(item)
+		if name, _, _ := strings.Cut(item, "="); item == "" || isCustom(name) {
+			continue
+		}
+		if err := parseItem(item, named, &rest); err != nil {
+			return shares{}, fmt.Errorf("%q: %w", macro.Excerpt(item), err)
 		}
 	}
 	var all shares
@@ -104,9 +109,6 @@ func parseShares(text string) (shares, error) {
 
 func parseItem(item string, named map[resource]share, rest *share) (err error) {
 	name, amount, hasName := strings.Cut(item, "=")
-	if item == "" {
-		return nil
-	}
 	if !hasName {
 		if *rest, err = parseShare(item, cpuResource); err != nil || rest.kind == absoluteShare && rest.value > 0 {
 			return errors.New("expected RESOURCE=AMOUNT, a fraction such as 1/4, a percentage or auto")
@@ -115,7 +117,10 @@ func parseItem(item string, named map[resource]share, rest *share) (err error) {
 	}
 	r, known := findResource(name)
 	if !known {
-		return errors.New("a slot has shares of cpus, memory, disk, gpus and swap; use a concurrency limit for anything else")
+		return errors.New("unknown resource; use cpus, memory, disk, gpus or swap")
+	}
+	if strings.Contains(amount, ":") {
+		return errors.New("a slot cannot choose its GPUs; slots take them in the order of MACHINE_RESOURCE_GPUs")
 	}
 	named[r], err = parseShare(amount, r)
 	return err

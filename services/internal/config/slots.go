@@ -41,7 +41,7 @@ func (v *view) slotTypes() []slotType {
 			text, sharesDef := v.text("SLOT_TYPE_" + number)
 			t := slotType{id: id, count: count, def: cmp.Or(sharesDef, v.table.Lookup(name))}
 			t.partitionable = v.boolean("SLOT_TYPE_"+number+"_PARTITIONABLE", false)
-			if t.shares, err = parseShares(text); err != nil {
+			if t.shares, err = parseShares(text, v.isCustomResource); err != nil {
 				v.failf(t.def, "%v", err)
 			}
 			byID[id] = t
@@ -55,6 +55,11 @@ func (v *view) slotTypes() []slotType {
 		count: max(count, 1), partitionable: v.boolean("SLOT_TYPE_0_PARTITIONABLE", count == 0),
 		def: cmp.Or(v.table.Lookup("NUM_SLOTS"), v.table.Lookup("NUM_CPUS")),
 	}}
+}
+
+// isCustomResource recognises a resource that a file declares. The declaration draws the warning.
+func (v *view) isCustomResource(name string) bool {
+	return name != "gpus" && (v.table.Lookup("MACHINE_RESOURCE_"+name) != nil || v.table.Lookup("MACHINE_RESOURCE_INVENTORY_"+name) != nil)
 }
 
 // slots divides the hardware.

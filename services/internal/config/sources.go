@@ -25,11 +25,13 @@ type sources struct {
 	file    func(path string) (string, error)
 	dir     func(path string) ([]string, error)
 	command func(line string) (string, error)
+	system  map[string]string
 }
 
 func localSources(dir string, environ []string) *sources {
 	return &sources{
 		file:    remember(readFile),
+		system:  systemMacros(dir),
 		dir:     remember(listFiles),
 		command: remember(func(line string) (string, error) { return runCommand(line, dir, environ) }),
 	}

@@ -23,8 +23,8 @@ func templateGroups() []templateGroup {
 	return []templateGroup{
 		{"FEATURE:PartitionableSlot", partitionableSlot},
 		{"FEATURE:StaticSlots", staticSlots},
-		{"FEATURE:GPUs", defines("")}, // An agent always looks for GPUs.
-		{"FEATURE:POLICY_EXPR_FRAGMENTS", defines(policyFragments)},
+		{"FEATURE:GPUs", defines("")},                                         // An agent always looks for GPUs.
+		{"FEATURE:POLICY_EXPR_FRAGMENTS", defines("PolicyExprFragments = 1")}, // The fragments are predefined.
 		{"POLICY:Always_Run_Jobs", defines(alwaysRunJobs)},
 		{"POLICY:Limit_Job_Runtimes", limitJobRuntimes},
 		{"POLICY:Preempt_If", preemptIf},
@@ -57,22 +57,9 @@ func templateGroups() []templateGroup {
 			refuse("Roost does not watch keyboards, so jobs would run while the owner works; write START and PREEMPT on the time of day instead")},
 		{`FEATURE:AssignAccountingGroup FEATURE:AssignProjectName FEATURE:SetJobAttrFromUserMap
 			FEATURE:DefaultCheckpointDestination POLICY:OnlyRegisteredCheckpointDestinations`,
-			refuse("Roost does not rewrite submitted jobs; set the value in the submit files")},
+			refuse("submitted jobs are never rewritten; set the value in the submit files")},
 	}
 }
-
-const policyFragments = `
-PolicyExprFragments = 1
-ActivationTimer = ifThenElse(isUndefined(JobStart), 0, time() - JobStart)
-NonCondorLoadAvg = (LoadAvg - CondorLoadAvg)
-CpuBusy = ($(NonCondorLoadAvg) >= $(HighLoad))
-CpuIdle = ($(NonCondorLoadAvg) <= $(BackgroundLoad))
-ConsoleBusy = (ConsoleIdle < $(MINUTE))
-KeyboardBusy = (KeyboardIdle < $(MINUTE))
-KeyboardNotBusy = (!$(KeyboardBusy))
-JustCpu = ($(CpuBusy) && $(KeyboardNotBusy))
-MachineBusy = ($(CpuBusy) || $(KeyboardBusy))
-`
 
 const alwaysRunJobs = `
 START = True

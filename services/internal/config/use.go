@@ -112,7 +112,7 @@ func (v *view) apply(t template) error {
 	if strings.EqualFold(t.category, "SECURITY") {
 		return noEffect(reasonTokens)(v, t)
 	}
-	return fmt.Errorf("Roost has no such template%s", didYouMean(key, slices.Clip(names)))
+	return fmt.Errorf("there is no such template%s", didYouMean(key, slices.Clip(names)))
 }
 
 func didYouMean(name string, known []string) string {

@@ -86,7 +86,7 @@ func (v *view) number(name string, fallback float64, allowed bounds) float64 {
 	}
 	n, ok := constantNumber(text)
 	if !ok || n < allowed.least || n > allowed.most {
-		v.failf(def, "%q is not %s", macro.Excerpt(text), allowed.words)
+		v.failf(def, "%q is not %s%s", macro.Excerpt(text), allowed.words, commentHint(text))
 		return fallback
 	}
 	return n
@@ -102,7 +102,7 @@ func (v *view) boolean(name string, fallback bool) bool {
 	}
 	n, ok := constantNumber(text)
 	if !ok {
-		v.failf(def, "%q is neither true nor false", macro.Excerpt(text))
+		v.failf(def, "%q is neither true nor false%s", macro.Excerpt(text), commentHint(text))
 	}
 	return n != 0
 }
@@ -124,10 +124,17 @@ func (v *view) expression(name string) (string, *classad.Expr) {
 	return text, expr
 }
 
-func expressionHint(text, raw string) string {
-	switch {
-	case strings.Contains(text, "#"):
+func commentHint(text string) string {
+	if strings.Contains(text, "#") {
 		return "; a comment needs a line of its own"
+	}
+	return ""
+}
+
+func expressionHint(text, raw string) string {
+	switch hint := commentHint(text); {
+	case hint != "":
+		return hint
 	case !strings.ContainsAny(text, `"()&|<>=`):
 		return "; text needs double quotes"
 	case strings.Contains(raw, "$("):
