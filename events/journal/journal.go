@@ -48,17 +48,34 @@ type Position struct {
 	Hash events.Digest
 }
 
-// Options says how to create what does not exist yet.
+// Options describes the NATS that holds the log.
 type Options struct {
-	// Replicas is the number of NATS servers that hold a copy. The default is 1.
+	// Replicas is the number of servers that get a copy of what does not exist
+	// yet. The default is 1.
 	Replicas int
+	// Room, if set, says what the disk has room for after so many more bytes.
+	// NATS takes a failed write hard, so the journal stops short of one.
+	Room func(size int) Room
 }
+
+// Room is what a disk has space for.
+type Room int
+
+// The degrees of room, from least to most.
+const (
+	NoRoom Room = iota
+	// RoomToFinish refuses submissions, files and snapshots, so that the
+	// jobs in the queue can still run and end.
+	RoomToFinish
+	RoomForAll
+)
 
 // Journal is a pool's log, with its snapshots, leases and files. It is safe
 // for concurrent use.
 type Journal struct {
 	nc        *nats.Conn
 	js        jetstream.JetStream
+	opts      Options
 	leases    jetstream.KeyValue
 	snapshots jetstream.ObjectStore
 	files     jetstream.ObjectStore
@@ -71,20 +88,24 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{nc: nc, js: js}
-	replicas := max(opts.Replicas, 1)
-	for _, open := range []func(context.Context, int) error{j.openStream, j.openLeases, j.openSnapshots, j.openFiles} {
-		if err := retry(ctx, func(ctx context.Context) error { return open(ctx, replicas) }); err != nil {
+	opts.Replicas = max(opts.Replicas, 1)
+	if opts.Room == nil {
+		opts.Room = func(int) Room { return RoomForAll }
+	}
+	j := &Journal{nc: nc, js: js, opts: opts}
+	for _, open := range []func(context.Context) error{j.openStream, j.openBuckets} {
+		if err := retry(ctx, open); err != nil {
 			return nil, fmt.Errorf("opening the log: %w", err)
 		}
 	}
 	return j, nil
 }
 
-// Files returns the store of jobs' files, which are named by content hash.
+// Files returns the store of jobs' files, which are named by content hash. Its
+// Put holds little in memory, and fails with [ErrFull] where there is no room.
 func (j *Journal) Files() jetstream.ObjectStore { return j.files }
 
-func (j *Journal) openStream(ctx context.Context, replicas int) error {
+func (j *Journal) openStream(ctx context.Context) error {
 	stream, err := j.js.Stream(ctx, streamName)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = j.js.CreateStream(ctx, jetstream.StreamConfig{
@@ -92,7 +113,7 @@ func (j *Journal) openStream(ctx context.Context, replicas int) error {
 			Description: "The event log of a Roost pool",
 			Subjects:    []string{appendSubject},
 			Storage:     jetstream.FileStorage,
-			Replicas:    replicas,
+			Replicas:    j.opts.Replicas,
 			Discard:     jetstream.DiscardNew,
 			DenyDelete:  true,
 			DenyPurge:   true,
@@ -128,33 +149,13 @@ func checkStream(c *jetstream.StreamConfig) error {
 	return nil
 }
 
-func (j *Journal) openLeases(ctx context.Context, replicas int) (err error) {
-	// One server keeps leases in memory, so that an idle pool leaves its disk
-	// alone. A group in memory could not elect after a majority has restarted.
-	storage := jetstream.FileStorage
-	if replicas == 1 {
-		storage = jetstream.MemoryStorage
+func (j *Journal) openBuckets(ctx context.Context) (err error) {
+	if j.leases, err = j.openLeases(ctx); err != nil {
+		return err
 	}
-	if j.leases, err = j.js.KeyValue(ctx, leaseBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		j.leases, err = j.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: leaseBucket, Storage: storage, Replicas: replicas})
+	if j.snapshots, err = j.openObjects(ctx, snapshotBucket); err != nil {
+		return err
 	}
+	j.files, err = j.openObjects(ctx, fileBucket)
 	return err
-}
-
-func (j *Journal) openSnapshots(ctx context.Context, replicas int) (err error) {
-	j.snapshots, err = j.openObjects(ctx, snapshotBucket, replicas)
-	return err
-}
-
-func (j *Journal) openFiles(ctx context.Context, replicas int) (err error) {
-	j.files, err = j.openObjects(ctx, fileBucket, replicas)
-	return err
-}
-
-func (j *Journal) openObjects(ctx context.Context, bucket string, replicas int) (jetstream.ObjectStore, error) {
-	store, err := j.js.ObjectStore(ctx, bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return j.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
-	}
-	return store, err
 }

@@ -14,7 +14,7 @@ import (
 // No clocks are compared: a holder counts from before it renewed, and a
 // candidate from after it saw the renewal.
 const (
-	leaseLength   = 3 * time.Second
+	leaseLength   = 4 * time.Second
 	leaseRenewal  = 500 * time.Millisecond
 	campaignPause = 200 * time.Millisecond
 )
@@ -32,6 +32,20 @@ type Term struct {
 	expires atomic.Pointer[time.Time]
 	resign  context.CancelFunc
 	done    chan struct{}
+}
+
+func (j *Journal) openLeases(ctx context.Context) (jetstream.KeyValue, error) {
+	// One server keeps leases in memory, so that an idle pool leaves its disk
+	// alone. A group in memory could not elect after a majority has restarted.
+	storage := jetstream.FileStorage
+	if j.opts.Replicas == 1 {
+		storage = jetstream.MemoryStorage
+	}
+	leases, err := j.js.KeyValue(ctx, leaseBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		return j.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: leaseBucket, Storage: storage, Replicas: j.opts.Replicas})
+	}
+	return leases, err
 }
 
 // Campaign blocks until this process holds the office. The term lasts until
@@ -102,6 +116,9 @@ func (t *Term) stand(ctx context.Context, seen *sighting) (won bool, err error) 
 
 func (t *Term) look(ctx context.Context) (lease string, revision uint64, err error) {
 	entry, err := t.j.leases.Get(ctx, t.office)
+	if errors.Is(err, nats.ErrNoResponders) && t.j.opts.Replicas == 1 {
+		_, _ = t.j.openLeases(ctx) // A restart takes a bucket in memory with it.
+	}
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return "", 0, nil
 	}
@@ -152,8 +169,8 @@ func (t *Term) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(2*leaseRenewal, time.Until(*t.expires.Load())))
 	defer cancel()
 	err := t.write(ctx)
-	if errorCode(err) == 0 {
-		return err
+	if err == nil {
+		return nil
 	}
 	// A renewal that timed out may have been stored all the same, and a single
 	// NATS server forgets its leases when it restarts.

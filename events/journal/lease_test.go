@@ -54,3 +54,12 @@ func TestAnotherWaitsUntilTheLeaseHasLapsed(t *testing.T) {
 	}
 	<-old.Done()
 }
+
+func TestAnOfficeCanBeWonAfterNATSRestarts(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	j := s.open(t)
+	s.stop()
+	s.start(t)
+	must(campaign(t, j, "a", time.Minute))(t)
+}

@@ -33,10 +33,7 @@ func (j *Journal) SaveSnapshot(ctx context.Context, at Position, write func(io.W
 		err = buffered.Flush()
 	}
 	w.CloseWithError(err)
-	if err = cmp.Or(<-stored, err); full(err) {
-		return ErrFull
-	}
-	return err
+	return cmp.Or(<-stored, err)
 }
 
 // Snapshots returns the positions that have a snapshot, in ascending order.

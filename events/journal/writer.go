@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -17,6 +19,9 @@ const (
 	// headroom is for a part's header line and NATS's own headers.
 	headroom = 1024
 )
+
+// NATS does not answer a message that it fails to write, so this is no [ErrFull].
+var errFailedWrite = errors.New("the disk filled up during an append")
 
 // Writer appends to the log. It is not safe for concurrent use.
 type Writer struct {
@@ -56,11 +61,16 @@ func (w *Writer) Append(ctx context.Context, evs []events.Event) (Position, erro
 	if err != nil {
 		return Position{}, err
 	}
+	if room := w.j.opts.Room(len(body)); room == NoRoom || room == RoomToFinish && slices.ContainsFunc(evs, isSubmission) {
+		return Position{}, ErrFull
+	}
 	if len(body) > maxMessage {
 		w.enc = newLineEncoder() // One huge submission must not hold memory for good.
 	}
 	return w.store(ctx, &evs[len(evs)-1], body, split)
 }
+
+func isSubmission(e events.Event) bool { return e.Type == events.TypeJobSubmitted }
 
 // store appends the body of a commit that ends with the event last.
 func (w *Writer) store(ctx context.Context, last *events.Event, body []byte, split int) (_ Position, err error) {
@@ -96,6 +106,8 @@ func (w *Writer) publish(ctx context.Context) error {
 			return w.findOut(ctx)
 		case full(err) && !unsure:
 			return ErrFull
+		case err != nil && w.j.opts.Room(0) == NoRoom:
+			return errFailedWrite
 		case err != nil && !errors.Is(err, jetstream.ErrNoStreamResponse):
 			unsure = true
 		}
@@ -118,5 +130,6 @@ func (w *Writer) findOut(ctx context.Context) error {
 // full reports whether NATS refused a message for want of room.
 func full(err error) bool {
 	code := errorCode(err)
-	return code == codeAccountFull || code == codeServerFull || code == codeStorageFull || code == codeStoreFailed
+	return code == codeAccountFull || code == codeServerFull || code == codeStorageFull ||
+		code == codeStoreFailed && strings.Contains(err.Error(), "maximum") // A limit on the stream.
 }

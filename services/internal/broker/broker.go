@@ -10,9 +10,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/roost-sched/roost/events/journal"
 )
 
 // Config says which NATS to use. With DataDir alone, it is one embedded node.
@@ -52,12 +56,15 @@ type Broker struct {
 	conn     *nats.Conn
 	replicas int
 	lock     *os.File
-	node     *node
+	log      *slog.Logger
+	// node is nil on an existing NATS.
+	node *node
 }
 
 // Start locks the data directory and connects. It does not wait for the other
 // nodes of a cluster.
 func Start(ctx context.Context, cfg Config) (*Broker, error) {
+	cfg.ClusterSecret = strings.TrimSpace(cfg.ClusterSecret)
 	if cfg.Log == nil {
 		cfg.Log = slog.Default()
 	}
@@ -68,7 +75,7 @@ func Start(ctx context.Context, cfg Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{lock: lock}
+	b := &Broker{lock: lock, log: cfg.Log}
 	if cfg.URL != "" {
 		err = b.dial(ctx, &cfg)
 	} else {
@@ -87,13 +94,31 @@ func (b *Broker) Conn() *nats.Conn { return b.conn }
 // Replicas returns the number of copies that the log should have.
 func (b *Broker) Replicas() int { return b.replicas }
 
+// Journal opens the log, guarded against a full disk. In a cluster it waits
+// until ctx ends for a majority of the nodes, and for three if the log is new.
+func (b *Broker) Journal(ctx context.Context) (*journal.Journal, error) {
+	opts := journal.Options{Replicas: b.replicas}
+	if b.node != nil {
+		opts.Room = b.room
+	}
+	for {
+		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
+		j, err := journal.Open(attempt, b.conn, opts)
+		cancel()
+		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return j, err
+		}
+		b.log.Warn("waiting for the other servers", "copies", b.replicas, "cause", err)
+	}
+}
+
 // Close disconnects, stops the embedded server and unlocks the data directory.
 func (b *Broker) Close() {
 	if b.conn != nil {
 		b.conn.Close()
 	}
 	if b.node != nil {
-		b.node.stop()
+		b.node.close()
 	}
 	_ = b.lock.Close()
 }
@@ -112,6 +137,7 @@ func (c *Config) check() error {
 		{c.clustered() && c.Name == "", "each server of a cluster needs a --name of its own"},
 		{c.clustered() && c.ClusterSecret == "", "a cluster needs --cluster-secret-file, with the same secret on each server"},
 		{c.URL == "" && !c.clustered() && c.ClusterSecret != "", "--cluster-secret-file needs --cluster-listen and --peers"},
+		{c.URL == "" && (c.TLSCert != "" && !c.clustered() || c.TLSCA != "" && c.TLSCert == ""), "TLS for NATS needs --nats, or a cluster with a certificate and a key on each server"},
 		{(c.TLSCert == "") != (c.TLSKey == ""), "a TLS certificate and its key go together"},
 	} {
 		if rule.broken {

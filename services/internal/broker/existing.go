@@ -2,14 +2,16 @@ package broker
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 )
 
 // dial connects to an existing NATS.
-func (b *Broker) dial(_ context.Context, cfg *Config) (err error) {
+func (b *Broker) dial(ctx context.Context, cfg *Config) (err error) {
 	opts := append(connectOptions(cfg), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3))
 	if cfg.CredentialsFile != "" {
 		opts = append(opts, nats.UserCredentials(cfg.CredentialsFile))
@@ -33,8 +35,37 @@ func (b *Broker) dial(_ context.Context, cfg *Config) (err error) {
 	if b.replicas = cfg.Replicas; b.replicas == 0 {
 		b.replicas = 1
 		if b.conn.ConnectedClusterName() != "" {
-			b.replicas = 3
+			b.replicas = clusterReplicas
 		}
 	}
+	if err := checkVersion(b.conn.ConnectedServerVersion()); err != nil {
+		return err
+	}
+	b.checkSyncing(ctx)
 	return nil
+}
+
+// checkVersion wants the batched direct gets of NATS 2.11.
+func checkVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 11 {
+		return fmt.Errorf("the NATS of --nats has version %s, and Roost needs 2.11 or later", version)
+	}
+	return nil
+}
+
+// checkSyncing warns unless the server is known to sync. It tells that only
+// to an account that imports this request from the system account.
+func (b *Broker) checkSyncing(ctx context.Context) {
+	const remedy = "set jetstream { sync_interval: always } on every NATS server, or a power cut loses acknowledged jobs"
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	var answer struct{ Data *server.JSInfo }
+	msg, err := b.conn.RequestWithContext(ctx, "$SYS.REQ.SERVER."+b.conn.ConnectedServerId()+".JSZ", nil)
+	switch {
+	case err != nil || json.Unmarshal(msg.Data, &answer) != nil || answer.Data == nil:
+		b.log.Warn("cannot tell whether NATS syncs before it acknowledges: " + remedy)
+	case !answer.Data.Config.SyncAlways:
+		b.log.Warn("NATS acknowledges before it syncs: "+remedy, "server", b.conn.ConnectedServerName())
+	}
 }

@@ -3,13 +3,17 @@ package broker
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 )
 
-// serverLog passes on what the embedded server logs. What would end a
-// nats-server of its own goes to fatal.
+// serverLog passes on what the embedded server logs, which is also the only
+// way that it tells of failures.
 type serverLog struct {
-	log   *slog.Logger
-	fatal chan error
+	log *slog.Logger
+	// fatal gets what would end a nats-server of its own.
+	fatal chan<- error
+	// failed is told of a write that failed.
+	failed chan<- struct{}
 }
 
 func (l *serverLog) Noticef(format string, args ...any) {
@@ -17,18 +21,26 @@ func (l *serverLog) Noticef(format string, args ...any) {
 }
 
 func (l *serverLog) Warnf(format string, args ...any) {
-	l.log.Warn("NATS: " + fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	for _, sign := range []string{"no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED"} {
+		if strings.Contains(text, sign) {
+			offer(l.failed, struct{}{})
+		}
+	}
+	l.log.Warn("NATS: " + text)
 }
 
 func (l *serverLog) Errorf(format string, args ...any) { l.Warnf(format, args...) }
 
-func (l *serverLog) Fatalf(format string, args ...any) {
-	select {
-	case l.fatal <- fmt.Errorf(format, args...):
-	default:
-	}
-}
+func (l *serverLog) Fatalf(format string, args ...any) { offer(l.fatal, fmt.Errorf(format, args...)) }
 
 func (*serverLog) Debugf(string, ...any) {}
 
 func (*serverLog) Tracef(string, ...any) {}
+
+func offer[T any](to chan<- T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}

@@ -19,7 +19,7 @@ func Journal(tb testing.TB) (*journal.Journal, *nats.Conn) {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(b.Close)
-	j, err := journal.Open(tb.Context(), b.Conn(), journal.Options{Replicas: b.Replicas()})
+	j, err := b.Journal(tb.Context())
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -1,0 +1,159 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/need"
+)
+
+const smallDiskSize = 16 << 20
+
+func smallDisk(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
+		need.Missing(t, "the right to mount a tmpfs")
+	}
+	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+// fill leaves so many bytes free on a disk, until empty is called.
+func fill(t *testing.T, dir string, leave int64) (empty func()) {
+	t.Helper()
+	file := filepath.Join(dir, "filler")
+	if err := os.WriteFile(file, make([]byte, smallDiskSize), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+	check(t, os.Truncate(file, must(os.Stat(file))(t).Size()-leave))
+	return func() { check(t, os.Remove(file)) }
+}
+
+func wantFull[T any](_ T, err error) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Helper()
+		if !errors.Is(err, journal.ErrFull) {
+			t.Fatalf("got %v, want ErrFull", err)
+		}
+	}
+}
+
+func TestAFillingDiskRefusesNewWorkFirst(t *testing.T) {
+	t.Parallel()
+	ctx, dir := t.Context(), smallDisk(t)
+	b, _ := start(t, Config{DataDir: dir})
+	j := must(b.Journal(ctx))(t)
+	w := must(j.NewWriter(ctx, journal.Position{}))(t)
+	wantFull(j.Files().Put(ctx, jetstream.ObjectMeta{Name: "large"}, bytes.NewReader(make([]byte, smallDiskSize))))(t)
+	must(j.Files().Put(ctx, jetstream.ObjectMeta{Name: "fits"}, bytes.NewReader(make([]byte, smallDiskSize/4))))(t)
+
+	empty := fill(t, dir, 1<<20)
+	wantFull(w.Append(ctx, after(journal.Position{}, &events.JobSubmitted{JobRange: events.JobRange{Job: events.JobID{Cluster: 1}}})))(t)
+	at := must(w.Append(ctx, after(journal.Position{}, note(1))))(t)
+	wantFull(w.Append(ctx, after(at, note(600<<10))))(t)
+	empty()
+	if want, got := must(w.Append(ctx, after(at, note(600<<10))))(t), end(t, j); got != want {
+		t.Errorf("the log ends at %+v, want %+v", got, want)
+	}
+}
+
+func TestADiskThatFillsBetweenTheCheckAndTheWrite(t *testing.T) {
+	t.Parallel()
+	ctx, dir := t.Context(), smallDisk(t)
+	b, _ := start(t, Config{DataDir: dir})
+	at := appendNote(t, must(b.Journal(ctx))(t))
+	var empty func()
+	j := must(journal.Open(ctx, b.Conn(), journal.Options{Room: func(size int) journal.Room {
+		room := b.room(size)
+		if empty == nil {
+			empty = fill(t, dir, 0)
+		}
+		return room
+	}}))(t)
+	w := must(j.NewWriter(ctx, at))(t)
+	if _, err := w.Append(ctx, after(at, note(50_000))); err == nil || !b.node.healing.Load() {
+		t.Fatalf("the write should fail in NATS, but got %v", err)
+	}
+	wantFull(w.Append(ctx, after(at, note(1))))(t)
+	if shown := firstFollowed(t, j, at); shown != nil {
+		t.Errorf("a follower saw the failed commit %+v", shown.End)
+	}
+	if got := end(t, j); got != at {
+		t.Errorf("the log ends at %+v, want %+v", got, at)
+	}
+	empty()
+	eventually(t, "an append succeeds", func() bool {
+		_, err := w.Append(ctx, after(at, note(1)))
+		return err == nil
+	})
+	if got := end(t, j); got.Seq != 2 {
+		t.Errorf("the log ends at %+v", got)
+	}
+	must(j.Campaign(ctx, "controller", "a"))(t).Resign()
+}
+
+// firstFollowed returns the commit after a position, if a follower is soon given one.
+func firstFollowed(t *testing.T, j *journal.Journal, at journal.Position) (first *journal.Commit) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if err := j.Follow(ctx, at, func(c *journal.Commit) error { first = c; return nil }); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("following: %v", err)
+	}
+	return first
+}
+
+func TestAServerStartsOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	ctx, cfg := t.Context(), Config{DataDir: smallDisk(t)}
+	b, _ := start(t, cfg)
+	at := appendNote(t, must(b.Journal(ctx))(t))
+	empty := fill(t, cfg.DataDir, 0)
+	b.Close()
+	b, _ = start(t, cfg)
+	j := must(b.Journal(ctx))(t)
+	w := must(j.NewWriter(ctx, at))(t)
+	wantFull(w.Append(ctx, after(at, note(1))))(t)
+	empty()
+	eventually(t, "an append succeeds", func() bool {
+		_, err := w.Append(ctx, after(at, note(1)))
+		return err == nil
+	})
+}
+
+func TestOneFullDiskDoesNotStopACluster(t *testing.T) {
+	t.Parallel()
+	ctx, configs := t.Context(), clusterConfigs(t)
+	var brokers []*Broker
+	for i := range configs {
+		configs[i].DataDir = smallDisk(t)
+		b, _ := start(t, configs[i])
+		brokers = append(brokers, b)
+	}
+	j := must(brokers[0].Journal(ctx))(t)
+	at := appendNote(t, j)
+	w := must(j.NewWriter(ctx, at))(t)
+	empty := fill(t, configs[0].DataDir, 0)
+	at = must(w.Append(ctx, after(at, note(50_000))))(t)
+	eventually(t, "the full node fails", brokers[0].node.healing.Load)
+	fill(t, configs[1].DataDir, 100_000)
+	wantFull(w.Append(ctx, after(at, note(1))))(t)
+
+	empty()
+	eventually(t, "it has restarted", func() bool { return !brokers[0].node.healing.Load() })
+	brokers[1].Close()
+	if want, got := appendNote(t, j), at.Seq+1; got != want.Seq {
+		t.Errorf("the log ends at %+v, want %d", want, got)
+	}
+}
