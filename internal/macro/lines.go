@@ -3,6 +3,7 @@ package macro
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -14,16 +15,20 @@ var errFileTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB",
 // ReadText returns all of r without its byte order mark, and with "\n" for every
 // line end. It refuses more than [MaxFileSize].
 func ReadText(r io.Reader) (string, error) {
-	var text strings.Builder
-	limited := &io.LimitedReader{R: r, N: MaxFileSize + 1}
-	_, err := io.Copy(&text, transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
-	if limited.N == 0 {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
+			return "", errFileTooLarge
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxFileSize {
 		return "", errFileTooLarge
 	}
-	if !strings.Contains(text.String(), "\r") {
-		return text.String(), err
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.String()), err
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), err
 }
 
 // Lines are the unread lines of one file.

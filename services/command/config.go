@@ -2,6 +2,7 @@ package command
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -23,18 +24,38 @@ func newConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "config", Short: "Read and check a config file"}
 	cmd.PersistentFlags().StringVar(&flags.path, "config", "", "the config `FILE` (default: only the predefined values)")
 	cmd.PersistentFlags().BoolVar(&flags.asJSON, "json", false, "print JSON")
-	cmd.AddCommand(&cobra.Command{
+	cmd.AddCommand(newConfigCheckCommand(&flags), &cobra.Command{
 		Use:     "get NAME",
 		Short:   "Print a setting with its macros expanded",
 		Example: "  roost config get --config condor_config STARTD.START",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return flags.get(cmd.OutOrStdout(), args[0]) },
-	}, &cobra.Command{
-		Use:   "check",
-		Short: "Report a config file's faults, and the slots that it gives this machine",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return flags.check(cmd.OutOrStdout(), cmd.ErrOrStderr()) },
 	})
+	return cmd
+}
+
+func newConfigCheckCommand(flags *configFlags) *cobra.Command {
+	var machine config.Machine
+	var gpus uint16
+	cmd := &cobra.Command{
+		Use:     "check",
+		Short:   "Report a config file's faults, and the slots that it gives a host",
+		Example: "  roost config check --config condor_config --cpus 64 --memory 256000 --gpus 4",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if machine.CPUs < 0 || machine.Memory < 0 || machine.Disk < 0 {
+				return errors.New("--cpus, --memory and --disk cannot be negative")
+			}
+			for i := range gpus {
+				machine.GPUs = append(machine.GPUs, fmt.Sprint(i))
+			}
+			return flags.check(cmd.OutOrStdout(), cmd.ErrOrStderr(), machine)
+		},
+	}
+	cmd.Flags().IntVar(&machine.CPUs, "cpus", 0, "check for a host with `N` CPUs (default: this machine's)")
+	cmd.Flags().Int64Var((*int64)(&machine.Memory), "memory", 0, "check for a host with this many `MB` of memory (default: this machine's)")
+	cmd.Flags().Int64Var((*int64)(&machine.Disk), "disk", 1<<30, "check for a host with this many `KB` of disk")
+	cmd.Flags().Uint16Var(&gpus, "gpus", 0, "check for a host with `N` GPUs")
 	return cmd
 }
 
@@ -63,7 +84,7 @@ type configReport struct {
 	Host     events.HostAd     `json:"host"`
 }
 
-func (f *configFlags) check(out, errOut io.Writer) error {
+func (f *configFlags) check(out, errOut io.Writer, machine config.Machine) error {
 	c, err := config.Load(f.path, config.Options{})
 	if err != nil {
 		return err
@@ -77,7 +98,7 @@ func (f *configFlags) check(out, errOut io.Writer) error {
 	if report.Pool, err = c.Pool(); err != nil {
 		return err
 	}
-	host, err := c.Host(config.Machine{})
+	host, err := c.Host(machine)
 	if err != nil {
 		return err
 	}

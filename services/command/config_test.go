@@ -49,6 +49,11 @@ func TestConfigCheck(t *testing.T) {
 		t.Errorf("got %q, %v", out, err)
 	}
 
+	out, _, err = runConfigCommand(t, "use FEATURE : StaticSlots(1, 3, gpus=1, disk=1G)", "check", "--cpus=9", "--memory=300", "--gpus=3")
+	if strings.Count(out, "Static  3     100        1") != 3 || err != nil {
+		t.Errorf("got %q, %v", out, err)
+	}
+
 	for _, bad := range []string{"x_LIMIT = many", "START = ("} {
 		if _, _, err := runConfigCommand(t, bad, "check"); err == nil || !strings.HasPrefix(err.Error(), "f:1: ") {
 			t.Errorf("%s: got %v", bad, err)
