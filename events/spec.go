@@ -93,6 +93,7 @@ type JobSpec struct {
 	ExecutableOnHost      bool              `json:"executable_on_host,omitempty" doc:"The executable is never transferred."`
 	TransferInputFiles    []string          `json:"transfer_input_files,omitempty"`
 	TransferOutputFiles   []string          `json:"transfer_output_files,omitempty"`
+	NoOutputFiles         bool              `json:"no_output_files,omitempty" doc:"Bring no files back. Otherwise an empty transfer_output_files means every new file."`
 	TransferOutputRemaps  map[string]string `json:"transfer_output_remaps,omitempty"`
 	PreserveRelativePaths bool              `json:"preserve_relative_paths,omitempty"`
 	Inputs                Digest            `json:"inputs,omitempty" doc:"The manifest of the uploaded input files."`

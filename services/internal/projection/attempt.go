@@ -1,0 +1,227 @@
+package projection
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Attempt is one try at running a job, from its match on.
+type Attempt struct {
+	// Spec is the job's spec when it was matched.
+	Spec    *Spec      `json:"-"`
+	Account *Account   `json:"-"`
+	Limits  []LimitUse `json:"limits,omitempty"`
+	Nodes   []Node     `json:"nodes"`
+	// Live counts the nodes that have a claim.
+	Live int `json:"-"`
+	// StartedAt is zero until the claims are activated.
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// Deadline is when its allowed duration ends, or zero.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Stop is set once its processes have been asked to stop.
+	Stop  *Stop        `json:"stop,omitempty"`
+	Usage events.Usage `json:"usage,omitzero"`
+}
+
+// Node is one node of an attempt.
+type Node struct {
+	Place
+	// Claim is nil once the node is over.
+	Claim *Claim `json:"-"`
+	// Exit is set once its own process has ended by itself.
+	Exit *events.Exit `json:"exit,omitempty"`
+}
+
+// Stop is the first reason for which an attempt was asked to stop.
+type Stop struct {
+	Cause  events.Cause `json:"cause"`
+	Reason string       `json:"reason,omitempty"`
+	For    events.JobID `json:"for,omitzero"`
+}
+
+// Part returns the spec of one of the attempt's nodes, and that part's number.
+func (a *Attempt) Part(node int) (*events.JobSpec, int) { return a.Spec.partOf(node) }
+
+func (s *Spec) partOf(node int) (*events.JobSpec, int) {
+	parts := s.Parts()
+	for i, part := range parts {
+		if node -= part.MachineCount; node < 0 {
+			return part, i
+		}
+	}
+	return parts[0], 0
+}
+
+// Estimate returns the user's estimate, else the allowed duration, else 0.
+func (a *Attempt) Estimate() events.Seconds {
+	return cmp.Or(a.Spec.Get().EstimatedRuntime, a.Spec.Get().AllowedExecuteDuration)
+}
+
+// Exit returns the attempt's result, or nil if it has none: a gang that was
+// stopped before it was done has none, whatever node 0 did meanwhile.
+func (a *Attempt) Exit() *events.Exit {
+	if len(a.Nodes) > 1 && a.Stop != nil && a.Stop.Cause != events.CauseDone {
+		return nil
+	}
+	return a.Nodes[0].Exit
+}
+
+// NextDeadline returns the running job whose allowed duration ends first, or nil.
+func (s *State) NextDeadline() *Job {
+	j, _ := s.deadlines.Min()
+	return j
+}
+
+func byDeadline(a, b *Job) bool {
+	return cmp.Or(a.Attempt.Deadline.Compare(b.Attempt.Deadline), a.ID.Compare(b.ID)) < 0
+}
+
+// attemptFor returns the job of a match, and begins its attempt at node 0.
+func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
+	if e.Node != 0 {
+		j := s.Job(e.Job)
+		if j == nil || j.Attempt == nil || e.Node != j.Attempt.Live || e.Node >= len(j.Attempt.Nodes) {
+			return nil, fmt.Errorf("node %d of job %s is out of order", e.Node, e.Job)
+		}
+		return j, nil
+	}
+	j, err := s.carve(e.Job, 1)
+	if err != nil {
+		return nil, err
+	}
+	if j.State != events.Idle || j.Attempt != nil || e.Nodes < 1 {
+		return nil, fmt.Errorf("job %s is not idle", e.Job)
+	}
+	s.unreserve(j.Range())
+	j.Spec = j.Spec.unpacked()
+	j.Attempt = &Attempt{Spec: j.Spec, Limits: limitUses(e.Limits), Nodes: make([]Node, e.Nodes)}
+	s.beginAttempt(j)
+	s.file(j)
+	return j, nil
+}
+
+func (s *State) beginAttempt(j *Job) {
+	a := j.Attempt
+	a.Account = s.account(cmp.Or(a.Spec.Get().AccountingGroup, j.Origin.Owner))
+	s.useLimits(a.Limits, 1)
+}
+
+func (s *State) start(j *Job) {
+	a, past := j.Attempt, j.revise()
+	a.StartedAt = s.Time
+	past.Starts++
+	past.StartedAt, past.Exit, past.Nodes = s.Time, nil, a.places()
+	if past.FirstStartedAt.IsZero() {
+		past.FirstStartedAt = s.Time
+	}
+	if allowed := a.Spec.Get().AllowedExecuteDuration; allowed > 0 {
+		a.Deadline = s.Time.Add(allowed.Duration())
+		s.deadlines.ReplaceOrInsert(j)
+	}
+	s.setState(j, events.Running)
+}
+
+func (a *Attempt) places() []Place {
+	places := make([]Place, len(a.Nodes))
+	for i := range a.Nodes {
+		places[i] = a.Nodes[i].Place
+	}
+	return places
+}
+
+func (s *State) suspend(c *Claim, suspended bool) {
+	c.Suspended = suspended
+	j := c.Job
+	if j.State != events.Running && j.State != events.Suspended {
+		return
+	}
+	if slices.ContainsFunc(j.Attempt.Nodes, func(n Node) bool { return n.Claim != nil && n.Claim.Suspended }) {
+		s.setState(j, events.Suspended)
+	} else {
+		s.setState(j, events.Running)
+	}
+}
+
+func (s *State) stop(j *Job, stop Stop) {
+	a := j.Attempt
+	if a == nil || a.Stop != nil {
+		return
+	}
+	a.Stop = &stop
+	s.dropDeadline(j)
+	for _, node := range a.Nodes {
+		if node.Claim != nil {
+			s.changed(node.Claim)
+		}
+	}
+}
+
+func (s *State) dropDeadline(j *Job) {
+	if !j.Attempt.Deadline.IsZero() {
+		s.deadlines.Delete(j)
+		j.Attempt.Deadline = time.Time{}
+	}
+}
+
+// lastNodeGone adds up an attempt whose processes are all gone. Unless the job
+// is held or removed, the next event about it tells its fate.
+func (s *State) lastNodeGone(j *Job) {
+	a := j.Attempt
+	s.dropDeadline(j)
+	if !a.StartedAt.IsZero() {
+		past := j.revise()
+		past.WallTime += events.Seconds(s.Time.Sub(a.StartedAt).Seconds())
+		past.Usage, past.Nodes, past.Exit = past.Usage.Plus(a.Usage), a.places(), a.Exit()
+		if past.Exit != nil {
+			past.Exits++
+		}
+	}
+	if j.State == events.Held || j.State == events.Removed {
+		s.unfile(j)
+		s.settle(j)
+	}
+}
+
+func (s *State) endAttempt(j *Job) {
+	s.useLimits(j.Attempt.Limits, -1)
+	j.Attempt = nil
+}
+
+func (s *State) changeAttempt(id events.JobID, change func(*Job)) error {
+	j := s.Job(id)
+	if j == nil || j.Attempt == nil {
+		return fmt.Errorf("job %s has no attempt", id)
+	}
+	change(j)
+	return nil
+}
+
+func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
+	j := s.Job(id)
+	if j == nil || j.Attempt == nil || j.Attempt.Live > 0 {
+		return fmt.Errorf("job %s has no attempt that has ended", id)
+	}
+	s.unfile(j)
+	s.endAttempt(j)
+	decide(j)
+	s.settle(j)
+	return nil
+}
+
+func (s *State) requeue(j *Job, e *events.JobRequeued) {
+	if e.RequestMemory > 0 {
+		j.Spec, j.Edited = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory}), s.Seq
+	}
+	s.setState(j, events.Idle)
+}
+
+func (s *State) complete(j *Job, exit events.Exit) {
+	if past := j.History(); past.Exit == nil || *past.Exit != exit {
+		j.revise().Exit = &exit
+	}
+	s.setState(j, events.Completed)
+}

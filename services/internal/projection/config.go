@@ -1,0 +1,32 @@
+package projection
+
+import (
+	"maps"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// FormerLease is a job lease from before the configuration shortened it.
+type FormerLease struct {
+	Length events.Seconds `json:"length_s"`
+	// Until is when the last lease of that length has run out.
+	Until time.Time `json:"until"`
+}
+
+func (s *State) configure(config events.PoolConfig) {
+	// Usage so far decays at the old rate.
+	for _, a := range s.accounts {
+		s.charge(a, 0)
+	}
+	maps.DeleteFunc(s.limitsSet, func(name events.LimitName, _ events.Amount) bool {
+		size, ok := config.Limits[name]
+		old, was := s.Config.Limits[name]
+		return size != old || ok != was
+	})
+	until := s.Time.Add(s.Config.JobLease.Duration())
+	if len(s.claims) > 0 && config.JobLease < s.Config.JobLease && until.After(s.FormerLease.Until) {
+		s.FormerLease = FormerLease{Length: s.Config.JobLease, Until: until}
+	}
+	s.Config, s.Configured = config, true
+}

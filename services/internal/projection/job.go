@@ -1,0 +1,230 @@
+package projection
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Job is Count like jobs in one state, which keeps a cluster of a million
+// compact. An event about some of them splits it.
+type Job struct {
+	Record
+	Cluster *Cluster
+	// Queue is set while the jobs wait for nothing but resources and limits.
+	Queue *Queue
+	// Attempt is set from the match until the job's fate is decided, and Count
+	// is then 1. A held or removed job has one until its processes are gone.
+	Attempt *Attempt
+	// Fault is why idle jobs cannot be queued. Rules hold them for it.
+	Fault *events.Hold
+	// Edited is the event that last changed the spec.
+	Edited events.Seq
+
+	watched bool
+}
+
+// byID orders by the last id, which stays as it is when jobs leave the front.
+func byID(a, b *Job) bool { return a.Last().Compare(b.Last()) < 0 }
+
+// Job returns the live jobs that id is one of, or nil.
+func (s *State) Job(id events.JobID) *Job {
+	for j := range s.Jobs(id) {
+		if j.ID.Compare(id) <= 0 {
+			return j
+		}
+		break
+	}
+	return nil
+}
+
+// Jobs yields live jobs in order of id, from those that include from.
+func (s *State) Jobs(from events.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) { s.jobs.AscendGreaterOrEqual(pivot(from), yield) }
+}
+
+// Watched yields the jobs that have periodic expressions, as Jobs does.
+func (s *State) Watched(from events.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) { s.watched.AscendGreaterOrEqual(pivot(from), yield) }
+}
+
+// Faulty returns a job that has a Fault, or nil.
+func (s *State) Faulty() *Job {
+	j, _ := s.faulty.Min()
+	return j
+}
+
+func pivot(id events.JobID) *Job { return &Job{Record: Record{ID: id, Count: 1}} }
+
+// changeJobs splits the jobs of r from their neighbours, changes them, and
+// files them where their new state belongs.
+func (s *State) changeJobs(r events.JobRange, change func(*Job)) error {
+	s.unreserve(r)
+	for id, left := r.Job, r.Count; left > 0; {
+		j, err := s.carve(id, left)
+		if err != nil {
+			return err
+		}
+		id.Proc += j.Count
+		left -= j.Count
+		change(j)
+		s.settle(j)
+	}
+	return nil
+}
+
+// carve returns an unfiled Job that starts at id and has at most limit jobs.
+func (s *State) carve(id events.JobID, limit int) (*Job, error) {
+	j := s.Job(id)
+	if j == nil {
+		return nil, fmt.Errorf("job %s is not in the queue", id)
+	}
+	if before := id.Proc - j.ID.Proc; before > 0 {
+		s.file(s.behead(j, before))
+	}
+	if j.Count > limit {
+		return s.behead(j, limit), nil
+	}
+	s.unfile(j)
+	return j, nil
+}
+
+// behead splits the first n jobs off j, and returns them unfiled.
+func (s *State) behead(j *Job, n int) *Job {
+	head := &Job{Record: j.Record, Cluster: j.Cluster, Edited: j.Edited}
+	head.Count = n
+	j.ID.Proc += n
+	j.Count -= n
+	if j.Queue != nil {
+		s.countQueued(j.Queue, -n)
+	}
+	s.jobs.ReplaceOrInsert(head)
+	j.Cluster.records++
+	return head
+}
+
+// settle files an unfiled job, or lets it go if it is finished.
+func (s *State) settle(j *Job) {
+	if a := j.Attempt; a != nil && a.Live == 0 && (j.State == events.Held || j.State == events.Removed) {
+		s.endAttempt(j)
+	}
+	if !j.State.Finished() || j.Attempt != nil {
+		s.file(j)
+		return
+	}
+	s.jobs.Delete(j)
+	if s.Effects != nil {
+		s.Effects.Finished = append(s.Effects.Finished, j.Record)
+	}
+	s.leaveCluster(j)
+}
+
+// file enters the job in the indexes that its state calls for.
+func (s *State) file(j *Job) {
+	if !j.State.Finished() {
+		s.fileAs(j, j.Spec.unpacked())
+	}
+}
+
+// fileAs is file for a caller that has the job's spec at hand.
+func (s *State) fileAs(j *Job, spec *Spec) {
+	first := spec.Get()
+	periodic := first.PeriodicHold != "" || first.PeriodicRelease != "" || first.PeriodicRemove != ""
+	if periodic {
+		j.Spec = spec
+	}
+	if j.Count > 1 && s.readsProc(j, spec) {
+		for j.Count > 1 {
+			s.fileAs(s.behead(j, 1), spec)
+		}
+	}
+	if periodic {
+		j.watched = true
+		s.watched.ReplaceOrInsert(j)
+	}
+	if j.State != events.Idle || j.Attempt != nil {
+		return
+	}
+	if j.Cluster.Broken != nil && !j.History().Excused {
+		j.Fault = j.Cluster.Broken
+	} else if len(j.Cluster.Awaits) == 0 {
+		j.Fault = s.enqueue(j, spec)
+	}
+	if j.Fault != nil {
+		s.faulty.ReplaceOrInsert(j)
+	}
+}
+
+func (s *State) unfile(j *Job) {
+	if j.Queue != nil {
+		s.dequeue(j)
+	}
+	if j.watched {
+		j.watched = false
+		s.watched.Delete(j)
+	}
+	if j.Fault != nil {
+		j.Fault = nil
+		s.faulty.Delete(j)
+	}
+}
+
+// refile files idle jobs again, after a change to what their place depends on.
+func (s *State) refile(jobs iter.Seq[*Job]) {
+	var idle []*Job
+	for j := range jobs {
+		if j.State == events.Idle && j.Attempt == nil {
+			idle = append(idle, j)
+		}
+	}
+	for _, j := range idle {
+		s.unfile(j)
+	}
+	for _, j := range idle {
+		s.file(j)
+	}
+}
+
+func (s *State) setState(j *Job, state events.JobState) {
+	if j.State == state {
+		return
+	}
+	if j.State == events.Suspended {
+		j.revise().SuspendedTime += events.Seconds(s.Time.Sub(j.Since).Seconds())
+	}
+	s.count(j, -j.Count)
+	j.State, j.Since = state, s.Time
+	s.count(j, j.Count)
+}
+
+func (s *State) hold(j *Job, hold *events.Hold) {
+	j.revise().Holds++
+	j.Hold = hold
+	s.setState(j, events.Held)
+	s.stop(j, Stop{Cause: events.CauseUser, Reason: hold.Reason})
+}
+
+func (s *State) release(j *Job) {
+	past := j.revise()
+	past.Excused = past.Excused || j.Hold != nil && j.Hold.Code == events.HoldDependency
+	past.LastHold, j.Hold = j.Hold, nil
+	s.setState(j, events.Idle)
+}
+
+func (s *State) remove(j *Job, reason string) {
+	j.revise().RemoveReason = reason
+	j.Hold = nil
+	s.setState(j, events.Removed)
+	s.stop(j, Stop{Cause: events.CauseUser, Reason: reason})
+}
+
+func (s *State) jobEdited(e *events.JobEdited) error {
+	var old, edited *Spec
+	return s.changeJobs(e.JobRange, func(j *Job) {
+		if j.Spec != old {
+			old, edited = j.Spec, j.Spec.edited(&e.Edit)
+		}
+		j.Spec, j.Edited = edited, s.Seq
+	})
+}

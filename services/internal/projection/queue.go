@@ -1,0 +1,223 @@
+package projection
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+)
+
+// Queue is the waiting jobs of one shape: whatever is true of placing one of
+// them is true of all. Only Jobs and Len change. A queue that empties is
+// dropped for good, and the next such job makes a new one.
+type Queue struct {
+	Account  *Account
+	Owner    events.UserName
+	Priority int
+	Universe events.Universe
+	// Estimate is the user's estimate, else the allowed duration, else 0.
+	Estimate events.Seconds
+	// Parts has one entry, except for a gang whose nodes differ.
+	Parts  []Part
+	Limits []LimitUse
+	// Domain, if set, is the only filesystem domain in which the jobs can run.
+	Domain string
+	// Jobs is in order of id, and Len adds up their counts.
+	Jobs []*Job
+	Len  int
+
+	key   string
+	index int
+	link  link[Queue]
+}
+
+// Part is some like nodes of a job. A local job requests nothing.
+type Part struct {
+	Nodes   int
+	Request events.Resources
+	Profile *Profile
+}
+
+// Nodes returns how many nodes each of the jobs has.
+func (q *Queue) Nodes() (nodes int) {
+	for _, part := range q.Parts {
+		nodes += part.Nodes
+	}
+	return nodes
+}
+
+// ChangedQueues yields the queues that were made, or whose jobs changed, after
+// an event, newest first. It does not yield those that have been dropped.
+func (s *State) ChangedQueues(after events.Seq) iter.Seq[*Queue] { return s.recentQueues.after(after) }
+
+// enqueue puts idle jobs in their queue, or returns why it cannot.
+func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
+	first := spec.Get()
+	shape := Queue{
+		Account:  s.account(cmp.Or(first.AccountingGroup, j.Origin.Owner)),
+		Owner:    j.Origin.Owner,
+		Priority: first.Priority,
+		Universe: first.Universe,
+		Estimate: cmp.Or(first.EstimatedRuntime, first.AllowedExecuteDuration),
+		Limits:   limitsOf(spec),
+	}
+	if first.Universe == events.Local || first.ShouldTransferFiles == events.TransferNever {
+		shape.Domain = first.FilesystemDomain
+	}
+	for _, part := range spec.Parts() {
+		ad := s.partAd(&j.Record, part)
+		request, err := ad.Request()
+		if err != nil {
+			return &events.Hold{Code: events.HoldBadExpression, Reason: err.Error()}
+		}
+		shape.Parts = append(shape.Parts, Part{Nodes: part.MachineCount, Request: request, Profile: s.profileOf(ad)})
+	}
+	q := s.internQueue(&shape)
+	at, _ := slices.BinarySearchFunc(q.Jobs, j, compareJobs)
+	q.Jobs = slices.Insert(q.Jobs, at, j)
+	j.Queue = q
+	s.countQueued(q, j.Count)
+	return nil
+}
+
+func compareJobs(a, b *Job) int { return a.Last().Compare(b.Last()) }
+
+func (s *State) internQueue(shape *Queue) *Queue {
+	for i := range shape.Parts {
+		shape.Parts[i].Profile = s.internProfile(shape.Parts[i].Profile)
+	}
+	key := shape.appendKey(make([]byte, 0, 128))
+	if q := s.queues[string(key)]; q != nil {
+		return q
+	}
+	q := new(Queue)
+	*q = *shape
+	q.key, q.index = string(key), len(q.Account.Queues)
+	s.queues[q.key] = q
+	q.Account.Queues = append(q.Account.Queues, q)
+	for _, part := range q.Parts {
+		part.Profile.queues++
+	}
+	return q
+}
+
+func (q *Queue) appendKey(key []byte) []byte {
+	text := func(t string) { key = append(binary.AppendUvarint(key, uint64(len(t))), t...) }
+	numbers := func(ns ...int64) {
+		for _, n := range ns {
+			key = binary.AppendVarint(key, n)
+		}
+	}
+	text(string(q.Account.Name))
+	text(string(q.Owner))
+	text(string(q.Universe[:1]))
+	text(q.Domain)
+	key = binary.AppendUvarint(key, math.Float64bits(float64(q.Estimate)))
+	numbers(int64(q.Priority), int64(len(q.Limits)))
+	for _, use := range q.Limits {
+		text(string(use.Name))
+		numbers(int64(use.Amount))
+	}
+	for _, p := range q.Parts {
+		numbers(int64(p.Nodes), int64(p.Request.CPUs), int64(p.Request.Memory), int64(p.Request.Disk), int64(p.Request.GPUs))
+		text(p.Profile.key)
+	}
+	return key
+}
+
+func (s *State) dequeue(j *Job) {
+	q := j.Queue
+	j.Queue = nil
+	if at, _ := slices.BinarySearchFunc(q.Jobs, j, compareJobs); at < len(q.Jobs)/2 {
+		// Jobs mostly leave near the front, so move the shorter side.
+		copy(q.Jobs[1:], q.Jobs[:at])
+		q.Jobs[0] = nil
+		q.Jobs = q.Jobs[1:]
+	} else {
+		q.Jobs = slices.Delete(q.Jobs, at, at+1)
+	}
+	s.countQueued(q, -j.Count)
+	if q.Len == 0 {
+		s.dropQueue(q)
+	}
+}
+
+func (s *State) countQueued(q *Queue, n int) {
+	q.Len += n
+	q.Account.Queued += n
+	s.recentQueues.touch(&q.link, q, s.Seq)
+}
+
+func (s *State) dropQueue(q *Queue) {
+	delete(s.queues, q.key)
+	s.recentQueues.drop(&q.link)
+	queues := q.Account.Queues
+	last := len(queues) - 1
+	queues[q.index], queues[last].index = queues[last], q.index
+	q.Account.Queues = slices.Delete(queues, last, last+1)
+	for _, part := range q.Parts {
+		if part.Profile.queues--; part.Profile.queues == 0 {
+			delete(s.profiles, part.Profile.key)
+		}
+	}
+}
+
+// limitsOf counts each limit once for the job, at the most that a part asks for.
+func limitsOf(spec *Spec) []LimitUse {
+	amounts := spec.Get().ConcurrencyLimits
+	if parts := spec.Parts(); len(parts) > 1 {
+		amounts = map[events.LimitName]events.Amount{}
+		for _, part := range parts {
+			for name, amount := range part.ConcurrencyLimits {
+				amounts[name] = max(amounts[name], amount)
+			}
+		}
+	}
+	return limitUses(amounts)
+}
+
+func limitUses(amounts map[events.LimitName]events.Amount) (uses []LimitUse) {
+	if len(amounts) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		uses = append(uses, LimitUse{name, InMillionths(amounts[name])})
+	}
+	return uses
+}
+
+// Request evaluates what one node of the job asks for in its next attempt.
+func (ad *JobAd) Request() (request events.Resources, err error) {
+	spec := ad.spec
+	if spec.Universe == events.Local {
+		return request, nil
+	}
+	amount := func(name string, number int64, text events.Expression, least int64) int64 {
+		if text == "" {
+			return number
+		}
+		value := ad.Eval(text)
+		n, ok := value.Number()
+		if !ok || value.Kind() == classad.KindBool || !(math.Ceil(n) >= float64(least) && n <= MaxRequest) {
+			err = cmp.Or(err, fmt.Errorf("%s = %s gives %s, which is not an amount that can be requested", name, text, value))
+		}
+		return int64(math.Ceil(n))
+	}
+	request = events.Resources{
+		CPUs:   int(amount("request_cpus", int64(spec.RequestCPUs), spec.RequestCPUsExpr, 1)),
+		Memory: events.Megabytes(amount("request_memory", int64(spec.RequestMemory), spec.RequestMemoryExpr, 1)),
+		Disk:   events.Kilobytes(amount("request_disk", int64(spec.RequestDisk), spec.RequestDiskExpr, 0)),
+		GPUs:   int(amount("request_gpus", int64(spec.RequestGPUs), spec.RequestGPUsExpr, 0)),
+	}
+	return request, err
+}
+
+// MaxRequest bounds every quantity of a request or a slot, so that sums of
+// them cannot overflow.
+const MaxRequest = 1 << 44

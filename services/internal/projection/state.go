@@ -1,0 +1,179 @@
+// Package projection holds a pool's queue, slot, limit and usage state, as the
+// log up to some event gives it.
+//
+// [State.Apply] is the only code that changes a State, and it decides nothing:
+// it has no I/O, clock or map-order dependence, so a prefix of the log always
+// gives the same state. All else is for reading, exported fields included, and
+// is safe for many readers while no Apply runs. Memory holds live jobs only.
+package projection
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// State is a pool after some event.
+type State struct {
+	Seq    events.Seq
+	Time   time.Time
+	Config events.PoolConfig
+	// Configured says that the log has given Config.
+	Configured bool
+	// FormerLease is a longer job lease that agents may still be counting on.
+	FormerLease FormerLease
+	LastCluster events.ClusterID
+	LastClaim   events.ClaimID
+	// Layout changes when a slot ceases to exist, which ChangedSlots cannot tell.
+	Layout uint64
+	// Effects, if a caller sets it, collects what events bring about.
+	Effects *Effects
+	// Expressions caches parsed ClassAd text.
+	Expressions *Expressions
+
+	clusters   map[events.ClusterID]*Cluster
+	jobs       *btree.BTreeG[*Job]
+	watched    *btree.BTreeG[*Job]
+	faulty     *btree.BTreeG[*Job]
+	deadlines  *btree.BTreeG[*Job]
+	dependents map[events.Target][]events.ClusterID
+	counts     Counts
+
+	queues       map[string]*Queue
+	recentQueues recent[Queue]
+	profiles     map[string]*Profile
+	accounts     []*Account
+	reservations []*events.ReservationMade
+
+	hosts       []*Host
+	hostsByName map[events.HostName]*Host
+	classes     map[string]*Class
+	hostReads   hostReads
+	recentSlots recent[Slot]
+	claims      map[events.ClaimID]*Claim
+	idleClaims  []*Claim
+
+	limitsSet   map[events.LimitName]events.Amount
+	limitsInUse map[events.LimitName]Millionths
+	tokens      map[events.Digest]*Token
+	jobTokens   map[events.Digest]*Claim
+	receipts    receipts
+}
+
+// Effects is what applied events brought about that the state no longer shows,
+// or shows only to a search.
+type Effects struct {
+	// Finished jobs have left the state.
+	Finished []Record
+	// Clusters are done, and have left the state.
+	Clusters []Tally
+	// Hosts have new work. One may be named more than once.
+	Hosts []events.HostName
+}
+
+// New returns the state of an empty log.
+func New() *State {
+	const degree = 32
+	return &State{
+		Config:      events.DefaultPoolConfig(),
+		Expressions: new(Expressions),
+		clusters:    map[events.ClusterID]*Cluster{},
+		jobs:        btree.NewG(degree, byID),
+		watched:     btree.NewG(degree, byID),
+		faulty:      btree.NewG(degree, byID),
+		deadlines:   btree.NewG(degree, byDeadline),
+		dependents:  map[events.Target][]events.ClusterID{},
+		queues:      map[string]*Queue{},
+		profiles:    map[string]*Profile{},
+		hostsByName: map[events.HostName]*Host{},
+		classes:     map[string]*Class{},
+		claims:      map[events.ClaimID]*Claim{},
+		limitsSet:   map[events.LimitName]events.Amount{},
+		limitsInUse: map[events.LimitName]Millionths{},
+		tokens:      map[events.Digest]*Token{},
+		jobTokens:   map[events.Digest]*Claim{},
+	}
+}
+
+// Apply takes in the next event. After an error the state is of no further use.
+func (s *State) Apply(e *events.Event) error {
+	if e.Seq != s.Seq+1 {
+		return fmt.Errorf("event %d cannot follow event %d", e.Seq, s.Seq)
+	}
+	s.Seq, s.Time = e.Seq, e.Time
+	if err := s.apply(e.Data); err != nil {
+		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
+	}
+	return nil
+}
+
+//nolint:cyclop,funlen,gocyclo // One line for each type of event.
+func (s *State) apply(data events.Data) error {
+	switch e := data.(type) {
+	case *events.JobSubmitted:
+		return s.jobSubmitted(e)
+	case *events.JobHeld:
+		return s.changeJobs(e.JobRange, func(j *Job) { s.hold(j, &e.Hold) })
+	case *events.JobReleased:
+		return s.changeJobs(e.JobRange, s.release)
+	case *events.JobRemoved:
+		return s.changeJobs(e.JobRange, func(j *Job) { s.remove(j, e.Reason) })
+	case *events.JobEdited:
+		return s.jobEdited(e)
+	case *events.JobVacating:
+		return s.changeAttempt(e.Job, func(j *Job) { s.stop(j, Stop{e.Cause, e.Reason, e.For}) })
+	case *events.JobRequeued:
+		return s.closeAttempt(e.Job, func(j *Job) { s.requeue(j, e) })
+	case *events.JobCompleted:
+		return s.closeAttempt(e.Job, func(j *Job) { s.complete(j, e.Exit) })
+	case *events.JobSuspended:
+		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.suspend(c, true) })
+	case *events.JobResumed:
+		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.suspend(c, false) })
+	case *events.SlotMatched:
+		return s.slotMatched(e)
+	case *events.SlotClaimed:
+		return s.changeClaim(e.ClaimRef, Matched, func(c *Claim) { s.accept(c, e.TokenHash) })
+	case *events.SlotRefused:
+		return s.changeClaim(e.ClaimRef, Matched, func(c *Claim) { s.refuse(c, e.Reason) })
+	case *events.ClaimActivated:
+		return s.changeClaim(e.ClaimRef, Claimed, s.activate)
+	case *events.NodeExited:
+		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { c.Job.Attempt.Nodes[c.Node].Exit = &e.Exit })
+	case *events.ClaimDeactivated:
+		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.deactivate(c, &e.Result) })
+	case *events.ClaimReleased:
+		return s.claimReleased(e)
+	case *events.ReservationMade:
+		s.reserve(e)
+	case *events.ReservationEnded:
+		s.unreserve(events.JobRange{Job: e.Job, Count: 1})
+	case *events.HostJoined:
+		return s.hostJoined(e)
+	case *events.HostAbsent:
+		return s.changeHost(e.Host, func(h *Host) { h.Absent = true })
+	case *events.HostReturned:
+		return s.changeHost(e.Host, func(h *Host) { h.Absent = false })
+	case *events.HostDrained:
+		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = true, e.Reason })
+	case *events.HostUndrained:
+		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = false, "" })
+	case *events.HostRemoved:
+		return s.changeHost(e.Host, s.removeHost)
+	case *events.ConfigChanged:
+		s.configure(e.Config)
+	case *events.LimitSet:
+		s.limitsSet[e.Name] = e.Limit
+	case *events.FactorSet:
+		s.account(e.User).OwnFactor = e.Factor
+	case *events.TokenIssued:
+		s.tokens[e.Hash] = &Token{TokenIssued: *e, IssuedAt: s.Time}
+	case *events.TokenRevoked:
+		s.revoke(e.ID)
+	case *events.ControllerElected:
+	}
+	return nil
+}

@@ -1,0 +1,39 @@
+package projection
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Token is a bearer token that has not been revoked.
+type Token struct {
+	events.TokenIssued
+	IssuedAt time.Time `json:"issued_at"`
+}
+
+// Token returns the token with this hash if it is valid now. A running job's
+// token is its owner's, as a user, and has no id.
+func (s *State) Token(hash events.Digest, now time.Time) (Token, bool) {
+	if t := s.tokens[hash]; t != nil {
+		return *t, t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt)
+	}
+	if c := s.jobTokens[hash]; c != nil {
+		return Token{TokenIssued: events.TokenIssued{Name: c.Owner, Role: events.RoleUser, Hash: hash}}, true
+	}
+	return Token{}, false
+}
+
+// Tokens returns the tokens, oldest first, expired ones included.
+func (s *State) Tokens() []*Token {
+	return slices.SortedFunc(maps.Values(s.tokens), func(a, b *Token) int {
+		return cmp.Or(a.IssuedAt.Compare(b.IssuedAt), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+func (s *State) revoke(id events.TokenID) {
+	maps.DeleteFunc(s.tokens, func(_ events.Digest, t *Token) bool { return t.ID == id })
+}
