@@ -18,7 +18,7 @@ func splitArguments(text string) ([]string, error) {
 
 // splitPlain reads the old syntax, in which only \" is special.
 func splitPlain(text string) ([]string, error) {
-	var words wordList
+	words := newWordList(text)
 	for i := 0; i < len(text); i++ {
 		switch c, slot := text[i], slotReferenceLen(text[i:]); {
 		case slot > 0:
@@ -32,7 +32,7 @@ func splitPlain(text string) ([]string, error) {
 		case c == '"':
 			return nil, errors.New(`stray double quote; write \" for one, or put the whole value in double quotes and group words with single quotes`)
 		default:
-			words.write(text[i : i+1])
+			i += words.writeRun(text[i:]) - 1
 		}
 	}
 	return words.all(), nil
@@ -45,7 +45,7 @@ func splitQuoted(quoted string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var words wordList
+	words := newWordList(text)
 	grouped := false
 	for i := 0; i < len(text); i++ {
 		switch c, slot := text[i], slotReferenceLen(text[i:]); {
@@ -61,7 +61,7 @@ func splitQuoted(quoted string) ([]string, error) {
 		case isSpace(c) && !grouped:
 			words.end()
 		default:
-			words.write(text[i : i+1])
+			i += words.writeRun(text[i:]) - 1
 		}
 	}
 	if grouped {
@@ -69,6 +69,8 @@ func splitQuoted(quoted string) ([]string, error) {
 	}
 	return words.all(), nil
 }
+
+func quoteDoubled(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 
 func unquoteDoubled(quoted string) (string, error) {
 	for i := 1; i < len(quoted); i++ {
@@ -85,26 +87,49 @@ func unquoteDoubled(quoted string) (string, error) {
 	return "", errors.New("the double quote is not closed")
 }
 
-// wordList gathers words, which may be empty.
+// wordList gathers words, which may be empty. A word of one piece is not copied.
 type wordList struct {
 	words []string
-	word  []byte
+	first string
+	rest  []byte
 	open  bool
 }
 
+func newWordList(text string) wordList {
+	return wordList{words: make([]string, 0, strings.Count(text, " ")+1)}
+}
+
 func (w *wordList) write(text string) {
-	w.word, w.open = append(w.word, text...), true
+	if w.open = true; w.first == "" {
+		w.first = text
+	} else {
+		w.rest = append(w.rest, text...)
+	}
+}
+
+// writeRun writes the first byte of text and those after it that are special
+// in neither syntax, and returns how many that is.
+func (w *wordList) writeRun(text string) int {
+	// Blanks, quotes and $ all sort at or before the single quote.
+	n := 1
+	for n < len(text) && text[n] > '\'' && text[n] != '\\' {
+		n++
+	}
+	w.write(text[:n])
+	return n
 }
 
 func (w *wordList) end() {
 	if w.open {
-		w.words = append(w.words, string(w.word))
+		w.words = append(w.words, w.first+string(w.rest))
 	}
-	w.word, w.open = w.word[:0], false
+	w.first, w.rest, w.open = "", w.rest[:0], false
 }
 
 func (w *wordList) all() []string {
-	w.end()
+	if w.end(); len(w.words) == 0 {
+		return nil
+	}
 	return w.words
 }
 

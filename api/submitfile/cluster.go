@@ -21,6 +21,9 @@ func (c *cluster) add(changed bool, count, ahead int) error {
 	if c.jobs > 0 && parallel != (c.entries[0].Universe == events.Parallel) {
 		return errors.New("a parallel job needs a submit file of its own: all its queue statements make one gang")
 	}
+	if c.jobs > 0 && !slices.Equal(c.job.spec.After, c.entries[0].After) {
+		return errors.New("after must be the same for all the jobs of a file")
+	}
 	c.jobs += count
 	switch {
 	case parallel:
@@ -39,9 +42,13 @@ func (c *cluster) add(changed bool, count, ahead int) error {
 }
 
 func (c *cluster) appendEntry(count, ahead int) {
-	// An entry is large, so room is made once, when the jobs have shown that they differ.
-	if len(c.entries) > 1 && len(c.entries) == cap(c.entries) {
-		c.entries = slices.Grow(c.entries, ahead)
+	// An entry is large, so room is made in few steps, and only as the jobs prove to differ.
+	if have := len(c.entries); have == cap(c.entries) {
+		const boldest = 16
+		if ahead == 1 {
+			ahead = have
+		}
+		c.entries = slices.Grow(c.entries, min(ahead, boldest*have))
 	}
 	c.entries = append(c.entries, c.job.spec)
 	entry := &c.entries[len(c.entries)-1]

@@ -17,8 +17,13 @@ type command struct {
 	attribute string
 	// text says that the attribute is a string, which the command takes without quotes.
 	text bool
+	// quotedAttribute is a second attribute, whose string has the new syntax of
+	// arguments without the double quotes around it.
+	quotedAttribute string
 	// late says that the pool expands $(Cluster) and $(Process) in it.
 	late bool
+	// yields is for a name that HTCondor leaves free: it is no command in a file that reads it as a macro.
+	yields bool
 }
 
 func (c command) names() []string {
@@ -70,16 +75,16 @@ func honouredRules() []rule {
 func programRules() []rule {
 	return []rule{
 		group((*job).applyUniverse,
-			command{name: "universe"},
+			command{name: "universe", attribute: "JobUniverse"},
 			command{name: "want_parallel_scheduling", attribute: "WantParallelScheduling"},
 			command{name: "machine_count", aliases: "MachineCount node_count NodeCount"}),
 		required(group((*job).applyProgram,
 			command{name: "executable", attribute: "Cmd", text: true},
 			command{name: "shell", late: true},
 			command{name: "transfer_executable", attribute: "TransferExecutable"})),
-		group((*job).applyArguments, command{name: "arguments", aliases: "arguments2", attribute: "Args", text: true, late: true}),
+		group((*job).applyArguments, command{name: "arguments", aliases: "arguments2", attribute: "Args", quotedAttribute: "Arguments", text: true, late: true}),
 		group((*job).applyGetenv, command{name: "getenv", aliases: "get_env"}),
-		group((*job).applyEnvironment, command{name: "environment", aliases: "environment2", attribute: "Env", text: true, late: true}),
+		group((*job).applyEnvironment, command{name: "environment", aliases: "environment2", attribute: "Env", quotedAttribute: "Environment", text: true, late: true}),
 		field(command{name: "kill_sig", attribute: "KillSig", text: true}, parseSignal, func(s *events.JobSpec) *int { return &s.KillSignal }),
 		field(command{name: "job_max_vacate_time", aliases: "kill_sig_timeout", attribute: "JobMaxVacateTime"}, parseSeconds,
 			func(s *events.JobSpec) *events.Seconds { return &s.MaxVacateTime }),
@@ -139,7 +144,7 @@ func queueRules() []rule {
 			command{name: "nice_user", attribute: "NiceUser"}),
 		field(command{name: "batch_name", attribute: "JobBatchName", text: true}, parseName, func(s *events.JobSpec) *string { return &s.BatchName }),
 		field(command{name: "hold"}, parseBool, func(s *events.JobSpec) *bool { return &s.Hold }),
-		field(command{name: "after"}, parseTargets, func(s *events.JobSpec) *[]events.Target { return &s.After }),
+		field(command{name: "after", yields: true}, parseTargets, func(s *events.JobSpec) *[]events.Target { return &s.After }),
 		field(command{name: "estimated_runtime"}, parseSeconds, func(s *events.JobSpec) *events.Seconds { return &s.EstimatedRuntime }),
 		attribute("description", "JobDescription", quoteName),
 		attribute("project_name", "ProjectName", quoteName),

@@ -89,7 +89,7 @@ func (d *disk) run(command string) (string, error) {
 		return "", errors.New("commands are not run here")
 	}
 	if !strings.HasPrefix(command, `"`) {
-		command = `"` + strings.ReplaceAll(command, `"`, `""`) + `"`
+		command = quoteDoubled(command)
 	}
 	words, err := splitQuoted(command)
 	if err != nil {

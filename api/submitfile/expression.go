@@ -33,9 +33,6 @@ func parseExpression(text string) (events.Expression, error) {
 
 func parseOld(text string) (*classad.Expr, error) {
 	expr, err := classad.ParseOld(strings.ReplaceAll(text, clusterMacro, clusterStandIn))
-	if err != nil && strings.Contains(text, "$$([") && strings.Contains(text, clusterMacro) {
-		return nil, errClusterUnknown
-	}
 	if err != nil {
 		return nil, withCommentHint(err, text)
 	}

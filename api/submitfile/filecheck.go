@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -29,7 +28,7 @@ func (j *job) checkFiles() {
 	if j.spec.Input != "" {
 		j.checkFile("input", under(j.spec.InitialDir, j.spec.Input))
 	}
-	if j.value("transfer_input_files") != "" && j.spec.ShouldTransferFiles != events.TransferNever {
+	if j.value("transfer_input_files") != "" {
 		for _, name := range j.spec.TransferInputFiles {
 			j.checkFile("transfer_input_files", under(j.spec.InitialDir, name))
 		}

@@ -75,8 +75,8 @@ func (p *parser) externalRows(source string) ([]item, error) {
 	pos := macro.Pos{File: source}
 	for line := range strings.Lines(text) {
 		pos.Line++
-		if line = strings.TrimSpace(line); strings.ContainsAny(line, "\x00\r") {
-			return nil, pos.Errorf("a NUL byte or a bare carriage return: save the file as UTF-8 text with Unix or Windows line ends")
+		if line = strings.TrimSpace(line); strings.Contains(line, "\x00") {
+			return nil, pos.Errorf("a NUL byte: this is not a text file; save it as UTF-8")
 		}
 		if rows = appendItems(rows, loopFrom, line, pos); len(rows) > maxItems {
 			return nil, errTooManyItems

@@ -11,7 +11,7 @@ const (
 	maxItems     = 2 * maxJobs
 	maxVariables = 1000
 	// maxText bounds what the jobs hold that differs between them.
-	maxText = 128 << 20
+	maxText = 256 << 20
 	// maxSteps bounds the definitions visited and the commands expanded, over all jobs.
 	maxSteps = 100_000_000
 	// perString is what a string costs beside its bytes.

@@ -113,6 +113,8 @@ func (p *parser) statement(s macro.Statement) error {
 	switch {
 	case s.Keyword == "queue":
 		return p.queue(s)
+	case strings.ContainsAny(s.Text[:1], "(&|"):
+		return fmt.Errorf(`%w; to continue a line, end the one before with \`, macro.ErrUnknownStatement)
 	case macro.Suggest(s.Keyword, []string{"queue"}) != "":
 		return fmt.Errorf("%w; did you mean queue?", macro.ErrUnknownStatement)
 	}
@@ -140,6 +142,7 @@ func (p *parser) queue(s macro.Statement) error {
 	if p.cluster.jobs+selected*q.count > maxJobs {
 		return errTooManyJobs
 	}
+	defer p.job.endStatement()
 	defer p.variables.beginLoop(q.variables, s.Pos)()
 	if err := p.job.bind(); err != nil {
 		return err

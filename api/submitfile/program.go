@@ -86,7 +86,7 @@ func (j *job) applyArguments() (err error) {
 		return nil
 	}
 	j.spec.Arguments, err = optional(j, "arguments", splitArguments)
-	j.textBytes += perString * len(j.spec.Arguments)
+	j.textBytes += perString * cap(j.spec.Arguments)
 	return err
 }
 

@@ -70,7 +70,9 @@ func (s *requestScope) evaluate(name, text string, base unit) (request, error) {
 		return request{}, err
 	}
 	s.job.requestsReadAttributes = true
-	s.later, s.unknown = strings.Contains(text, clusterMacro), ""
+	_, constant := expr.Constant()
+	random := !constant && len(expr.References()) == 0
+	s.later, s.unknown = random || strings.Contains(text, clusterMacro), ""
 	env := classad.Env{My: s}
 	value := expr.Eval(&env)
 	number, isNumber := finiteNumber(value)

@@ -22,6 +22,14 @@ func parseTransferMode(text string) (events.TransferMode, error) {
 	return "", errors.New("use YES, NO or IF_NEEDED")
 }
 
+// checkTransferMode refuses, as HTCondor does, files to transfer in a job that transfers none.
+func (j *job) checkTransferMode() error {
+	if j.spec.ShouldTransferFiles != events.TransferNever || len(j.spec.TransferInputFiles)+len(j.spec.TransferOutputFiles) == 0 {
+		return nil
+	}
+	return j.fault("should_transfer_files", errors.New("the job also lists files to transfer; drop the lists, or use IF_NEEDED"))
+}
+
 var urlPattern = regexp.MustCompile(`^[A-Za-z][\w+.-]*://`)
 
 func refuseURL(path string) error {

@@ -44,6 +44,11 @@ func withoutEffect() []unhonoured {
 		{"job_ad_information_attrs ulog_execute_attrs submit_event_notes submit_event_user_notes submit_event_notes_attrs dagman_log", "",
 			"the job log has only the standard events"},
 		{"manifest manifest_dir starter_debug starter_log copy_to_spool load_profile want_io_proxy rendezvousdir jobset", off, "Roost has no such feature"},
+		{"jar_files java_vm_args java_vm_arguments docker_network_type docker_pull_policy docker_override_entrypoint docker_send_credentials " +
+			"container_target_dir container_service_names container_is_common transfer_container mount_under_scratch " +
+			"batch_queue batch_project batch_runtime batch_extra_submit_args", "", "it belongs to a universe that Roost does not have"},
+		{"deferral_window deferral_prep_time cron_window cron_prep_time noop_job_exit_code noop_job_exit_signal delegate_job_gsi_credentials_lifetime", "",
+			"it refines a command that Roost refuses"},
 		{"run_as_owner", "true t yes 1", "the agent chooses the account"},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 // reportUnused speaks up about each line that no job has used.
 func (j *job) reportUnused() error {
+	// Looking for the right name is slow, so a file of junk gets only so many.
 	const mostWarnings = 50
 	for _, b := range j.bound {
 		for _, s := range b.sources {
@@ -20,13 +21,15 @@ func (j *job) reportUnused() error {
 	known, count := j.knownNames(), 0
 	for d := range j.variables.table.All() {
 		count++
-		if !written(d) || d.Read || d.Raw == "" {
-			continue
-		}
-		if count > j.definitions {
+		_, isCommand := j.spellings[strings.ToLower(d.Name)]
+		switch {
+		case !written(d) || d.Read || d.Raw == "":
+		case count > j.definitions:
 			j.warnLate(d)
-		} else if err := j.reportUnknown(d, known); err != nil {
-			return err
+		case !isCommand:
+			if err := j.reportUnknown(d, known); err != nil {
+				return err
+			}
 		}
 		if len(j.warnings.list) > mostWarnings {
 			known = nil

@@ -32,7 +32,9 @@ type variables struct {
 
 	proc, stepNumber int
 	// stepIsProcess says that $(Step) equals $(Process) in all the statement's jobs.
-	stepIsProcess  bool
+	stepIsProcess bool
+	// late says that the host will expand $$() in the value at hand.
+	late           bool
 	inFirstCluster map[string]string
 }
 
@@ -59,8 +61,6 @@ func newVariables(table *macro.Table) *variables {
 	now := time.Now()
 	for _, constant := range [][2]string{
 		{"JobId", "$(roost/Cluster).$(roost/Process)"},
-		{"Request_CPUs", "$(RequestCpus)"},
-		{"Request_Memory", "$(RequestMemory)"},
 		{"ARCH", architecture()},
 		{"OPSYS", "LINUX"},
 		{"IsLinux", "true"},
@@ -94,6 +94,16 @@ func (v *variables) setFile(path string) {
 	d.Raw, d.Literal = path, true
 }
 
+// linkRequests lets $(request_cpus) and $(request_memory) read the commands
+// under their attribute names too, once a file has used those.
+func (v *variables) linkRequests() {
+	for _, names := range [...][2]string{{"request_cpus", "RequestCpus"}, {"request_memory", "RequestMemory"}} {
+		if v.table.Lookup(names[1]) != nil && v.table.Lookup(names[0]) == nil {
+			v.table.Live(names[0]).Raw = "$(" + names[1] + ")"
+		}
+	}
+}
+
 // beginLoop defines the variables of a queue statement, until end is called.
 func (v *variables) beginLoop(names []string, pos macro.Pos) (end func()) {
 	earlier := make([]macro.Def, len(names))
@@ -112,6 +122,7 @@ func (v *variables) beginLoop(names []string, pos macro.Pos) (end func()) {
 		v.row.Raw, v.node.Raw = "0", ""
 		v.setJob(v.proc+1, 0)
 		v.showJob(false)
+		v.late = false
 	}
 }
 
@@ -177,7 +188,7 @@ func (v *variables) expandAs(d *macro.Def, symbolic bool) (string, reach, error)
 	return strings.TrimSpace(text), r, err
 }
 
-var errClusterUnknown = errors.New("the cluster's id is not known until the jobs are queued; use $(Cluster) as plain text, or $INT() with %d or %05d")
+var errClusterUnknown = errors.New("the cluster's id is not known until the jobs are queued; $(Cluster) can stand as text anywhere, and in $INT() with %d or %05d in arguments, environment and paths")
 
 // holdsForAnyCluster checks an expansion that passed $(Cluster) through a
 // function. Some functions leave the text whole, and others would cut it up.
@@ -197,18 +208,18 @@ func (v *variables) deferInt(operand, format string) (string, bool) {
 		return "", false
 	}
 	before, width, after, ok := splitIntFormat(format)
-	first, err := parseWhole(strings.ReplaceAll(operand, clusterMacro, "1"), 0)
-	if !ok || err != nil {
-		return "", false
-	}
-	if operand == clusterMacro && width == 0 {
+	if ok && operand == clusterMacro && width == 0 {
 		return before + clusterMacro + after, true
+	}
+	first, err := constantNumber(strings.ReplaceAll(operand, clusterMacro, "1"))
+	if !ok || !v.late || err != nil || first < 0 {
+		return "", false
 	}
 	reference := "$$([int(" + operand + ")])"
 	if width > 0 {
 		reference = fmt.Sprintf(`$$([strcat(substr(string(%s), 1, max({0, %d - size(string(int(%s)))})), int(%[3]s))])`,
 			"1"+strings.Repeat("0", width), width, operand)
 	}
-	v.inFirstCluster[reference] = fmt.Sprintf("%0*d", width, first)
+	v.inFirstCluster[reference] = fmt.Sprintf("%0*d", width, int64(first))
 	return before + reference + after, true
 }

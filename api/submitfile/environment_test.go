@@ -1,0 +1,22 @@
+package submitfile
+
+import "testing"
+
+func TestEnvironment(t *testing.T) {
+	opts := Options{Environ: []string{"PATH=/bin", "PWD=/x", "MY_CUDA_HOME=/c", "EMPTY="}}
+	check(t, []example{
+		{text: `environment = a=1; b="x y";;c=`, jobs: `[{"environment":{"a":"1","b":"\"x y\"","c":""}}]`},
+		{text: `env = "a=1 a=2"`, jobs: `[{"environment":{"a":"2"}}]`},
+		{text: `+Environment = "a='1 2'"`, jobs: `[{"environment":{"a":"1 2"}}]`},
+		{text: `environment = "a=1 b"`, err: `job.sub:2: environment = "a=1 b": "b" is not NAME=value`},
+		{text: `environment = "V$(Process)=1" / queue 2`, jobs: `[{"environment":{"V0":"1"}},{"environment":{"V1":"1"}}]`},
+		{text: "getenv = TRUE", opts: opts, jobs: `[{"environment":{"PATH":"/bin","PWD":"/x","MY_CUDA_HOME":"/c","EMPTY":""}}]`},
+		{text: "getenv = false", opts: opts, jobs: `[{"environment":null}]`},
+		{text: "getenv = !path; P*, *cuda*", opts: opts, jobs: `[{"environment":{"PWD":"/x","MY_CUDA_HOME":"/c"}}]`},
+		{text: "getenv = !p* !*_*e", opts: opts, jobs: `[{"environment":{"EMPTY":""}}]`},
+		{
+			text: "getenv = PWD / queue / environment = PWD=mine;A=1 / queue / environment = / queue / getenv = no / queue", opts: opts,
+			jobs: `[{"environment":{"PWD":"/x"}},{"environment":{"PWD":"mine","A":"1"}},{"environment":{"PWD":"/x"}},{"environment":null}]`,
+		},
+	})
+}
