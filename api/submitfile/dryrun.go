@@ -60,7 +60,9 @@ func asProcess(spec events.JobSpec, proc int) events.JobSpec {
 		*path = expand(*path)
 	}
 	spec.Arguments = rewriteList(spec.Arguments, expand)
+	spec.TransferOutputFiles = rewriteList(spec.TransferOutputFiles, expand)
 	spec.Environment = rewriteMap(spec.Environment, expand)
+	spec.TransferOutputRemaps = rewriteMap(spec.TransferOutputRemaps, expand)
 	return spec
 }
 

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/roost-sched/roost/internal/macro"
 )
 
 // checkFiles warns of files that the first job of a queue statement will miss.
@@ -46,6 +44,6 @@ func (j *job) checkFile(command, path string) (found bool) {
 	if _, err := j.disk.stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
-	j.warnings.add("missing "+command, j.commands[command].from.Pos, "%s: %s does not exist", command, macro.Excerpt(path))
+	j.warnings.add("missing "+command, j.commands[command].from.Pos, "%s: %.500s does not exist", command, path)
 	return false
 }

@@ -57,7 +57,6 @@ func slotReferences(text string) iter.Seq2[int, int] {
 
 func inSlotReference(text, part string) bool {
 	for start, end := range slotReferences(text) {
-		// A default ends at the first parenthesis, which may be that of part.
 		if strings.Contains(text[start:end], part) {
 			return true
 		}

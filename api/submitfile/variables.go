@@ -33,7 +33,7 @@ type variables struct {
 	proc, stepNumber int
 	// stepIsProcess says that $(Step) equals $(Process) in all the statement's jobs.
 	stepIsProcess bool
-	// late says that the host will expand $$() in the value at hand.
+	// late says that the pool will expand $$() in the value at hand.
 	late           bool
 	inFirstCluster map[string]string
 }
@@ -168,7 +168,7 @@ func (v *variables) expand(d *macro.Def) (string, reach, error) { return v.expan
 func (v *variables) expandAs(d *macro.Def, symbolic bool) (string, reach, error) {
 	v.showJob(symbolic)
 	v.table.Random = false
-	for _, live := range [...]*macro.Def{v.cluster, v.process, v.step, v.row} {
+	for _, live := range [...]*macro.Def{v.cluster, v.process, v.node, v.step, v.row} {
 		live.Read, live.Computed = false, false
 	}
 	for _, live := range v.loop {
@@ -185,7 +185,25 @@ func (v *variables) expandAs(d *macro.Def, symbolic bool) (string, reach, error)
 	if v.cluster.Computed && !v.table.Random && !v.holdsForAnyCluster(d, text, err) {
 		err = d.Pos.Errorf("%s: %w", d.Name, errClusterUnknown)
 	}
+	if literal := v.literalID(text); literal != "" {
+		err = d.Pos.Errorf("%s: %s cannot be kept as text, because the pool would expand it", d.Name, literal)
+	}
 	return strings.TrimSpace(text), r, err
+}
+
+// literalID finds a macro of the pool's that an expansion made out of plain
+// text, as $(DOLLAR)(Process) does.
+func (v *variables) literalID(text string) string {
+	switch {
+	case !strings.Contains(text, "$("):
+	case !v.cluster.Read && strings.Contains(text, clusterMacro):
+		return clusterMacro
+	case v.late && !v.process.Read && !v.step.Read && strings.Contains(text, processMacro):
+		return processMacro
+	case v.late && !v.node.Read && strings.Contains(text, nodeMacro):
+		return nodeMacro
+	}
+	return ""
 }
 
 var errClusterUnknown = errors.New("the cluster's id is not known until the jobs are queued; $(Cluster) can stand as text anywhere, and in $INT() with %d or %05d in arguments, environment and paths")
@@ -202,7 +220,7 @@ func (v *variables) holdsForAnyCluster(d *macro.Def, text string, failure error)
 	return failure == nil && asFirstCluster(text, v.inFirstCluster) == asFirstCluster(want, v.inFirstCluster)
 }
 
-// deferInt leaves $INT() of the cluster's id to the host, as a $$([…]).
+// deferInt leaves $INT() of the cluster's id to the pool, as a $$([…]).
 func (v *variables) deferInt(operand, format string) (string, bool) {
 	if !strings.Contains(operand, clusterMacro) {
 		return "", false

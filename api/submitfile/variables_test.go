@@ -22,7 +22,16 @@ func TestClusterID(t *testing.T) {
 	})
 }
 
-func TestHostCanEvaluateDeferredArithmetic(t *testing.T) {
+func TestDollarSigns(t *testing.T) {
+	check(t, []example{
+		{text: "arguments = $(DOLLAR)(pwd) $HOME $", jobs: withArguments("$(pwd)|$HOME|$")},
+		{text: "arguments = $(DOLLAR)(Process)", err: "job.sub:2: arguments: $(Process) cannot be kept as text"},
+		{text: "output = $(DOLLAR)(Node)", err: "$(Node) cannot be kept"},
+		{text: "batch_name = $(DOLLAR)(Cluster)", err: "$(Cluster) cannot be kept"},
+	})
+}
+
+func TestPoolCanEvaluateDeferredArithmetic(t *testing.T) {
 	s := example{text: "arguments = $INT(Cluster,%04d) $INT(twice) / twice = 2 * $(Cluster)"}.submission(t)
 	for cluster, want := range map[int][]string{7: {`"0007"`, "14"}, 1234: {`"1234"`, "2468"}, 56789: {`"56789"`, "113578"}} {
 		for i, reference := range s.Cluster.Common.Arguments {
