@@ -25,6 +25,8 @@ type EventFilter struct {
 	Types []events.Type
 	// Job selects the events of one job or one cluster.
 	Job events.Target
+	// Limit, if set, ends the iteration after that many events.
+	Limit int
 }
 
 // Seq returns the number of the latest event. A read made afterwards reflects
@@ -53,7 +55,7 @@ func (c *Client) Events(ctx context.Context, filter EventFilter) iter.Seq2[event
 }
 
 // Follow is [Client.Events], and then yields each event as it happens. It ends
-// only with the context's error or a refusal.
+// only at the filter's limit, with the context's error, or with a refusal.
 func (c *Client) Follow(ctx context.Context, filter EventFilter) iter.Seq2[events.Event, error] {
 	return c.events(ctx, filter, true)
 }
@@ -87,6 +89,7 @@ type eventReader struct {
 func (r *eventReader) connect(ctx context.Context) error {
 	request := get("/v1/events", nil,
 		unlessZero("after", r.filter.After),
+		unlessZero("limit", r.filter.Limit),
 		commaList("type", r.filter.Types),
 		onlyIf(r.filter.Job.Cluster != 0, "job", r.filter.Job.String()),
 		onlyIf(r.follow, "follow", "true"),
@@ -129,7 +132,9 @@ func (r *eventReader) deliver(line []byte) (more bool, err error) {
 		return false, fmt.Errorf("reading the event after %d: %w", r.filter.After, err)
 	}
 	r.filter.After = event.Seq
-	return r.yield(event, err), nil
+	last := r.filter.Limit == 1
+	r.filter.Limit = max(r.filter.Limit-1, 0)
+	return r.yield(event, err) && !last, nil
 }
 
 // orBrokenOff returns err or, for an answer that merely came up short, a temporary error.

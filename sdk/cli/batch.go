@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/api/submitfile"
+	"github.com/roost-sched/roost/internal/table"
+	"github.com/roost-sched/roost/sdk"
+	"github.com/roost-sched/roost/sdk/internal/submission"
+)
+
+// Batch is submit files that have been read and not yet queued.
+type Batch struct {
+	files []string
+	specs []api.ClusterSpec
+}
+
+// ReadBatch reads submit files, and prints their warnings. It needs no pool.
+func ReadBatch(files []string, stderr io.Writer) (*Batch, error) {
+	batch := &Batch{files: files}
+	for _, file := range files {
+		parsed, err := parseFile(&console{stderr: stderr}, file, os.Stdin, submitfile.Options{})
+		if err == nil && len(parsed.Cluster.Jobs) == 0 {
+			err = queuesNothing(file)
+		}
+		if err != nil {
+			return nil, errors.New(table.Clean(err.Error()))
+		}
+		batch.specs = append(batch.specs, parsed.Cluster)
+	}
+	return batch, nil
+}
+
+// Run queues each file as a cluster and shows the jobs' progress, with a bar if
+// stdout is a terminal. It returns once every job has finished, is held or can
+// never run on the pool as it is, and reports whether all succeeded.
+func (b *Batch) Run(ctx context.Context, client *sdk.Client, stdout, stderr io.Writer) (bool, error) {
+	if len(b.specs) == 0 {
+		return true, nil
+	}
+	before, err := client.Seq(ctx)
+	if err != nil {
+		return false, err
+	}
+	out := &console{stdout: stdout, stderr: stderr}
+	progress := newProgress(client, out)
+	for i := range b.specs {
+		submitted, err := submission.Submit(ctx, client, b.specs[i], submission.Options{
+			Warn: func(why api.Why) { out.explain(stderr, "warning: ", why) },
+		})
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", b.files[i], err)
+		}
+		out.sayf("%s: %s", b.files[i], submittedText(submitted))
+		progress.watch(submitted, submission.KindsOf(&b.specs[i]))
+	}
+	return progress.show(ctx, before)
+}

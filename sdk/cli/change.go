@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// changeCommand is hold, release or rm.
+type changeCommand struct {
+	done   string
+	change func(*sdk.Client, context.Context, events.Target, string) (api.Changed, error)
+	// applies reports whether a cluster has jobs that the change is for.
+	applies func(api.Cluster) bool
+
+	reason string
+	owner  events.UserName
+	mine   bool
+}
+
+func newHoldCommand() *cobra.Command {
+	c := &changeCommand{done: "held", change: (*sdk.Client).Hold, applies: func(c api.Cluster) bool { return c.Idle+c.Running > 0 }}
+	return c.command(&cobra.Command{Use: "hold ID…", Short: "Stop jobs and keep them from running until they are released"})
+}
+
+func newReleaseCommand() *cobra.Command {
+	c := &changeCommand{done: "released", change: (*sdk.Client).Release, applies: func(c api.Cluster) bool { return c.Held > 0 }}
+	return c.command(&cobra.Command{Use: "release ID…", Short: "Let held jobs run"})
+}
+
+func newRemoveCommand() *cobra.Command {
+	c := &changeCommand{done: "removed", change: (*sdk.Client).Remove, applies: func(c api.Cluster) bool { return c.Idle+c.Running+c.Held > 0 }}
+	return c.command(&cobra.Command{Use: "rm ID…", Aliases: []string{"remove", "cancel"}, Short: "Stop jobs and take them out of the queue"})
+}
+
+func (c *changeCommand) command(cmd *cobra.Command) *cobra.Command {
+	cmd.Long = cmd.Short + ".\nAn ID is a job (12.0) or a whole cluster (12)."
+	flags := poolCommand(cmd, c.run).Flags()
+	flags.StringVar(&c.reason, "reason", "", "the `TEXT` that the job's history shows")
+	flags.BoolVar(&c.mine, "mine", false, "all of your jobs, in place of ids")
+	flags.StringVarP((*string)(&c.owner), "owner", "u", "", "all jobs of this `USER`, in place of ids")
+	cmd.MarkFlagsMutuallyExclusive("mine", "owner")
+	return cmd
+}
+
+func (c *changeCommand) run(ctx context.Context, s *session, args []string) error {
+	targets, err := c.targets(ctx, s, args)
+	if err != nil {
+		return err
+	}
+	return changeEach(s, targets, c.done, func(target events.Target) (api.Changed, error) {
+		return c.change(s.client, ctx, target, c.reason)
+	})
+}
+
+func (c *changeCommand) targets(ctx context.Context, s *session, args []string) ([]events.Target, error) {
+	if byOwner := c.mine || c.owner != ""; byOwner == (len(args) > 0) {
+		return nil, errors.New("name the jobs in one way: by ids such as 12.0 or 12, by --mine, or by --owner")
+	} else if !byOwner {
+		return parseTargets(args)
+	}
+	if c.mine {
+		me, err := s.client.WhoAmI(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.owner = me.Name
+	}
+	clusters, err := sdk.Collect(where(s.client.Clusters(ctx, sdk.ClusterFilter{Owner: c.owner}), c.applies))
+	targets := make([]events.Target, len(clusters))
+	for i, cluster := range clusters {
+		targets[i] = cluster.ID.Target()
+	}
+	return targets, err
+}
+
+// changeEach goes on past a target that is refused, and fails at the end.
+func changeEach(s *session, targets []events.Target, done string, change func(events.Target) (api.Changed, error)) error {
+	var sum api.Changed
+	var refusal error
+	for _, target := range targets {
+		changed, err := change(target)
+		sum.Count, sum.Seq = sum.Count+changed.Count, max(sum.Seq, changed.Seq)
+		if err == nil {
+			continue
+		}
+		if refusal != nil {
+			s.notef("%v", refusal)
+		}
+		refusal = err
+		if !errors.Is(err, sdk.ErrNotFound) && !errors.Is(err, sdk.ErrConflict) && !errors.Is(err, sdk.ErrForbidden) {
+			break
+		}
+	}
+	switch {
+	case refusal != nil && sum.Count == 0:
+	case s.json:
+		return errors.Join(refusal, printJSON(s.stdout, sum))
+	default:
+		s.sayf("%s %s.", count(sum.Count, "job"), done)
+	}
+	return refusal
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// jobFilter is the flags and ids by which queue and history select jobs.
+type jobFilter struct {
+	sdk.JobFilter
+	states  []string
+	targets []events.Target
+}
+
+func (f *jobFilter) addFlags(cmd *cobra.Command, states string) {
+	flags := cmd.Flags()
+	flags.StringVarP((*string)(&f.Owner), "owner", "u", "", "only the jobs of this `USER`")
+	flags.StringSliceVar(&f.states, "state", nil, "only jobs in these `STATES`: "+states)
+	flags.StringVar((*string)(&f.Constraint), "constraint", "", "only jobs of which this ClassAd `EXPR` is true")
+}
+
+// read takes the ids, and the states to list where --state names none.
+func (f *jobFilter) read(args []string, states ...events.JobState) (err error) {
+	f.States = states
+	if len(f.states) > 0 {
+		f.States = nil
+	}
+	for _, state := range f.states {
+		f.States = append(f.States, events.JobState(state))
+	}
+	f.targets, err = parseTargets(args)
+	return err
+}
+
+func (f *jobFilter) jobs(ctx context.Context, s *session) iter.Seq2[api.Job, error] {
+	if len(f.targets) == 0 {
+		return s.client.Jobs(ctx, f.JobFilter, s.past())
+	}
+	return func(yield func(api.Job, error) bool) {
+		for _, target := range f.targets {
+			for job, err := range f.jobsOf(ctx, s, target) {
+				if !yield(job, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (f *jobFilter) jobsOf(ctx context.Context, s *session, target events.Target) iter.Seq2[api.Job, error] {
+	if target.Whole || f.Constraint != "" {
+		filter := f.JobFilter
+		filter.Cluster = target.Cluster
+		return where(s.client.Jobs(ctx, filter, s.past()), func(job api.Job) bool { return target.Includes(job.ID) })
+	}
+	// A job that is asked for by its id is shown even if it has left the queue.
+	named := func(yield func(api.Job, error) bool) { yield(s.client.Job(ctx, target.JobID(), s.past())) }
+	return where(named, func(job api.Job) bool {
+		return (f.Owner == "" || f.Owner == job.Owner) && (len(f.states) == 0 || slices.Contains(f.States, job.State))
+	})
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
+)
+
+type logsCommand struct{ sdk.OutputOptions }
+
+func newLogsCommand() *cobra.Command {
+	c := new(logsCommand)
+	cmd := poolCommand(&cobra.Command{
+		Use:     "logs ID",
+		Short:   "Print what a job has printed",
+		Example: "  roost logs -f 12.0\n  roost logs --stderr --node 3 13.0",
+		Args:    takes(1, 1),
+	}, c.run)
+	flags := cmd.Flags()
+	flags.BoolVarP(&c.Follow, "follow", "f", false, "go on until the job has finished")
+	flags.BoolVar(&c.Stderr, "stderr", false, "print its standard error in place of its standard output")
+	flags.IntVar(&c.Node, "node", 0, "the node `N` of a parallel job")
+	return cmd
+}
+
+func (c *logsCommand) run(ctx context.Context, s *session, args []string) error {
+	if c.Follow && s.json {
+		return errors.New("--json prints the output whole, so it cannot --follow")
+	}
+	id, err := s.oneJob(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	job, err := s.client.Job(ctx, id)
+	if err != nil {
+		return err
+	}
+	if job.Attempts == 0 || job.State == events.Held {
+		s.notef("%s", because(id.String()+" is "+string(job.State)+notStarted(job.Attempts), job.HoldReason))
+	}
+	if !s.json {
+		_, err = s.client.Output(ctx, id, s.stdout, c.OutputOptions)
+		return err
+	}
+	var text strings.Builder
+	if _, err = s.client.Output(ctx, id, &text, c.OutputOptions); err != nil {
+		return err
+	}
+	return printJSON(s.stdout, struct {
+		Job  events.JobID `json:"job"`
+		Text string       `json:"text"`
+	}{id, text.String()})
+}
+
+func notStarted(attempts int) string {
+	if attempts == 0 {
+		return " and has not started"
+	}
+	return ""
+}

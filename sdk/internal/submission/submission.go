@@ -1,0 +1,45 @@
+// Package submission is the one way by which commands queue jobs. It adds to a
+// spec what only the submitting machine knows, sends it, and warns of jobs that
+// can never run.
+package submission
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// Options say how to submit.
+type Options struct {
+	// IdempotencyKey, if set, makes a repeat of the submission queue nothing.
+	IdempotencyKey string
+	// Warn, if set, is told of each kind of job that the pool as it is can never run.
+	Warn func(api.Why)
+}
+
+// Submit queues a cluster whose paths were written on this machine.
+func Submit(ctx context.Context, client *sdk.Client, spec api.ClusterSpec, options Options) (api.Submitted, error) {
+	host, domain, err := Origin()
+	if err != nil {
+		return api.Submitted{}, err
+	}
+	spec.Common.SubmitHost = cmp.Or(spec.Common.SubmitHost, host)
+	spec.Common.FilesystemDomain = cmp.Or(spec.Common.FilesystemDomain, domain)
+	submitted, err := client.SubmitCluster(ctx, spec, sdk.IdempotencyKey(options.IdempotencyKey))
+	if err == nil && options.Warn != nil {
+		warnOfHopeless(ctx, client, submitted.Cluster, KindsOf(&spec), options.Warn)
+	}
+	return submitted, err
+}
+
+// Origin returns this machine's name and, if the user has set it, its filesystem domain.
+func Origin() (host, domain string, err error) {
+	if host, err = os.Hostname(); err != nil {
+		return "", "", fmt.Errorf("naming this machine: %w", err)
+	}
+	return host, os.Getenv("ROOST_FILESYSTEM_DOMAIN"), nil
+}
