@@ -116,3 +116,20 @@ func TestAConfigIsASnapshot(t *testing.T) {
 	}
 	wantValues(t, c, map[string]string{"A": "1", "MASTER.A": "1"})
 }
+
+func TestTheManualsExamplesWork(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs", "config.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := testMachine()
+	m.GPUs = []string{"a", "b"}
+	var layouts []string
+	for i, example := range strings.Split(string(page), "```") {
+		if i%2 == 1 {
+			wantSame(t, mustLoad(t, example).Warnings(), nil)
+			layouts = append(layouts, layout(mustHost(t, example, m)))
+		}
+	}
+	wantSame(t, layouts, []string{"8/16000/100000p[a b]", "2/4096/33333[a] 2/4096/33333[b] 4/7808/33333p"})
+}

@@ -18,7 +18,7 @@ func FuzzLoad(f *testing.F) {
 		"T @=end\ncpus=1\n@end\nSLOT_TYPE_1 = $(T)\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_2 = 1/4, m=1G, gpus=auto\nNUM_SLOTS_TYPE_2 = 1",
 		"X = 2 * 3\nx_LIMIT = $INT(X,%03d)\nCLAIM_WORKLIFE = $REAL(X,%.2f)\nY = $STRING(X,%s) $EVAL(X) $SUBSTR(X,1,-1)",
 		"F = a/b.c\nA = $Fpdnxq(F) $BASENAME(F,.c) $CHOICE(1,a,b) $RANDOM_CHOICE(F) $RANDOM_INTEGER(1,9,2)",
-		"use FEATURE : StaticSlots(1, 2, 25%), GPUs\nuse POLICY : Want_Hold_If(A, 1, why)\nA = true\nuse ROLE : Execute",
+		"use FEATURE : StaticSlots(1, 2, 25%), GPUs\nuse POLICY : Want_Hold_If(A, 1, why)\nA = true\nuse ROLE : Execute\nuse POLICY : Desktop, Desktop_Idle(8, 17, 1, 5)",
 		"LOCAL_CONFIG_DIR = dir\nLOCAL_CONFIG_FILE = more\nSTARTD_ATTRS = A\nSLOT1_A = \"\\d\"\nMACHINE_RESOURCE_GPUs = a b\nSTART : A",
 		"NUM_SLOTS = 3\nNUM_CPUS = 4\nMEMORY = 10\nRESERVED_MEMORY = 1\nGROUP_PRIO_FACTOR_a = 2\nCONCURRENCY_LIMIT_DEFAULT_s = 1",
 	} {

@@ -51,6 +51,7 @@ func TestWarnings(t *testing.T) {
 		"MACHINE_RESOURCE_Cogs = 1": "condor_config:1: MACHINE_RESOURCE_Cogs has no effect: Roost counts CPUs, memory, disk and GPUs; use a concurrency limit for anything else",
 		"LOCAL_CONFIG_DIR = absent": "condor_config:1: LOCAL_CONFIG_DIR: there is no directory absent",
 		"STARTD_ATTRS = Rack":       "condor_config:1: STARTD_ATTRS lists Rack, which nothing defines",
+		"SUSPEND = CpuBusyTime > 9": "condor_config:1: SUSPEND reads CpuBusyTime, which Roost does not measure: it is undefined",
 		"warning : old file":        "condor_config:1: old file",
 	} {
 		wantSame(t, mustLoad(t, text).Warnings(), []string{want})

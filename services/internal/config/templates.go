@@ -26,6 +26,11 @@ func templateGroups() []templateGroup {
 		{"FEATURE:GPUs", defines("")},                                         // An agent always looks for GPUs.
 		{"FEATURE:POLICY_EXPR_FRAGMENTS", defines("PolicyExprFragments = 1")}, // The fragments are predefined.
 		{"POLICY:Always_Run_Jobs", defines(alwaysRunJobs)},
+		{"POLICY:Desktop POLICY:UWCS_Desktop", desktop},
+		{"POLICY:Desktop_Idle", desktopIdle},
+		{"POLICY:Desktop_Hours", desktopHours},
+		{"FEATURE:UWCS_Desktop_Policy_Values", defines(desktopValues)},
+		{"FEATURE:Policy_Hours_To_Start", workingHours},
 		{"POLICY:Limit_Job_Runtimes", limitJobRuntimes},
 		{"POLICY:Preempt_If", preemptIf},
 		{"POLICY:Want_Hold_If", wantHoldIf},
@@ -53,8 +58,6 @@ func templateGroups() []templateGroup {
 		{`FEATURE:KRB FEATURE:OAuth FEATURE:HPC_Annex FEATURE:PelicanCache FEATURE:PelicanRetryPolicy
 			FEATURE:ScheddUserMapFile FEATURE:VMware`, noEffect("Roost has no such service")},
 
-		{"POLICY:Desktop POLICY:Desktop_Idle POLICY:UWCS_Desktop FEATURE:UWCS_Desktop_Policy_Values",
-			refuse("Roost does not watch keyboards, so jobs would run while the owner works; write START and PREEMPT on the time of day instead")},
 		{`FEATURE:AssignAccountingGroup FEATURE:AssignProjectName FEATURE:SetJobAttrFromUserMap
 			FEATURE:DefaultCheckpointDestination POLICY:OnlyRegisteredCheckpointDestinations`,
 			refuse("submitted jobs are never rewritten; set the value in the submit files")},
