@@ -1,0 +1,145 @@
+// Package agent is the service on each execute host. It advertises the host,
+// runs the jobs that the pool gives it, applies the slot policy, and reports.
+//
+// It is a client of the API and opens no port. It is level-triggered: it asks
+// what the host should be doing and makes that so. A run starts at most once, a
+// result stays on disk until the pool has it, and no job's process outlives the
+// agent or its lease.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/execute"
+	"github.com/roost-sched/roost/services/agent/internal/machine"
+	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/config"
+)
+
+// Config is what an agent needs.
+type Config struct {
+	// Servers are the pool's URLs. Jobs with API access are given them too.
+	Servers []string
+	Token   string
+	// CAFile holds the certificates to trust in place of the system's.
+	CAFile string
+	// Dial, if set, opens the agent's connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// DataDir holds the agent's identity and the results that the pool lacks.
+	DataDir string
+	// Name is the host's name in the pool. The default is the machine's.
+	Name events.HostName
+	// Host loads the host's configuration, at the start and for each value on Reload.
+	Host   func(config.Machine) (config.Host, error)
+	Reload <-chan struct{}
+	// AllowRoot lets root's jobs run as root.
+	AllowRoot bool
+
+	// Joined, if set, is called once, when the pool first knows the host.
+	Joined func()
+	Logger *slog.Logger
+}
+
+// Subprocess must be the first call of a program that runs an agent. It never
+// returns in a process that the agent started as its supervisor.
+func Subprocess() { supervisor.Main() }
+
+// agent is what lasts from one session to the next.
+type agent struct {
+	Config
+	id      events.AgentID
+	client  *transport.Client
+	runner  runner
+	results *results
+	// detected and platform are what the machine has, whatever the config says.
+	detected config.Machine
+	platform map[string]events.Expression
+	gauges   slotpolicy.Gauges
+	setup    atomic.Pointer[setup]
+	joined   sync.Once
+}
+
+// Run serves until ctx ends. It then stops the jobs, tells the pool, and
+// returns nil. A server in the same process should outlast it.
+func Run(ctx context.Context, c Config) (err error) {
+	a, err := newAgent(c)
+	if err != nil {
+		return err
+	}
+	defer a.client.Close()
+	data, err := openDataDir(c.DataDir)
+	if err != nil {
+		return err
+	}
+	defer data.close()
+	a.id, a.DataDir = data.id, data.path
+	a.platform, a.detected = machine.Attributes(ctx), config.Machine{GPUs: machine.GPUs(ctx), Disk: machine.FreeDisk(data.path)}
+	host, err := a.configure()
+	if err != nil {
+		return err
+	}
+	if a.results, err = openResults(data.path); err != nil {
+		return err
+	}
+	defer a.results.close()
+	processes, err := execute.Open(ctx, execute.Options{
+		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot, Logger: a.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, processes.Close()) }()
+	a.runner = processRunner{processes}
+	return a.serve(ctx)
+}
+
+func newAgent(c Config) (*agent, error) {
+	if c.Name == "" {
+		name, err := os.Hostname()
+		if err != nil {
+			return nil, fmt.Errorf("the host needs a name: %w", err)
+		}
+		c.Name = events.HostName(name)
+	}
+	c.Logger = cmp.Or(c.Logger, slog.Default()).With("host", c.Name)
+	client, err := transport.New(transport.Config{URLs: c.Servers, Token: c.Token, CAFile: c.CAFile, Dial: c.Dial})
+	if err != nil {
+		return nil, err
+	}
+	for _, server := range client.Cleartext() {
+		c.Logger.Warn("the token crosses the network in the clear; use https", "server", server)
+	}
+	return &agent{Config: c, client: client, gauges: slotpolicy.Gauges{Read: machine.ReadActivity}}, nil
+}
+
+// serve runs one session after another.
+func (a *agent) serve(ctx context.Context) error {
+	for {
+		err := newSession(a).serve(ctx)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Whatever was under way, it was asked to stop.
+		}
+		if !errors.Is(err, errSessionOver) {
+			return err
+		}
+		a.Logger.Warn("joining again, after killing the jobs", "cause", err)
+	}
+}
+
+// path is that of one of the host's routes.
+func (a *agent) path(route string) string {
+	return "/v1/hosts/" + url.PathEscape(string(a.Name)) + "/" + route
+}

@@ -1,0 +1,79 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// Output opens what the job has printed so far. Read it with ReadAt alone: it
+// may share its offset with the job. The error is [fs.ErrNotExist] once it is gone.
+func (j *Job) Output(stream hostapi.Stream) (*os.File, error) {
+	if name := stream.File(&j.task.Spec); name != "" {
+		return openOutput(j.account, within(j.command.Dir, name))
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	file := j.spooled[stream.Descriptor()-1]
+	if file == nil {
+		return nil, fs.ErrNotExist
+	}
+	j.shared = true
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), string(stream)), nil
+}
+
+// Printed is [Job.Output] for a job that is gone, where the output would vanish
+// with [Job.Close]. It is nil if there is none of that kind.
+func (j *Job) Printed(stream hostapi.Stream) *os.File {
+	if spooled := j.spooled[stream.Descriptor()-1]; spooled != nil && isEmpty(spooled) || stream.InPlace(&j.task.Spec) != "" {
+		return nil
+	}
+	file, err := j.Output(stream)
+	if err != nil {
+		return nil // the job has removed its own output
+	}
+	if isEmpty(file) {
+		_ = file.Close()
+		return nil
+	}
+	return file
+}
+
+// OpenOutput opens a file that one of the owner's jobs wrote, with that job's rights.
+func (r *Runner) OpenOutput(ctx context.Context, owner events.UserName, path string) (*os.File, error) {
+	who, err := r.accounts.For(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	return openOutput(who, path)
+}
+
+// openOutput takes a device or a FIFO as a file that keeps nothing.
+func openOutput(who *account.Account, path string) (file *os.File, err error) {
+	err = who.Do(func() error {
+		info, err := os.Stat(path)
+		if err == nil && !info.Mode().IsRegular() {
+			path = os.DevNull
+		}
+		if file, err = account.Open(path, os.O_RDONLY); err != nil {
+			return fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		if info, err := file.Stat(); path != os.DevNull && (err != nil || !info.Mode().IsRegular()) {
+			return errors.Join(fmt.Errorf("%s is not a regular file", path), file.Close())
+		}
+		return nil
+	})
+	return file, err
+}

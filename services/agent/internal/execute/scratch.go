@@ -1,0 +1,107 @@
+package execute
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// scratchRoot chooses the directory for the jobs' scratch directories. It is in
+// the data directory, unless the jobs' accounts could not reach that.
+func scratchRoot(options Options) (string, error) {
+	name := fmt.Sprintf("roost-scratch-%.6x", sha256.Sum256([]byte(string(options.Agent)+options.DataDir)))
+	if options.Execute != "" {
+		if !reachable(options.Execute) {
+			return "", fmt.Errorf("EXECUTE = %s is not a directory that jobs' accounts can enter", options.Execute)
+		}
+		return filepath.Abs(filepath.Join(options.Execute, name))
+	}
+	if reachable(options.DataDir) {
+		return filepath.Join(options.DataDir, "scratch"), nil
+	}
+	for _, dir := range []string{os.Getenv("TMPDIR"), "/var/tmp", "/tmp"} {
+		if filepath.IsAbs(dir) && reachable(dir) {
+			return filepath.Join(dir, name), nil
+		}
+	}
+	return "", fmt.Errorf("jobs' accounts cannot enter %s; set EXECUTE to a directory that they can", options.DataDir)
+}
+
+func reachable(dir string) bool {
+	dir, err := filepath.Abs(dir)
+	resolved, missing := filepath.EvalSymlinks(dir)
+	if err != nil || missing != nil {
+		return false
+	}
+	for _, path := range []string{dir, resolved} {
+		for ; os.Geteuid() == 0 && path != "/"; path = filepath.Dir(path) {
+			if info, err := os.Stat(path); err != nil || info.Mode()&0o001 == 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// makeScratchRoot never takes over a directory that is there: in /tmp it could be anyone's.
+func makeScratchRoot(dir string) error {
+	if err := errors.Join(removeTree(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return fmt.Errorf("making the scratch directory: %w", err)
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+func makeScratch(root string, task *hostapi.Task, who *account.Account) (string, error) {
+	dir := root + "/" + task.Job.String() + "-" + strconv.Itoa(task.Node) + "-" + strconv.Itoa(task.Attempt)
+	err := unix.Mkdir(dir, 0o700)
+	if errors.Is(err, unix.ENOENT) {
+		// A cleaner of old temporary files has taken the root.
+		err = errors.Join(os.Mkdir(root, 0o700), os.Chmod(root, 0o755), unix.Mkdir(dir, 0o700))
+	}
+	if err != nil {
+		return "", err
+	}
+	return dir, who.Give(dir)
+}
+
+// removeTree removes a directory, even one in which a job left read-only directories.
+func removeTree(dir string) error {
+	if unix.Rmdir(dir) == nil || os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	_ = fs.WalkDir(root.FS(), filepath.Base(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // RemoveAll reports what stays
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// DiskUsage is the room that the job's scratch directory takes.
+func (j *Job) DiskUsage() events.Kilobytes {
+	var bytes int64
+	_ = filepath.WalkDir(j.scratch, func(path string, _ fs.DirEntry, _ error) error {
+		var stat unix.Stat_t
+		if unix.Lstat(path, &stat) == nil {
+			bytes += 512 * stat.Blocks
+		}
+		return nil
+	})
+	return events.Kilobytes(bytes >> 10)
+}

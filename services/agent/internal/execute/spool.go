@@ -1,0 +1,85 @@
+package execute
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/services/agent/internal/account"
+)
+
+// maxIdleSpools bounds the descriptors that are kept for accounts which may never return.
+const maxIdleSpools = 256
+
+// spool hands out nameless files for what jobs print. One that stayed empty
+// serves the same account again, which saves a short job most of its file operations.
+type spool struct {
+	dir string
+
+	mu   sync.Mutex
+	idle []idleFile
+}
+
+type idleFile struct {
+	account string
+	file    *os.File
+}
+
+func (s *spool) get(who *account.Account) (*os.File, error) {
+	if file := s.reuse(who); file != nil {
+		return file, nil
+	}
+	file, err := os.CreateTemp(s.dir, "spool-")
+	if err != nil {
+		return nil, err
+	}
+	// The job owns it, or it could not open /dev/stdout.
+	_, err = unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_APPEND)
+	if err := errors.Join(err, who.Give(file.Name()), os.Remove(file.Name())); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (s *spool) reuse(who *account.Account) *os.File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, idle := range slices.Backward(s.idle) {
+		if idle.account == who.Name {
+			s.idle = slices.Delete(s.idle, i, i+1)
+			return idle.file
+		}
+	}
+	return nil
+}
+
+func (s *spool) put(who *account.Account, file *os.File, shared bool) {
+	if shared || !isEmpty(file) {
+		_ = file.Close()
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == maxIdleSpools {
+		_ = s.idle[0].file.Close()
+		s.idle = s.idle[1:]
+	}
+	s.idle = append(s.idle, idleFile{who.Name, file})
+}
+
+func isEmpty(file *os.File) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Size == 0
+}
+
+func (s *spool) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, idle := range s.idle {
+		_ = idle.file.Close()
+	}
+	s.idle = nil
+}

@@ -1,0 +1,103 @@
+// Package machine finds out what the host has, and how busy it is.
+package machine
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/host"
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+)
+
+// FreeDisk returns the room that users have in a directory.
+func FreeDisk(dir string) events.Kilobytes {
+	var fs unix.Statfs_t
+	if unix.Statfs(dir, &fs) != nil {
+		return 0
+	}
+	return events.Kilobytes(int64(fs.Bavail) * int64(fs.Bsize) >> 10)
+}
+
+// GPUs lists the NVIDIA devices as CUDA_VISIBLE_DEVICES names them. Where the
+// agent itself has that variable, it has those devices alone.
+func GPUs(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	// UUIDs, because CUDA and the driver may number the devices differently.
+	text, err := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader").Output()
+	if err != nil {
+		return nil
+	}
+	if visible, ok := os.LookupEnv("CUDA_VISIBLE_DEVICES"); ok {
+		visible, _, _ = strings.Cut(visible, "-1,")
+		return strings.Fields(strings.ReplaceAll(strings.TrimSuffix(visible, "-1"), ",", " "))
+	}
+	return strings.Fields(string(text))
+}
+
+// Attributes describes the platform in HTCondor's words.
+func Attributes(ctx context.Context) map[string]events.Expression {
+	quote := func(s string) events.Expression { return events.Expression(classad.Quote(s)) }
+	arch, ok := map[string]string{"amd64": "X86_64", "arm64": "aarch64", "386": "INTEL"}[runtime.GOARCH]
+	if !ok {
+		arch = runtime.GOARCH
+	}
+	attributes := map[string]events.Expression{"OpSys": quote("LINUX"), "Arch": quote(arch), "HasFileTransfer": "true"}
+	if kernel, err := host.KernelVersionWithContext(ctx); err == nil {
+		attributes["KernelVersion"] = quote(kernel)
+	}
+	platform, _, version, err := host.PlatformInformationWithContext(ctx)
+	if err != nil || platform == "" {
+		return attributes
+	}
+	name, ok := map[string]string{"almalinux": "AlmaLinux", "centos": "CentOS", "redhat": "RedHat", "rhel": "RedHat"}[platform]
+	if !ok {
+		name = strings.ToUpper(platform[:1]) + platform[1:]
+	}
+	attributes["OpSysName"], attributes["OpSysShortName"] = quote(name), quote(name)
+	if major, _, _ := strings.Cut(version, "."); major != "" && strings.Trim(major, "0123456789") == "" {
+		attributes["OpSysMajorVer"], attributes["OpSysAndVer"] = events.Expression(major), quote(name+major)
+	}
+	return attributes
+}
+
+// Activity is what the machine's users are doing.
+type Activity struct {
+	// Load is the load average over a minute.
+	Load float64
+	// Keyboard is the time since input on any terminal, and Console on one of the machine's own.
+	Keyboard, Console time.Duration
+}
+
+// ReadActivity measures it.
+func ReadActivity() Activity {
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info) // fails only for a bad address
+	console := idleTime(time.Duration(info.Uptime)*time.Second, "/dev/tty[0-9]*", "/dev/console", "/dev/input/mice")
+	return Activity{
+		Load:     float64(info.Loads[0]) / (1 << unix.SI_LOAD_SHIFT),
+		Keyboard: idleTime(console, "/dev/pts/[0-9]*"), Console: console,
+	}
+}
+
+// idleTime returns the time since any of the devices was read, if that is less than most.
+func idleTime(most time.Duration, patterns ...string) time.Duration {
+	for _, pattern := range patterns {
+		devices, _ := filepath.Glob(pattern)
+		for _, device := range devices {
+			var stat unix.Stat_t
+			if unix.Stat(device, &stat) == nil {
+				most = min(most, max(0, time.Since(time.Unix(stat.Atim.Unix()))))
+			}
+		}
+	}
+	return most
+}

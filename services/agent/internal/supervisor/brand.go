@@ -1,0 +1,53 @@
+package supervisor
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// brand marks every process that one agent started, in any of its sessions.
+//
+// The mark is the soft RLIMIT_LOCKS, which Linux has not enforced since 2.4.25.
+// Unlike a process group, an environment variable or a descriptor, it outlasts
+// all that a daemon does to detach itself. Its high half is the brand, and its
+// low half the family.
+type brand uint32
+
+func brandOf(identity string) brand {
+	sum := sha256.Sum256([]byte(identity))
+	// Far above any limit that a person would set, and below "unlimited".
+	return brand(binary.BigEndian.Uint32(sum[:])>>2 | 1<<30)
+}
+
+// stamp marks this process, and so the children that it forks from now on.
+func (b brand) stamp(family familyID) {
+	// This fails under a finite hard limit. Orphans then go by their session.
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(b)<<32 | uint64(family), Max: unix.RLIM_INFINITY})
+}
+
+// read returns the family that a process is marked with, if it has this brand.
+func (b brand) read(pid int) (familyID, bool) {
+	mark := uint64(number(procFile(pid, "limits"), "Max file locks"))
+	return familyID(mark), brand(mark>>32) == b
+}
+
+// sweep kills the processes with this brand and their descendants, and reports
+// whether there were none.
+func (b brand) sweep() bool {
+	var marked []int
+	for _, pid := range allProcesses() {
+		if _, ok := b.read(pid); ok && pid != os.Getpid() && alive(pid) {
+			marked = append(marked, pid)
+		}
+	}
+	for _, pid := range withDescendants(marked) {
+		_ = unix.Kill(pid, unix.SIGKILL) // the next sweep checks
+	}
+	return len(marked) == 0
+}
+
+func (b brand) String() string { return "roost-" + strconv.FormatUint(uint64(b), 16) }

@@ -1,0 +1,233 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// agentLeaf is where an agent moves to: a cgroup that hands controllers to its
+// children may hold no process itself.
+const agentLeaf = "roost-agent"
+
+// cgroupRoot is the cgroup v2 directory, beneath the agent's own, that holds the
+// families' cgroups. The zero value means that the host delegates none.
+type cgroupRoot struct {
+	Dir         string
+	CPU, Memory bool
+}
+
+// ownCgroup returns the directory of the cgroup that this process was started in.
+func ownCgroup() (string, bool) {
+	path := strings.TrimSuffix(field(readText("/proc/self/cgroup"), "0::"), agentLeaf)
+	for _, mount := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/unified"} {
+		var fs unix.Statfs_t
+		if path != "" && unix.Statfs(mount, &fs) == nil && fs.Type == unix.CGROUP2_SUPER_MAGIC {
+			return filepath.Join(mount, path), true
+		}
+	}
+	return "", false
+}
+
+func findCgroupRoot(name string) cgroupRoot {
+	own, ok := ownCgroup()
+	if !ok {
+		return cgroupRoot{}
+	}
+	return cgroupRoot{Dir: filepath.Join(own, name)}
+}
+
+// create makes the root afresh, and returns what the host allows of it.
+func (r cgroupRoot) create() cgroupRoot {
+	r.destroy()
+	if r.Dir == "" || os.Mkdir(r.Dir, 0o755) != nil || !r.admitsProcesses() {
+		r.destroy()
+		return cgroupRoot{}
+	}
+	r.CPU, r.Memory = r.enable("cpu"), r.enable("memory")
+	return r
+}
+
+// admitsProcesses tries clone3, which old kernels and some sandboxes lack. Only
+// a child that got as far as exec can fail with ENOENT.
+func (r cgroupRoot) admitsProcesses() bool {
+	dir, err := os.Open(r.Dir)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = syscall.ForkExec("", []string{""}, &syscall.ProcAttr{
+		Sys: &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(dir.Fd())},
+	})
+	return errors.Is(err, syscall.ENOENT)
+}
+
+// enable hands a controller down to the families. It changes the agent's own
+// cgroup only if no other process is in it.
+func (r cgroupRoot) enable(controller string) bool {
+	own := filepath.Dir(r.Dir)
+	lists := func(name, word string) bool {
+		return slices.Contains(strings.Fields(readText(filepath.Join(own, name))), word)
+	}
+	if !lists("cgroup.controllers", controller) {
+		return false
+	}
+	self := strconv.Itoa(os.Getpid())
+	others := strings.TrimSpace(readText(filepath.Join(own, "cgroup.procs")))
+	if !lists("cgroup.subtree_control", controller) && (others == "" || others == self) {
+		leaf := filepath.Join(own, agentLeaf)
+		if os.MkdirAll(leaf, 0o755) != nil || !set(leaf, "cgroup.procs", self) || !set(own, "cgroup.subtree_control", "+"+controller) {
+			return false
+		}
+	}
+	return set(r.Dir, "cgroup.subtree_control", "+"+controller)
+}
+
+// kill ends every process in the root's cgroups.
+func (r cgroupRoot) kill() {
+	if r.Dir != "" {
+		set(r.Dir, "cgroup.kill", "1")
+	}
+}
+
+func (r cgroupRoot) populated() bool {
+	return r.Dir != "" && number(readText(filepath.Join(r.Dir, "cgroup.events")), "populated") == 1
+}
+
+func (r cgroupRoot) destroy() {
+	if r.Dir != "" {
+		r.kill()
+		removeCgroup(r.Dir)
+	}
+}
+
+// removeCgroup removes what is empty. The next session tries the rest again.
+func removeCgroup(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			removeCgroup(filepath.Join(dir, entry.Name()))
+		}
+	}
+	_ = unix.Rmdir(dir)
+}
+
+func set(dir, name, value string) bool {
+	return os.WriteFile(filepath.Join(dir, name), []byte(value), 0o644) == nil
+}
+
+// cgroup holds one family at a time.
+type cgroup struct {
+	dir    string
+	fd     int
+	limits Limits
+	// killed cgroups are not used again: some kernels kill what is cloned into one.
+	killed bool
+}
+
+// cgroupPool keeps empty cgroups, because making one costs about as much as a fork.
+type cgroupPool struct {
+	cgroupRoot
+	idle []*cgroup
+	made int
+}
+
+// get returns nil where there are no cgroups.
+func (p *cgroupPool) get(limits Limits) *cgroup {
+	if p.Dir == "" {
+		return nil
+	}
+	var group *cgroup
+	if last := len(p.idle) - 1; last >= 0 {
+		group, p.idle = p.idle[last], p.idle[:last]
+	} else if group = p.make(); group == nil {
+		return nil
+	}
+	if group.limits != limits && !p.limit(group, limits) {
+		group.remove()
+		return nil
+	}
+	return group
+}
+
+func (p *cgroupPool) make() *cgroup {
+	p.made++
+	dir := filepath.Join(p.Dir, strconv.Itoa(os.Getpid())+"-"+strconv.Itoa(p.made))
+	if unix.Mkdir(dir, 0o755) != nil {
+		return nil
+	}
+	fd, err := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		removeCgroup(dir)
+		return nil
+	}
+	if p.Memory {
+		set(dir, "memory.oom.group", "1")
+	}
+	return &cgroup{dir: dir, fd: fd}
+}
+
+func (p *cgroupPool) limit(group *cgroup, limits Limits) bool {
+	const weightPerCPU, maxWeight = 100, 10000
+	group.limits = limits
+	if p.CPU {
+		set(group.dir, "cpu.weight", strconv.Itoa(min(max(limits.CPUs, 1)*weightPerCPU, maxWeight)))
+	}
+	if !p.Memory {
+		return true
+	}
+	memory, swap := "max", "max"
+	if limits.Memory > 0 {
+		memory, swap = strconv.FormatInt(int64(limits.Memory), 10)+"M", "0"
+	}
+	set(group.dir, "memory.swap.max", swap) // absent without swap accounting
+	return set(group.dir, "memory.max", memory)
+}
+
+// overMemory reports whether the kernel killed a process for the cgroup's own
+// limit. "oom_kill" without "oom" is the whole host's shortage.
+func (p *cgroupPool) overMemory(group *cgroup) bool {
+	if !p.Memory {
+		return false
+	}
+	counts := readText(filepath.Join(group.dir, "memory.events"))
+	return number(counts, "oom ") > 0 && number(counts, "oom_kill ") > 0
+}
+
+// put takes back an empty cgroup, and reports whether its family ran out of memory.
+func (p *cgroupPool) put(group *cgroup) (overMemory bool) {
+	const maxResidue = 2 << 20
+	overMemory = p.overMemory(group)
+	reusable := !group.killed && !overMemory
+	if reusable && p.Memory {
+		// Files in /dev/shm stay charged, and must not count against the next job.
+		reusable = number(readText(filepath.Join(group.dir, "memory.current")), "") <= maxResidue
+	}
+	if reusable {
+		p.idle = append(p.idle, group)
+	} else {
+		group.remove()
+	}
+	return overMemory
+}
+
+func (c *cgroup) kill() {
+	c.killed = true
+	set(c.dir, "cgroup.kill", "1") // absent before Linux 5.14, where signals do the work
+}
+
+func (c *cgroup) holds(pid int) bool {
+	path := field(procFile(pid, "cgroup"), "0::")
+	return strings.Contains(path+"/", "/"+filepath.Base(filepath.Dir(c.dir))+"/"+filepath.Base(c.dir)+"/")
+}
+
+func (c *cgroup) remove() {
+	_ = unix.Close(c.fd)
+	removeCgroup(c.dir)
+}

@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// causeShutdown stops a run because the agent is stopping. The pool knows it as an eviction.
+const causeShutdown events.Cause = "shutdown"
+
+// run is what the host has of one run. It stays until the pool no longer lists
+// it, even after its end, so that it cannot start again. The session's lock guards it.
+type run struct {
+	id    hostapi.RunID
+	claim events.ClaimID
+	task  *hostapi.Task
+	// listed is the last answer that had it.
+	listed events.Seq
+	token  string
+	// answered says that the offer was, and prepared that the runner saw it.
+	answered, prepared bool
+	// begun says that the run has started, or has ended without.
+	begun bool
+	cause events.Cause
+	// stopping tells the run's goroutine of a new cause.
+	stopping chan struct{}
+	// abandon kills the run at once, and interrupt only keeps it from starting.
+	abandon, interrupt context.CancelFunc
+}
+
+// reconcile makes the host agree with the pool. The caller holds the lock.
+func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
+	if work.Seq < s.seq || s.leaving || ctx.Err() != nil {
+		return
+	}
+	s.seq = work.Seq
+	for i := range work.Runs {
+		wanted := &work.Runs[i]
+		r := s.runs[wanted.ID]
+		if r == nil {
+			r = &run{id: wanted.ID, claim: wanted.Claim, task: wanted.Task, stopping: make(chan struct{}, 1)}
+			s.runs[r.id] = r
+		}
+		r.listed = work.Seq
+		s.advance(ctx, r, wanted)
+	}
+	for id, r := range s.runs {
+		if r.listed != work.Seq {
+			if r.abandon != nil {
+				r.abandon()
+			}
+			delete(s.runs, id)
+		}
+	}
+}
+
+func (s *session) advance(ctx context.Context, r *run, wanted *hostapi.Run) {
+	switch {
+	case wanted.Phase == hostapi.Stopping:
+		s.stop(r, wanted.Cause)
+	case r.begun:
+	case r.task == nil:
+		s.endUnstarted(r, events.Result{Outcome: events.OutcomeLost, Reason: "the host was not told what to run"})
+	case wanted.Phase == hostapi.Offered && !r.answered:
+		s.answer(ctx, r)
+	case wanted.Phase == hostapi.Active && supervisor.Now() < s.expires:
+		s.begin(ctx, r)
+	}
+}
+
+func (s *session) answer(ctx context.Context, r *run) {
+	r.answered = true
+	setup := s.setup.Load()
+	if reason := setup.Refusal(r.task, time.Now()); reason != "" {
+		s.readvertise()
+		s.report(r, hostapi.Report{Kind: hostapi.Refused, Reason: reason})
+		return
+	}
+	accepted := hostapi.Report{Kind: hostapi.Accepted}
+	if r.task.Spec.APIAccess {
+		r.token = rand.Text()
+		sum := sha256.Sum256([]byte(r.token))
+		accepted.TokenHash = events.Digest(hex.EncodeToString(sum[:]))
+	}
+	if r.prepared = len(r.task.Gang) > 0; !r.prepared {
+		s.report(r, accepted)
+		return
+	}
+	s.running.Go(func() {
+		s.runner.Prepare(ctx, r.task)
+		s.tell(r, accepted)
+	})
+}
+
+func (s *session) begin(ctx context.Context, r *run) {
+	r.begun = true
+	ctx, r.abandon = context.WithCancel(ctx)
+	starting, interrupt := context.WithCancel(ctx)
+	r.interrupt = interrupt
+	s.running.Go(func() { s.execute(ctx, starting, r) })
+}
+
+func (s *session) stop(r *run, cause events.Cause) {
+	switch {
+	case !r.begun:
+		s.endUnstarted(r, events.Result{Outcome: events.OutcomeStopped})
+	case r.interrupt != nil && (r.cause != cause || cause == ""):
+		r.cause = cause
+		r.interrupt()
+		select {
+		case r.stopping <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (s *session) endUnstarted(r *run, result events.Result) {
+	r.begun = true
+	s.report(r, hostapi.Report{Kind: hostapi.Ended, Result: &result})
+}

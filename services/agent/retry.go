@@ -1,0 +1,51 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/roost-sched/roost/internal/transport"
+)
+
+// oneRound has the client try each server once, and leave the pauses to a retrier.
+const oneRound = time.Nanosecond
+
+// retrier paces the attempts of one loop, and logs an outage once.
+type retrier struct {
+	log  *slog.Logger
+	what string
+	// since is when the failures began, and zero after a success.
+	since  time.Time
+	logged string
+}
+
+// pause waits after a failure: briefly while a restart or an election could be
+// the cause, and longer as it goes on. It reports false if ctx ends.
+func (r *retrier) pause(ctx context.Context, err error) bool {
+	const (
+		shortest, brief, longest = 20 * time.Millisecond, 250 * time.Millisecond, 3 * time.Second
+		hiccup, outage           = time.Second, time.Minute
+	)
+	if r.since.IsZero() {
+		r.since = time.Now()
+	}
+	lasted := time.Since(r.since)
+	if ctx.Err() == nil && err.Error() != r.logged && (lasted > hiccup || !transport.Temporary(err)) {
+		r.logged = err.Error()
+		r.log.Warn("cannot "+r.what+", and will keep trying", "error", err)
+	}
+	limit := min(max(lasted/2, shortest), brief)
+	if lasted > outage {
+		limit = min(lasted/100, longest)
+	}
+	return transport.Sleep(ctx, limit/2+rand.N(limit/2)) == nil //nolint:gosec // Jitter needs no secrecy.
+}
+
+func (r *retrier) succeeded() {
+	if r.logged != "" {
+		r.log.Info("can " + r.what + " again")
+	}
+	r.since, r.logged = time.Time{}, ""
+}

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/execute"
+	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// runner starts jobs. [execute.Runner] documents the methods.
+type runner interface {
+	Renew(deadline supervisor.Instant)
+	Prepare(ctx context.Context, task *hostapi.Task)
+	Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (job, error)
+}
+
+// job is a run that has started. [execute.Job] documents the methods.
+type job interface {
+	slotpolicy.Job
+	Exited() <-chan struct{}
+	Exit() *events.Exit
+	Stop(signal syscall.Signal)
+	SignalAll(signal syscall.Signal)
+	Kill()
+	Gone() <-chan struct{}
+	Result() events.Result
+	Printed(stream hostapi.Stream) *os.File
+	Close()
+}
+
+// processRunner runs jobs as processes.
+type processRunner struct{ *execute.Runner }
+
+func (p processRunner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (job, error) {
+	return p.Runner.Start(ctx, task, variables, prepared)
+}

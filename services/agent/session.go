@@ -1,0 +1,233 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+const (
+	longestPoll = 10 * time.Second
+	// namePatience outlasts the time in which the pool takes a dead agent for a live one.
+	namePatience = 45 * time.Second
+	// lagPatience is how long answers may be older than an earlier one. After
+	// that the pool's log has gone back, as it does when a backup is restored.
+	lagPatience = 30 * time.Second
+	// farewell is how long a stopping agent tries to reach the pool.
+	farewell = 3 * time.Second
+)
+
+var errSessionOver = errors.New("the pool no longer knows this session")
+
+// session lasts from a join until the agent stops or the pool disowns it.
+type session struct {
+	*agent
+	id events.SessionID
+	// running counts the runs' goroutines.
+	running sync.WaitGroup
+	// wake tells the reporter that there is something to send.
+	wake chan struct{}
+
+	mu    sync.Mutex
+	seq   events.Seq
+	runs  map[hostapi.RunID]*run
+	lease time.Duration
+	// expires is the end of the lease, as the runner knows it.
+	expires supervisor.Instant
+	unsent  []hostapi.Report
+	// staleAd says that the pool should get the ad again, and verdict is START's in the last one.
+	staleAd bool
+	verdict string
+	leaving bool
+}
+
+func newSession(a *agent) *session {
+	return &session{agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), runs: map[hostapi.RunID]*run{}}
+}
+
+// serve returns once the session's jobs are gone.
+func (s *session) serve(stop context.Context) error {
+	// The session outlasts the request to stop, to keep the lease while jobs end.
+	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
+	defer end(nil)
+	if err := s.join(stop, ctx); err != nil {
+		return err
+	}
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { end(s.poll(ctx)) })
+	loops.Go(func() { end(s.sendReports(ctx)) })
+	loops.Go(func() { s.keepAdFresh(ctx) })
+	select {
+	case <-stop.Done():
+		s.leave(ctx)
+		end(nil)
+	case <-ctx.Done():
+		s.awaitRuns(stop)
+	}
+	return context.Cause(ctx)
+}
+
+// awaitRuns reports whether the runs ended before ctx did.
+func (s *session) awaitRuns(ctx context.Context) bool {
+	done := make(chan struct{})
+	go func() {
+		s.running.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s *session) call(ctx context.Context, route string, body any, wait time.Duration) (*hostapi.Work, error) {
+	work := new(hostapi.Work)
+	return work, s.client.JSON(ctx, transport.Request{
+		Method: http.MethodPost, Path: s.path(route), JSON: body, Repeatable: true, Wait: wait, Patience: oneRound,
+	}, work)
+}
+
+// disowned wraps errSessionOver around a refusal that means it, and is nil for any other.
+func disowned(err error) error {
+	if status := transport.Status(err); status == http.StatusConflict || status == http.StatusNotFound {
+		return fmt.Errorf("%w: %w", errSessionOver, err)
+	}
+	return nil
+}
+
+// join introduces the session, with the results that earlier ones left. The
+// calls last as long as stop, and the runs that they bring as long as ctx.
+func (s *session) join(stop, ctx context.Context) error {
+	retry := retrier{log: s.Logger, what: "join the pool"}
+	for began := time.Now(); ; {
+		left, err := s.leftovers(stop)
+		if err == nil {
+			err = s.advertise(stop, ctx, left)
+		}
+		status := transport.Status(err)
+		switch {
+		case err == nil:
+			s.results.forget(left...)
+			s.Logger.Info("joined the pool")
+			if s.Joined != nil {
+				s.joined.Do(s.Joined)
+			}
+			return nil
+		case status == http.StatusConflict && time.Since(began) < namePatience:
+		case status/100 == 4 && !transport.Temporary(err):
+			return fmt.Errorf("cannot join the pool as %s: %w", s.Name, err)
+		}
+		if !retry.pause(stop, err) {
+			return stop.Err()
+		}
+	}
+}
+
+func (s *session) leftovers(ctx context.Context) ([]hostapi.Report, error) {
+	var reports []hostapi.Report
+	for _, kept := range s.results.all() {
+		kept, err := s.upload(ctx, kept)
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, kept.Report)
+	}
+	return reports, nil
+}
+
+func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report) error {
+	now, sent, setup := time.Now(), supervisor.Now(), s.setup.Load()
+	ad, verdict := setup.Advertise(now), setup.Verdict(now)
+	work, err := s.call(stop, "join", hostapi.Join{Agent: s.agent.id, Session: s.id, Ad: ad, Reports: reports}, 0)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.verdict = verdict
+	s.renew(sent, work)
+	s.reconcile(ctx, work)
+	return nil
+}
+
+func (s *session) poll(ctx context.Context) error {
+	retry := retrier{log: s.Logger, what: "reach the pool"}
+	for current := time.Now(); ; {
+		s.mu.Lock()
+		after, wait := s.seq, min(longestPoll, s.lease/4)
+		s.mu.Unlock()
+		if !retry.since.IsZero() {
+			wait = 0 // Little of the lease may be left.
+		}
+		sent := supervisor.Now()
+		work, err := s.call(ctx, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds())}, wait)
+		if err == nil && work.Seq < after {
+			err = fmt.Errorf("the server's log ends at event %d, and this host has seen %d", work.Seq, after)
+			if time.Since(current) > lagPatience {
+				return fmt.Errorf("%w: %w", errSessionOver, err)
+			}
+		} else {
+			current = time.Now()
+		}
+		if err != nil {
+			if over := disowned(err); over != nil || !retry.pause(ctx, err) {
+				return over
+			}
+			continue
+		}
+		retry.succeeded()
+		s.mu.Lock()
+		s.renew(sent, work)
+		s.reconcile(ctx, work)
+		s.mu.Unlock()
+	}
+}
+
+// renew extends the lease from the moment that a request was sent. The pool
+// counts from when it arrived, so the host always gives up first.
+func (s *session) renew(sent supervisor.Instant, work *hostapi.Work) {
+	lease := work.Lease.Duration()
+	expires := sent.Add(lease)
+	// A busy host is answered hundreds of times a second, and need not pass each on.
+	if lease != s.lease || expires > s.expires.Add(min(lease/16, time.Second)) {
+		s.lease, s.expires = lease, expires
+		s.runner.Renew(expires)
+	}
+}
+
+// leave stops the jobs and tells the pool. Their ends go with the farewell, so
+// that the pool does not give them back to this host.
+func (s *session) leave(ctx context.Context) {
+	s.mu.Lock()
+	s.leaving = true
+	for _, r := range s.runs {
+		s.stop(r, causeShutdown)
+	}
+	s.mu.Unlock()
+	patience, cancel := context.WithTimeout(ctx, shutdownGrace+farewell)
+	defer cancel()
+	gone := s.awaitRuns(patience)
+
+	ctx, cancel = context.WithTimeout(ctx, farewell)
+	defer cancel()
+	s.mu.Lock()
+	last := hostapi.Reports{Session: s.id, After: s.seq, Reports: s.unsent, Leaving: gone}
+	s.mu.Unlock()
+	if _, err := s.call(ctx, "reports", last, 0); err != nil {
+		s.Logger.Warn("stopping without the pool's knowledge", "error", err)
+		return
+	}
+	s.results.forget(last.Reports...)
+}

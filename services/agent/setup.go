@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
+	"github.com/roost-sched/roost/services/internal/config"
+)
+
+// setup is the configuration in force.
+type setup struct {
+	*slotpolicy.Slots
+	// replaced is closed when a reload has brought another.
+	replaced chan struct{}
+}
+
+// configure loads the configuration, and puts it in force if it is good.
+func (a *agent) configure() (config.Host, error) {
+	host, err := a.Host(a.detected)
+	if err != nil {
+		return host, err
+	}
+	next := &setup{slotpolicy.New(a.Name, host, a.platform, &a.gauges), make(chan struct{})}
+	if old := a.setup.Swap(next); old != nil {
+		close(old.replaced)
+	}
+	return host, nil
+}
+
+// keepAdFresh has the host advertised again after a reload, and when START changes its mind.
+func (s *session) keepAdFresh(ctx context.Context) {
+	for {
+		setup := s.setup.Load()
+		var tick <-chan time.Time
+		if setup.Gauged() {
+			tick = time.After(setup.Interval())
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.Reload:
+			if _, err := s.configure(); err != nil {
+				s.Logger.Error("the old config stays in force", "error", err)
+				continue
+			}
+			s.Logger.Info("read the config again")
+			s.mu.Lock()
+			s.readvertise()
+			s.mu.Unlock()
+		case now := <-tick:
+			verdict := setup.Verdict(now)
+			s.mu.Lock()
+			if verdict != s.verdict {
+				s.readvertise()
+			}
+			s.mu.Unlock()
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// Simulation is a host whose jobs start no process, for loading a pool with
+// thousands of agents from one machine.
+type Simulation struct {
+	CPUs   int
+	Memory events.Megabytes
+	// Runtime is how long each job takes to exit with 0.
+	Runtime time.Duration
+}
+
+// Simulate is [Run] on a simulated host. It uses neither DataDir nor Host.
+func Simulate(ctx context.Context, c Config, host Simulation) error {
+	c.Host = func(config.Machine) (config.Host, error) {
+		defaults, err := config.Load("", config.Options{Hostname: string(c.Name), CPUs: host.CPUs, Memory: host.Memory, Environ: []string{}})
+		if err != nil {
+			return config.Host{}, err
+		}
+		return defaults.Host(config.Machine{})
+	}
+	a, err := newAgent(c)
+	if err != nil {
+		return err
+	}
+	defer a.client.Close()
+	a.id, a.platform = events.AgentID(rand.Text()), map[string]events.Expression{}
+	a.results = &results{pending: map[hostapi.RunID]result{}}
+	a.runner = simulatedRunner{host.Runtime}
+	if _, err := a.configure(); err != nil {
+		return err
+	}
+	return a.serve(ctx)
+}
+
+type simulatedRunner struct{ runtime time.Duration }
+
+func (simulatedRunner) Renew(supervisor.Instant)               {}
+func (simulatedRunner) Prepare(context.Context, *hostapi.Task) {}
+
+func (s simulatedRunner) Start(_ context.Context, task *hostapi.Task, _ map[string]string, _ bool) (job, error) {
+	j := &simulatedJob{exited: make(chan struct{})}
+	j.exit = sync.OnceFunc(func() { close(j.exited) })
+	j.gone, j.end = j.exited, j.exit
+	if len(task.Gang) > 0 {
+		j.gone = make(chan struct{})
+		j.end = sync.OnceFunc(func() {
+			j.exit()
+			close(j.gone)
+		})
+	}
+	j.timer = time.AfterFunc(s.runtime, j.exit)
+	return j, nil
+}
+
+type simulatedJob struct {
+	exited, gone chan struct{}
+	exit, end    func()
+	timer        *time.Timer
+}
+
+func (j *simulatedJob) Exited() <-chan struct{}       { return j.exited }
+func (j *simulatedJob) Gone() <-chan struct{}         { return j.gone }
+func (j *simulatedJob) Stop(syscall.Signal)           { j.end() }
+func (j *simulatedJob) Kill()                         { j.end() }
+func (j *simulatedJob) Close()                        { j.timer.Stop() }
+func (*simulatedJob) Exit() *events.Exit              { return new(events.Exit) }
+func (*simulatedJob) SignalAll(syscall.Signal)        {}
+func (*simulatedJob) Usage() events.Usage             { return events.Usage{} }
+func (*simulatedJob) DiskUsage() events.Kilobytes     { return 0 }
+func (*simulatedJob) Printed(hostapi.Stream) *os.File { return nil }
+func (*simulatedJob) Result() events.Result           { return events.Result{Outcome: events.OutcomeExited} }
