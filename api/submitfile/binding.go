@@ -2,9 +2,11 @@ package submitfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/roost-sched/roost/internal/macro"
 )
@@ -104,6 +106,9 @@ func (j *job) refresh(b *binding) (differs bool, r reach, err error) {
 	b.value, b.from = value, from
 	if !differs {
 		return false, r, nil
+	}
+	if !utf8.ValidString(value) {
+		return false, r, b.fault(errors.New("this text is not UTF-8; save the file as UTF-8"))
 	}
 	j.textBytes += len(value)
 	j.submitMacros = j.submitMacros || b.needsSubmitMacros()

@@ -104,7 +104,7 @@ func (s *requestScope) Lookup(name classad.Name) (classad.Value, *classad.Expr, 
 	text, own := s.job.attributes.get(s.job.attributeNames[string(name)])
 	switch {
 	// A file may give one of the pool's attributes its first value, as in +MemoryUsage = 800.
-	case setByPool(name), strings.Contains(string(text), clusterMacro):
+	case s.job.setByPool(name), strings.Contains(string(text), clusterMacro):
 		s.later = true
 	case !own:
 		s.unknown = name
@@ -113,13 +113,9 @@ func (s *requestScope) Lookup(name classad.Name) (classad.Value, *classad.Expr, 
 	return classad.Value{}, expr, own && err == nil
 }
 
-// setByPool reports whether the pool gives a job this attribute.
-func setByPool(name classad.Name) bool {
-	switch name {
-	case "memoryusage", "diskusage", "residentsetsize", "imagesize", "cpususage", "clusterid", "procid", "jobstatus", "jobruncount",
-		"exitcode", "exitbysignal", "exitsignal", "qdate", "memoryprovisioned", "diskprovisioned":
-		return true
-	}
-	return slices.ContainsFunc([]string{"numjob", "numshadow", "numholds", "holdreason", "lasthold", "remote", "request"},
-		func(prefix string) bool { return strings.HasPrefix(string(name), prefix) })
+// setByPool reports whether the pool gives a job this attribute: from a
+// command, from the job's state, or from what it has used.
+func (j *job) setByPool(name classad.Name) bool {
+	_, known := j.spellings[strings.ToLower(attributePrefix)+string(name)]
+	return known || slices.Contains([]classad.Name{"memoryusage", "diskusage", "residentsetsize", "imagesize"}, name)
 }

@@ -36,18 +36,21 @@ func blankRow(row string) bool { return strings.Trim(row, ", \t") == "" }
 // doubtAboutRow says how a row's values may differ from what its author meant,
 // or returns "".
 func doubtAboutRow(row string, variables, values []string) string {
+	last := len(values) - 1
 	halfQuoted := func(value string) bool { return strings.HasPrefix(value, `"`) && strings.Count(value, `"`) == 1 }
 	switch {
 	case strings.HasPrefix(row, "#"):
 		return "this row makes a job: a file of items has no comments"
 	case slices.EqualFunc(variables, values, strings.EqualFold):
 		return "this row looks like a header, and makes a job; to skip it, write from [1:]"
-	case len(values) == 1:
+	case last == 0:
 		return ""
-	case slices.ContainsFunc(values[:len(values)-1], halfQuoted):
-		return "quotes do not keep a value together; only the last variable can hold spaces and commas"
-	case values[len(values)-1] == "" && strings.ContainsAny(row, ";|"):
-		return "only commas and blanks part the values of a row, so $(" + variables[len(variables)-1] + ") is empty"
+	case slices.ContainsFunc(values[:last], halfQuoted), strings.Contains(row, `","`):
+		return "quotes stay in a value and do not keep it together; only the last variable can hold spaces and commas"
+	case values[last] == "":
+		return "$(" + variables[last] + ") is empty for this row, whose values are parted only by commas and blanks"
+	case strings.HasSuffix(row, ","):
+		return "the comma at the end of this row is part of $(" + variables[last] + ")"
 	}
 	return ""
 }

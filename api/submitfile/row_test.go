@@ -11,13 +11,16 @@ func TestRows(t *testing.T) {
 	}
 	check(t, []example{
 		rows("1 , 2\t3 4, 5", withArguments("1|2|3 4, 5")),
-		rows("1,,3\n,2", withArguments("1||3", "|2|")),
+		rows("1,,3\n,2", withArguments("1||3", "|2|"), "rows:2: $(c) is empty"),
+		rows("1,2,3,", withArguments("1|2|3,"), "rows:1: the comma at the end"),
 		rows("\n1 2 3\n  \n,,\n4 5 6\n\n", withArguments("1|2|3", "4|5|6")),
 		rows("1 1\x1f2,2\x1f3", withArguments("1 1|2,2|3")),
 		rows("A,b,c\n1,2,3", withArguments("A|b|c", "1|2|3"), "rows:1: this row looks like a header"),
 		rows("1 2 3\n# 5 6\n# 7 8", withArguments("1|2|3", "#|5|6", "#|7|8"), "rows:2: this row makes a job"),
-		rows("1;2;3", withArguments("1;2;3||"), "rows:1: only commas and blanks part the values of a row, so $(c) is empty"),
-		{text: `output = $(a) / error = $(b) / queue a,b from ("x y",z)`, warnings: []string{"quotes do not keep a value together"}},
+		rows("1;2;3", withArguments("1;2;3||"), "rows:1: $(c) is empty for this row, whose values are parted only by commas and blanks"),
+		{text: `output = $(a) / error = $(b) / queue a,b from ("x y",z)`, warnings: []string{"do not keep it together"}},
+		{text: `queue a,b from ("x","y")`, warnings: []string{"quotes stay in a value"}},
+		{text: "output = $(Item) / queue from rows", files: map[string]string{"rows": "caf\xe9"}, err: "is not UTF-8"},
 		{text: "queue from rows", files: map[string]string{"rows": "a\nb\x00"}, err: "rows:2: a NUL byte"},
 		{
 			text: "request_cpus = $(n) / queue n from rows", files: map[string]string{"rows": "1\n\n-2"},

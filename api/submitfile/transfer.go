@@ -70,9 +70,7 @@ func (j *job) applyInputFiles() error {
 func (j *job) applyOutputFiles() (err error) {
 	j.spec.TransferOutputFiles, err = optional(j, "transfer_output_files", parseFiles)
 	j.textBytes += perString * len(j.spec.TransferOutputFiles)
-	if err == nil && j.value("transfer_output_files") == `""` {
-		j.warn("transfer_output_files", "no effect; where files are transferred, every new one comes back")
-	}
+	j.spec.NoOutputFiles = j.value("transfer_output_files") != "" && len(j.spec.TransferOutputFiles) == 0
 	return err
 }
 

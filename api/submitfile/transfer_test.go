@@ -10,6 +10,10 @@ func TestTransfer(t *testing.T) {
 			jobs: `[{"transfer_input_files":["a b","c0","d"],"preserve_relative_paths":true}]`, warnings: []string{"/d does not exist"},
 		},
 		{text: `transfer_output_remaps = "a = out/a.$(JobId) ; b\=c=d\;e;"`, jobs: `[{"transfer_output_remaps":{"a":"out/a.1.0","b=c":"d;e"}}]`},
+		{
+			text: `transfer_output_files = "" / queue / transfer_output_files = / queue / +TransferOutput = "" / queue`,
+			jobs: `[{"no_output_files":true},{"no_output_files":null},{"no_output_files":true}]`,
+		},
 		{text: `transfer_output_remaps = "a"`, err: `"a" is not name = new name`},
 		{text: `transfer_output_remaps = "a = osdf:///b"`, err: "osdf:///b is a URL"},
 		{text: "transfer_input_files = a, https://example.org/b", err: "https://example.org/b is a URL"},

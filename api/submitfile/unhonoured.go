@@ -17,6 +17,14 @@ type unhonoured struct {
 
 const off = "false f no 0"
 
+// poolAttributes are set by the pool alone, which refuses a job that brings them.
+const poolAttributes = "+MyType +ClusterId +ProcId +TotalSubmitProcs +Owner +User +QDate +Scheduler +FileSystemDomain +In +Out +Err +MinHosts " +
+	"+MaxHosts +JobStatus +EnteredCurrentStatus +ServerTime +CompletionDate +HoldReason +HoldReasonCode +HoldReasonSubCode " +
+	"+LastHoldReason +LastHoldReasonCode +LastHoldReasonSubCode +RemoveReason +RemoteHost +LastRemoteHost +ShadowBday " +
+	"+RemoteWallClockTime +CumulativeSuspensionTime +RemoteUserCpu +RemoteSysCpu +NumJobStarts +NumShadowStarts +JobRunCount " +
+	"+NumJobCompletions +NumHolds +JobStartDate +JobCurrentStartDate +JobCurrentStartExecutingDate +ExitBySignal +ExitCode " +
+	"+ExitSignal"
+
 // withoutEffect are the commands without which the job still does the same.
 func withoutEffect() []unhonoured {
 	return []unhonoured{
@@ -49,6 +57,7 @@ func withoutEffect() []unhonoured {
 			"batch_queue batch_project batch_runtime batch_extra_submit_args", "", "it belongs to a universe that Roost does not have"},
 		{"deferral_window deferral_prep_time cron_window cron_prep_time noop_job_exit_code noop_job_exit_signal delegate_job_gsi_credentials_lifetime", "",
 			"it refines a command that Roost refuses"},
+		{poolAttributes, "undefined", "the pool sets this attribute"},
 		{"run_as_owner", "true t yes 1", "the agent chooses the account"},
 	}
 }

@@ -10,6 +10,7 @@ func TestUnhonouredCommands(t *testing.T) {
 		{text: "container_image = a.sif", err: "job.sub:2: container_image = a.sif: not supported"},
 		{text: `+SingularityImage = "/a.sif"`, err: "job.sub:2: +SingularityImage"},
 		{text: "queue / deferral_time = 1 / queue", err: "job.sub:3: deferral_time"},
+		{text: `+Owner = "bob" / +User = undefined`, jobs: `[{"attributes":null}]`, warnings: []string{"the pool sets this attribute"}},
 		{text: "noop_job = true", err: "Roost would run the job"},
 	})
 }
