@@ -44,6 +44,16 @@ func (s *State) Jobs(from events.JobID) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) { s.jobs.AscendGreaterOrEqual(pivot(from), yield) }
 }
 
+// JobsDown yields live jobs in descending order, from those that include from.
+func (s *State) JobsDown(from events.JobID) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		if j := s.Job(from); j != nil {
+			from = j.Last()
+		}
+		s.jobs.DescendLessOrEqual(pivot(from), yield)
+	}
+}
+
 // Watched yields the jobs that have periodic expressions, as Jobs does.
 func (s *State) Watched(from events.JobID) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) { s.watched.AscendGreaterOrEqual(pivot(from), yield) }

@@ -151,6 +151,9 @@ func (s *State) dequeue(j *Job) {
 func (s *State) countQueued(q *Queue, n int) {
 	q.Len += n
 	q.Account.Queued += n
+	if q.Universe == events.Parallel {
+		s.QueuedGangs += n
+	}
 	s.recentQueues.touch(&q.link, q, s.Seq)
 }
 

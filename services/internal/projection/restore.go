@@ -16,23 +16,74 @@ var errInconsistent = errors.New("the snapshot contradicts itself")
 // Restore reads the state that [Snapshot.Write] stored.
 func Restore(r io.Reader) (*State, error) {
 	decoder := json.NewDecoder(r)
-	var head snapshotHead
-	if err := decoder.Decode(&head); err != nil {
+	snap := new(Snapshot)
+	if err := decoder.Decode(&snap.head); err != nil {
 		return nil, err
 	}
-	if head.Version != snapshotVersion {
-		return nil, fmt.Errorf("the snapshot has version %d, not %d", head.Version, snapshotVersion)
+	if snap.head.Version != snapshotVersion {
+		return nil, fmt.Errorf("the snapshot has version %d, not %d", snap.head.Version, snapshotVersion)
 	}
-	s := New()
-	if err := s.restoreHead(&head); err != nil {
-		return nil, err
-	}
-	for range head.Clusters {
-		if err := s.restoreCluster(decoder); err != nil {
+	for range snap.head.Clusters {
+		if err := snap.readCluster(decoder); err != nil {
 			return nil, err
 		}
 	}
-	return s, s.restoreClaims(&head)
+	// A damaged store shows only at the end.
+	if _, err := io.Copy(io.Discard, r); err != nil {
+		return nil, err
+	}
+	return snap.State()
+}
+
+func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
+	var cluster snapshotCluster
+	if err := decoder.Decode(&cluster); err != nil {
+		return err
+	}
+	snap.clusters = append(snap.clusters, cluster)
+	var spec *Spec
+	var common *events.JobSpec
+	for range cluster.Records {
+		var job snapshotJob
+		if err := decoder.Decode(&job); err != nil {
+			return err
+		}
+		if job.Stored != nil {
+			common = cmp.Or(job.Stored.Common, common)
+			spec = &Spec{parts: job.Stored.Parts}
+			if spec.parts == nil {
+				spec.common, spec.own = common, job.Stored.Own
+			}
+		}
+		if job.Spec = spec; spec == nil {
+			return errInconsistent
+		}
+		if job.Attempt != nil {
+			job.Attempt.Spec = cmp.Or(job.Matched, spec)
+		}
+		snap.jobs = append(snap.jobs, Job{Record: job.Record, Edited: job.Edited, Attempt: job.Attempt})
+	}
+	return nil
+}
+
+// State turns the snapshot into a state of its own, and uses it up. The new
+// state shares its jobs' specs with the one that was copied.
+func (snap *Snapshot) State() (*State, error) {
+	s := New()
+	if err := s.restoreHead(&snap.head); err != nil {
+		return nil, err
+	}
+	jobs := snap.jobs
+	for i := range snap.clusters {
+		stored := &snap.clusters[i]
+		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, Broken: stored.Broken, records: stored.Records}
+		s.addCluster(c)
+		for _, job := range jobs[:stored.Records] {
+			s.restoreJob(&job, c)
+		}
+		jobs = jobs[stored.Records:]
+	}
+	return s, s.restoreClaims(&snap.head)
 }
 
 func (s *State) restoreHead(head *snapshotHead) error {
@@ -61,47 +112,17 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	return s.receipts.unpack(head.Receipts)
 }
 
-func (s *State) restoreCluster(decoder *json.Decoder) error {
-	var stored snapshotCluster
-	if err := decoder.Decode(&stored); err != nil {
-		return err
+func (s *State) restoreJob(j *Job, c *Cluster) {
+	j.Cluster, j.Origin = c, &c.Origin
+	s.jobs.ReplaceOrInsert(j)
+	if a := j.Attempt; a != nil {
+		a.Live = 0
+		s.beginAttempt(j)
+		if !a.Deadline.IsZero() {
+			s.deadlines.ReplaceOrInsert(j)
+		}
 	}
-	c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, Broken: stored.Broken, records: stored.Records}
-	s.addCluster(c)
-	var spec *Spec
-	var common *events.JobSpec
-	for range stored.Records {
-		var job snapshotJob
-		if err := decoder.Decode(&job); err != nil {
-			return err
-		}
-		if job.Stored != nil {
-			common = cmp.Or(job.Stored.Common, common)
-			spec = &Spec{parts: job.Stored.Parts}
-			if spec.parts == nil {
-				spec.common, spec.own = common, job.Stored.Own
-			}
-		}
-		if spec == nil {
-			return errInconsistent
-		}
-		j := &Job{Record: job.Record, Cluster: c, Edited: job.Edited, Attempt: job.Attempt}
-		j.Origin, j.Spec = &c.Origin, spec
-		s.jobs.ReplaceOrInsert(j)
-		if j.Attempt != nil {
-			s.restoreAttempt(j, cmp.Or(job.Matched, spec))
-		}
-		s.file(j)
-	}
-	return nil
-}
-
-func (s *State) restoreAttempt(j *Job, spec *Spec) {
-	j.Attempt.Spec = spec
-	s.beginAttempt(j)
-	if !j.Attempt.Deadline.IsZero() {
-		s.deadlines.ReplaceOrInsert(j)
-	}
+	s.file(j)
 }
 
 func (s *State) restoreClaims(head *snapshotHead) error {

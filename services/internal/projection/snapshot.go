@@ -83,7 +83,7 @@ type snapshotSpec struct {
 
 // Size is roughly how many records a snapshot would have.
 func (s *State) Size() int {
-	return s.jobs.Len() + len(s.claims) + len(s.hosts) + len(s.receipts.ring)/4
+	return s.jobs.Len() + len(s.claims) + len(s.hosts) + len(s.receipts.ring)/2
 }
 
 // Snapshot copies the state. It is quick, so that the slow part, writing the

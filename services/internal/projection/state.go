@@ -27,6 +27,8 @@ type State struct {
 	FormerLease FormerLease
 	LastCluster events.ClusterID
 	LastClaim   events.ClaimID
+	// QueuedGangs counts the parallel jobs in queues.
+	QueuedGangs int
 	// Layout changes when a slot ceases to exist, which ChangedSlots cannot tell.
 	Layout uint64
 	// Effects, if a caller sets it, collects what events bring about.
