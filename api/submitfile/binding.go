@@ -102,6 +102,7 @@ func (j *job) refresh(b *binding) (differs bool, r reach, err error) {
 	if err != nil {
 		return false, r, err
 	}
+	j.steps += len(value) / bytesPerStep
 	differs = value != b.value || b.rule == nil && (from == nil) != (b.from == nil)
 	b.value, b.from = value, from
 	if !differs {
@@ -170,7 +171,9 @@ func (b *binding) needsSubmitMacros() bool {
 	return strings.Contains(b.value, slotMacro) || !b.late && strings.Contains(b.value, clusterMacro)
 }
 
-func (b *binding) fault(err error) error { return b.from.Pos.Errorf("%s: %w", b.line(), err) }
+func (b *binding) fault(err error) error {
+	return b.from.Pos.Errorf("%s: %w", b.line(), withCommentHint(err, b.value))
+}
 
 // line is the command as a message shows it.
 func (b *binding) line() string {

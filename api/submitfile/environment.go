@@ -84,6 +84,9 @@ func processInName(text string) bool {
 }
 
 func (j *job) applyGetenv() error {
+	if hasComment(j.value("getenv")) {
+		j.warn("getenv", "this is read as a list of names; "+commentHint)
+	}
 	before := j.imported
 	j.imported = importEnvironment(j.value("getenv"), j.disk.environ)
 	j.mergeEnvironment(before, j.imported)

@@ -32,11 +32,7 @@ func parseExpression(text string) (events.Expression, error) {
 }
 
 func parseOld(text string) (*classad.Expr, error) {
-	expr, err := classad.ParseOld(strings.ReplaceAll(text, clusterMacro, clusterStandIn))
-	if err != nil {
-		return nil, withCommentHint(err, text)
-	}
-	return expr, nil
+	return classad.ParseOld(strings.ReplaceAll(text, clusterMacro, clusterStandIn))
 }
 
 // constantNumber evaluates an expression that reads no attribute.
@@ -53,7 +49,7 @@ func constantNumber(text string) (float64, error) {
 			return number, nil
 		}
 	}
-	return 0, withCommentHint(errors.New("must be a number, or arithmetic on numbers"), text)
+	return 0, errors.New("must be a number, or arithmetic on numbers")
 }
 
 func finiteNumber(value classad.Value) (float64, bool) {

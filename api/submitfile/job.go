@@ -33,10 +33,12 @@ type job struct {
 	definitions    int
 	attributeNames map[string]string
 
+	// imported and explicit are the variables of getenv and of environment.
 	imported, explicit     map[string]string
 	requestsReadAttributes bool
-	textBytes, steps       int
-	checked                int
+
+	// These count against limits; checked is the statements whose files were looked for.
+	textBytes, steps, checked int
 }
 
 func newJob(variables *variables, disk *disk, warnings *warnings) *job {
@@ -117,6 +119,9 @@ func (j *job) applyRules() error {
 	for i := range j.rules {
 		if r := &j.rules[i]; r.stale {
 			r.stale = false
+			for i := range r.commands {
+				j.steps += len(j.value(r.commands[i].name)) / bytesPerStep
+			}
 			if err := r.apply(j); err != nil {
 				return err
 			}

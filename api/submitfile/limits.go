@@ -12,8 +12,11 @@ const (
 	maxVariables = 1000
 	// maxText bounds what the jobs hold that differs between them.
 	maxText = 256 << 20
-	// maxSteps bounds the definitions visited and the commands expanded, over all jobs.
-	maxSteps = 100_000_000
+	// maxSteps bounds the work over all jobs. A step is a definition visited, a
+	// command expanded, or so many bytes read or parsed.
+	maxSteps           = 100_000_000
+	bytesPerStep       = 16
+	bytesParsedPerStep = 2
 	// perString is what a string costs beside its bytes.
 	perString = 16
 )

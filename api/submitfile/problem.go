@@ -3,6 +3,7 @@ package submitfile
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/roost-sched/roost/internal/macro"
 )
@@ -54,4 +55,18 @@ func (w *warnings) add(topic string, at macro.Pos, format string, args ...any) {
 	}
 	w.topics[topic] = true
 	w.list = append(w.list, Warning{File: at.File, Line: at.Line, Text: fmt.Sprintf(format, args...)})
+}
+
+// withCommentHint names the usual cause of a value that cannot be read.
+func withCommentHint(err error, text string) error {
+	if hasComment(text) {
+		return fmt.Errorf("%w; %s", err, commentHint)
+	}
+	return err
+}
+
+const commentHint = "a comment needs a line of its own"
+
+func hasComment(text string) bool {
+	return strings.Contains(text, " #") || strings.Contains(text, "\t#")
 }

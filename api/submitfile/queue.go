@@ -67,7 +67,7 @@ func parseQueue(text string) (queueStatement, error) {
 	}
 	var err error
 	if q.count, err = parseWhole(count, 0); err != nil {
-		return q, fmt.Errorf("the count of jobs: %w", err)
+		return q, fmt.Errorf("the count of jobs: %w", withCommentHint(err, count))
 	}
 	return q, nil
 }

@@ -70,6 +70,7 @@ func (s *requestScope) evaluate(name, text string, base unit) (request, error) {
 		return request{}, err
 	}
 	s.job.requestsReadAttributes = true
+	s.job.steps += len(text) / bytesParsedPerStep
 	_, constant := expr.Constant()
 	random := !constant && len(expr.References()) == 0
 	s.later, s.unknown = random || strings.Contains(text, clusterMacro), ""
@@ -109,6 +110,7 @@ func (s *requestScope) Lookup(name classad.Name) (classad.Value, *classad.Expr, 
 	case !own:
 		s.unknown = name
 	}
+	s.job.steps += len(text) / bytesParsedPerStep
 	expr, err := classad.Parse(string(text))
 	return classad.Value{}, expr, own && err == nil
 }

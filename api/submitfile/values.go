@@ -22,17 +22,9 @@ func parseBool(text string) (bool, error) {
 	}
 	number, err := constantNumber(text)
 	if err != nil {
-		return false, withCommentHint(errors.New("use True or False"), text)
+		return false, errors.New("use True or False")
 	}
 	return number != 0, nil
-}
-
-// withCommentHint names the usual cause of a value that cannot be read.
-func withCommentHint(err error, text string) error {
-	if strings.Contains(text, "#") {
-		return fmt.Errorf("%w; a comment needs a line of its own", err)
-	}
-	return err
 }
 
 // parseWhole reads a whole number, or an expression for one, of at least least.
@@ -58,7 +50,7 @@ func parseCount(text string) (int, error) { return parseWhole(text, 0) }
 func parseSeconds(text string) (events.Seconds, error) {
 	number, err := constantNumber(text)
 	if err != nil || number < 0 {
-		return 0, withCommentHint(errors.New("must be a number of seconds, 0 or more"), text)
+		return 0, errors.New("must be a number of seconds, 0 or more")
 	}
 	return events.Seconds(number), nil
 }
