@@ -1,0 +1,164 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/projection"
+)
+
+// maxBytes ends a result early, so that huge specs cannot add up.
+const maxBytes = 16 << 20
+
+// Query selects the records that have any job from First to Last.
+type Query struct {
+	First, Last events.JobID
+	// Owner and State, if set, narrow it.
+	Owner      events.UserName
+	State      events.JobState
+	Descending bool
+	Limit      int
+}
+
+// Jobs returns the first records that a query selects, in its order. It may
+// return fewer than the limit, but none only if there are none.
+func (h *History) Jobs(ctx context.Context, q Query) (records []projection.Record, err error) {
+	err = h.read(ctx, func(s *store) (err error) {
+		records, err = s.jobs(ctx, &q)
+		return err
+	})
+	return records, err
+}
+
+// Job returns the record of one finished job, or false.
+func (h *History) Job(ctx context.Context, id events.JobID) (projection.Record, bool, error) {
+	records, err := h.Jobs(ctx, Query{First: id, Last: id, Limit: 1})
+	if err != nil || len(records) == 0 {
+		return projection.Record{}, false, err
+	}
+	return records[0].One(id.Proc), true, nil
+}
+
+// Cluster returns the tally of a cluster that is done, or false.
+func (h *History) Cluster(ctx context.Context, id events.ClusterID) (tally projection.Tally, found bool, err error) {
+	err = h.read(ctx, func(s *store) error {
+		var body []byte
+		err := s.db.QueryRowContext(ctx, `SELECT body FROM clusters WHERE id = ?`, int64(id)).Scan(&body)
+		if found = err == nil; found {
+			return decode(body, &tally)
+		}
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		}
+		return err
+	})
+	if found || err != nil {
+		return tally, found, err
+	}
+	only, found, err := h.Job(ctx, events.JobID{Cluster: id})
+	if !found || only.Origin.Total > 1 {
+		return tally, false, err
+	}
+	return tallyOf(&only), true, nil
+}
+
+func tallyOf(only *projection.Record) projection.Tally {
+	tally := projection.Tally{Origin: *only.Origin}
+	switch {
+	case only.State == events.Removed:
+		tally.Removed = 1
+	case only.Succeeded():
+		tally.Completed = 1
+	default:
+		tally.Completed, tally.Failed = 1, 1
+	}
+	return tally
+}
+
+// A row's key is its last job's, so the row that has Last may lie beyond it.
+const selectJobs = `SELECT key, shared, body FROM jobs
+WHERE key BETWEEN ?1 AND coalesce((SELECT min(key) FROM jobs WHERE key >= ?2), ?2)
+AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY key `
+
+type row struct {
+	key, shared int64
+	body        []byte
+}
+
+func (s *store) rows(ctx context.Context, q *Query) (found []row, err error) {
+	text := selectJobs + "LIMIT ?5"
+	if q.Descending {
+		text = selectJobs + "DESC LIMIT ?5"
+	}
+	rows, err := s.db.QueryContext(ctx, text, keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for size := 0; (size < maxBytes || len(found) < 2) && rows.Next(); {
+		var r row
+		if err := rows.Scan(&r.key, &r.shared, &r.body); err != nil {
+			return nil, err
+		}
+		found, size = append(found, r), size+len(r.body)
+	}
+	return found, rows.Err()
+}
+
+func (s *store) jobs(ctx context.Context, q *Query) ([]projection.Record, error) {
+	rows, err := s.rows(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]projection.Record, 0, len(rows))
+	commons := commons{store: s, byDigest: map[int64]common{}}
+	for _, r := range rows {
+		var record projection.Record
+		if err := decode(r.body, &record); err != nil {
+			return nil, err
+		}
+		if keyOf(record.Last()) != r.key {
+			return nil, fmt.Errorf("job %s is in the wrong row", record.ID)
+		}
+		if record.ID.Compare(q.Last) > 0 || record.Last().Compare(q.First) < 0 {
+			continue
+		}
+		if err := commons.fill(ctx, &record, r.shared); err != nil {
+			return nil, err
+		}
+		if records = append(records, record); len(records) == q.Limit || commons.size >= maxBytes {
+			break
+		}
+	}
+	return records, nil
+}
+
+// commons reads each shared row once for a query.
+type commons struct {
+	*store
+	byDigest map[int64]common
+	size     int
+}
+
+func (c *commons) fill(ctx context.Context, record *projection.Record, digest int64) error {
+	if record.Origin != nil {
+		return nil
+	}
+	found, ok := c.byDigest[digest]
+	if !ok {
+		var body []byte
+		err := c.db.QueryRowContext(ctx, `SELECT body FROM shared WHERE cluster = ? AND digest = ?`, int64(record.ID.Cluster), digest).Scan(&body)
+		if err == nil {
+			err = decode(body, &found)
+		}
+		if err != nil {
+			return fmt.Errorf("the spec of job %s: %w", record.ID, err)
+		}
+		c.byDigest[digest], c.size = found, c.size+len(body)
+	}
+	record.Origin, record.Spec = found.Origin, found.Spec
+	return nil
+}

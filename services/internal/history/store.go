@@ -1,0 +1,113 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/roost-sched/roost/events/journal"
+)
+
+// format changes with the tables or their contents. Any other is rebuilt.
+const format = 1
+
+// A row of jobs stands for like jobs, under the key of the last. What the jobs
+// of a larger cluster have in common is in shared, once for each distinct spec.
+// A cluster of one job is its row alone.
+const tables = `
+CREATE TABLE position (id INTEGER PRIMARY KEY, format INTEGER, seq INTEGER, message INTEGER, hash TEXT);
+CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, shared INTEGER, body BLOB);
+CREATE TABLE shared (cluster INTEGER, digest INTEGER, body BLOB, PRIMARY KEY (cluster, digest));
+CREATE TABLE clusters (id INTEGER PRIMARY KEY, body BLOB);`
+
+// connections are one for the writer and some for readers.
+const connections = 4
+
+// store is one database file.
+type store struct {
+	db *sql.DB
+	// written has the keys of shared that were stored lately.
+	written map[sharedSpec]int64
+}
+
+// openStore opens or makes the database, and returns how far it holds the log.
+func openStore(ctx context.Context, path string) (*store, journal.Position, error) {
+	var at journal.Position
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, at, err
+	}
+	// Jobs' environments are in it. SQLite gives its other files the same mode.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) //nolint:gosec // The path is the server's own.
+	if err != nil {
+		return nil, at, err
+	}
+	_ = file.Close()
+	// With WAL and NORMAL a commit does not sync, and a power cut loses only the last ones.
+	source := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
+		"mode":    {"rw"},
+		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(16777216)"},
+	}.Encode()}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, at, err
+	}
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	s := &store{db: db}
+	if at, err = s.position(ctx); err != nil {
+		s.close()
+		return nil, at, err
+	}
+	return s, at, nil
+}
+
+func (s *store) position(ctx context.Context) (at journal.Position, err error) {
+	var used bool
+	if err := s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM sqlite_schema`).Scan(&used); err != nil {
+		return at, err
+	}
+	if !used {
+		_, err := s.db.ExecContext(ctx, fmt.Sprintf(`BEGIN; %s INSERT INTO position VALUES (1, %d, 0, 0, ''); COMMIT`, tables, format))
+		return at, err
+	}
+	var found int
+	err = s.db.QueryRowContext(ctx, `SELECT format, seq, message, hash FROM position`).Scan(&found, &at.Seq, &at.Message, &at.Hash)
+	if err == nil && found != format {
+		err = fmt.Errorf("it has format %d, not %d", found, format)
+	}
+	return at, err
+}
+
+func (s *store) close() { _ = s.db.Close() } // Whatever is lost, the log has.
+
+func removeStore(path string) error {
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// passing reports whether an error is the machine's, which a rebuild would not cure.
+func passing(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		_, ofFile := errors.AsType[*fs.PathError](err)
+		return ofFile
+	}
+	switch failure.Code() & 0xff {
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_NOMEM:
+		return true
+	}
+	return false
+}
