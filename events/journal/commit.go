@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -19,6 +20,10 @@ type Commit struct {
 	// lines is what the hash covers. secrets has a line for each event with a
 	// secret digest.
 	lines, secrets []byte
+	// redacted says that it was read from an export, which has no secrets.
+	redacted bool
+	// time is that of the last event.
+	time time.Time
 }
 
 // Lines yields each event's stored JSON, which has no secrets and no newline.
@@ -40,7 +45,7 @@ func (c *Commit) Events() ([]events.Event, error) {
 	for line := range c.Lines() {
 		e := &evs[seq-c.First]
 		err := decodeLine(line, seq, e)
-		if submitted := withSecret(e); err == nil && submitted != nil {
+		if submitted := withSecret(e); err == nil && submitted != nil && !c.redacted {
 			var secret []byte
 			secret, secrets, _ = bytes.Cut(secrets, []byte("\n"))
 			if err = checkSecret(submitted, secret); err == nil {

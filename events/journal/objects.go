@@ -70,6 +70,20 @@ func (o *objects) settle(ctx context.Context) error {
 	return err
 }
 
+func list(ctx context.Context, store jetstream.ObjectStore) (objects []*jetstream.ObjectInfo, err error) {
+	err = retryBriefly(ctx, func(context.Context) (err error) {
+		// A long list takes more than the time of one request.
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		objects, err = store.List(ctx)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, nil
+	}
+	return objects, err
+}
+
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

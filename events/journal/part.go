@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	fastjson "github.com/goccy/go-json"
+
 	"github.com/roost-sched/roost/events"
 )
 
@@ -35,7 +37,7 @@ func (h *header) appendMessage(message, part []byte) ([]byte, error) {
 
 func cutHeader(message []byte) (h header, part []byte, err error) {
 	line, part, _ := bytes.Cut(message, []byte("\n"))
-	err = json.Unmarshal(line, &h)
+	err = fastjson.Unmarshal(line, &h)
 	switch {
 	case h.Format > format:
 		err = newerFormat(h.Format)
@@ -105,7 +107,7 @@ func (a *assembler) finish() (*Commit, error) {
 		return nil, mismatch(h.First, h.Last)
 	}
 	a.end = Position{Seq: h.Last, Message: a.next - 1, Hash: h.Hash}
-	return &Commit{First: h.First, End: a.end, lines: body[:split], secrets: body[split:]}, nil
+	return &Commit{First: h.First, End: a.end, lines: body[:split], secrets: body[split:], time: h.Time}, nil
 }
 
 func mismatch(first, last events.Seq) error {

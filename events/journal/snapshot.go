@@ -38,12 +38,8 @@ func (j *Journal) SaveSnapshot(ctx context.Context, at Position, write func(io.W
 
 // Snapshots returns the positions that have a snapshot, in ascending order.
 func (j *Journal) Snapshots(ctx context.Context) ([]Position, error) {
-	var objects []*jetstream.ObjectInfo
-	err := retryBriefly(ctx, func(ctx context.Context) (err error) {
-		objects, err = j.snapshots.List(ctx)
-		return err
-	})
-	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+	objects, err := list(ctx, j.snapshots)
+	if err != nil {
 		return nil, err
 	}
 	positions := make([]Position, 0, len(objects))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -67,16 +68,17 @@ func (w *Writer) Append(ctx context.Context, evs []events.Event) (Position, erro
 	if len(body) > maxMessage {
 		w.enc = newLineEncoder() // One huge submission must not hold memory for good.
 	}
-	return w.store(ctx, &evs[len(evs)-1], body, split)
+	last := &evs[len(evs)-1]
+	return w.store(ctx, last.Seq, last.Time, body, split)
 }
 
 func isSubmission(e events.Event) bool { return e.Type == events.TypeJobSubmitted }
 
 // store appends the body of a commit that ends with the event last.
-func (w *Writer) store(ctx context.Context, last *events.Event, body []byte, split int) (_ Position, err error) {
+func (w *Writer) store(ctx context.Context, last events.Seq, at time.Time, body []byte, split int) (_ Position, err error) {
 	size := int(min(w.j.nc.MaxPayload(), maxMessage)) - headroom
 	h := header{
-		Format: format, First: w.end.Seq + 1, Last: last.Seq, Time: last.Time.UTC(),
+		Format: format, First: w.end.Seq + 1, Last: last, Time: at.UTC(),
 		Prev: w.end.Hash, Hash: chain(w.end.Hash, body[:split]), Parts: (len(body) + size - 1) / size,
 	}
 	for h.Part = 1; h.Part <= h.Parts; h.Part++ {

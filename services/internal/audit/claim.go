@@ -1,0 +1,143 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/roost-sched/roost/events"
+)
+
+type phase string
+
+const (
+	matched     phase = "matched"
+	claimed     phase = "claimed"
+	refused     phase = "refused"
+	active      phase = "active"
+	deactivated phase = "deactivated"
+)
+
+type claim struct {
+	// ref, and what it holds, are of its current or last use.
+	ref events.ClaimRef
+	holding
+	phase phase
+	// attempt is nil once it is deactivated.
+	attempt *attempt
+}
+
+func (c *Checker) match(e *events.SlotMatched) error {
+	cl, err := c.claimFor(e)
+	if err != nil {
+		return err
+	}
+	a, err := c.attemptFor(e)
+	if err != nil {
+		return err
+	}
+	cl.ref, cl.attempt, cl.holding = e.ClaimRef, a, holding{e.Slot, e.Resources, e.GPUIDs}
+	a.nodes = append(a.nodes, cl)
+	a.live++
+	if c.matching = a; len(a.nodes) == a.terms.nodes {
+		c.matching = nil
+	}
+	return c.hosts[e.Host].take(e.Host, cl.holding)
+}
+
+// claimFor returns the claim that a match makes or reuses.
+func (c *Checker) claimFor(e *events.SlotMatched) (*claim, error) {
+	if c.hosts[e.Host] == nil {
+		return nil, fmt.Errorf("host %s is not in the pool", e.Host)
+	}
+	if e.Reused {
+		cl := c.claims[e.Claim]
+		if cl == nil || cl.phase != deactivated || cl.ref.Host != e.Host || cl.slot != e.Slot {
+			return nil, fmt.Errorf("slot %d of %s has no unused claim %d", e.Slot, e.Host, e.Claim)
+		}
+		cl.phase = claimed
+		return cl, nil
+	}
+	if e.Claim <= c.lastClaim {
+		return nil, fmt.Errorf("claim %d is not new", e.Claim)
+	}
+	c.lastClaim, c.claims[e.Claim] = e.Claim, &claim{phase: matched}
+	return c.claims[e.Claim], nil
+}
+
+func (c *Checker) find(ref events.ClaimRef) (*claim, error) {
+	cl := c.claims[ref.Claim]
+	if cl == nil {
+		return nil, fmt.Errorf("claim %d was never made, or is released already", ref.Claim)
+	}
+	if cl.ref != ref {
+		return nil, fmt.Errorf("claim %d is that of node %d of job %s on %s", ref.Claim, cl.ref.Node, cl.ref.Job, cl.ref.Host)
+	}
+	return cl, nil
+}
+
+func (c *Checker) step(ref events.ClaimRef, from, to phase) error {
+	cl, err := c.find(ref)
+	if err != nil {
+		return err
+	}
+	if cl.phase != from {
+		return fmt.Errorf("claim %d is %s, not %s", ref.Claim, cl.phase, from)
+	}
+	cl.phase = to
+	return nil
+}
+
+func (c *Checker) activate(ref events.ClaimRef) error {
+	if err := c.step(ref, claimed, active); err != nil {
+		return err
+	}
+	cl := c.claims[ref.Claim]
+	a := cl.attempt
+	if c.activating != nil && c.activating != a {
+		return c.activating.partly("activated")
+	}
+	if a.activated == 0 {
+		if err := c.start(a); err != nil {
+			return err
+		}
+	}
+	a.activated++
+	if c.activating = a; a.activated == len(a.nodes) {
+		c.activating = nil
+	}
+	c.meter.run(c.now, cl, 1)
+	return nil
+}
+
+func (c *Checker) deactivate(ref events.ClaimRef) error {
+	if err := c.step(ref, active, deactivated); err != nil {
+		return err
+	}
+	cl := c.claims[ref.Claim]
+	c.meter.run(c.now, cl, -1)
+	c.free(cl)
+	return nil
+}
+
+func (c *Checker) releaseClaim(ref events.ClaimRef) error {
+	cl, err := c.find(ref)
+	if err != nil {
+		return err
+	}
+	if cl.phase == active {
+		return fmt.Errorf("claim %d is still active", ref.Claim)
+	}
+	if cl.attempt != nil {
+		c.free(cl)
+	}
+	delete(c.claims, ref.Claim)
+	return nil
+}
+
+// free parts a claim from its attempt and its resources.
+func (c *Checker) free(cl *claim) {
+	c.hosts[cl.ref.Host].give(cl.holding)
+	a := cl.attempt
+	cl.attempt = nil
+	a.live--
+	c.settle(a)
+}
