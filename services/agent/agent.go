@@ -60,10 +60,12 @@ func Subprocess() { supervisor.Main() }
 // agent is what lasts from one session to the next.
 type agent struct {
 	Config
-	id      events.AgentID
-	client  *transport.Client
-	runner  runner
-	results *results
+	id     events.AgentID
+	client *transport.Client
+	runner runner
+	// processes is the runner, unless that is a simulation.
+	processes *execute.Runner
+	results   *results
 	// detected and platform are what the machine has, whatever the config says.
 	detected config.Machine
 	platform map[string]events.Expression
@@ -95,14 +97,14 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer a.results.close()
-	processes, err := execute.Open(ctx, execute.Options{
+	a.processes, err = execute.Open(ctx, execute.Options{
 		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot, Logger: a.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, processes.Close()) }()
-	a.runner = processRunner{processes}
+	defer func() { err = errors.Join(err, a.processes.Close()) }()
+	a.runner = processRunner{a.processes}
 	return a.serve(ctx)
 }
 

@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -28,6 +26,9 @@ type run struct {
 	answered, prepared bool
 	// begun says that the run has started, or has ended without.
 	begun bool
+	// job is set while it has one, and over once it has ended.
+	job   job
+	over  bool
 	cause events.Cause
 	// stopping tells the run's goroutine of a new cause.
 	stopping chan struct{}
@@ -86,8 +87,7 @@ func (s *session) answer(ctx context.Context, r *run) {
 	accepted := hostapi.Report{Kind: hostapi.Accepted}
 	if r.task.Spec.APIAccess {
 		r.token = rand.Text()
-		sum := sha256.Sum256([]byte(r.token))
-		accepted.TokenHash = events.Digest(hex.EncodeToString(sum[:]))
+		accepted.TokenHash = events.DigestOf([]byte(r.token))
 	}
 	if r.prepared = len(r.task.Gang) > 0; !r.prepared {
 		s.report(r, accepted)
@@ -122,6 +122,6 @@ func (s *session) stop(r *run, cause events.Cause) {
 }
 
 func (s *session) endUnstarted(r *run, result events.Result) {
-	r.begun = true
+	r.begun, r.over = true, true
 	s.report(r, hostapi.Report{Kind: hostapi.Ended, Result: &result})
 }

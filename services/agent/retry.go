@@ -16,6 +16,8 @@ const oneRound = time.Nanosecond
 type retrier struct {
 	log  *slog.Logger
 	what string
+	// quiet leaves it to another loop to log that the pool is out of reach.
+	quiet bool
 	// since is when the failures began, and zero after a success.
 	since  time.Time
 	logged string
@@ -32,7 +34,7 @@ func (r *retrier) pause(ctx context.Context, err error) bool {
 		r.since = time.Now()
 	}
 	lasted := time.Since(r.since)
-	if ctx.Err() == nil && err.Error() != r.logged && (lasted > hiccup || !transport.Temporary(err)) {
+	if ctx.Err() == nil && err.Error() != r.logged && (lasted > hiccup && !r.quiet || !transport.Temporary(err)) {
 		r.logged = err.Error()
 		r.log.Warn("cannot "+r.what+", and will keep trying", "error", err)
 	}

@@ -28,6 +28,7 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:
+		s.setJob(r, j)
 		outcome = (&attendant{session: s, run: r, job: j}).attend(ctx)
 		if err := s.collect(r.id, j, &outcome.Artifacts); err != nil {
 			outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{
@@ -42,7 +43,14 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	default:
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
+	s.setJob(r, nil)
 	s.conclude(ctx, r, outcome)
+}
+
+func (s *session) setJob(r *run, j job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.job, r.over = j, j == nil
 }
 
 func (s *session) variables(r *run) map[string]string {

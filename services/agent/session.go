@@ -67,6 +67,9 @@ func (s *session) serve(stop context.Context) error {
 	loops.Go(func() { end(s.poll(ctx)) })
 	loops.Go(func() { end(s.sendReports(ctx)) })
 	loops.Go(func() { s.keepAdFresh(ctx) })
+	if s.processes != nil {
+		loops.Go(func() { s.answerCalls(ctx) })
+	}
 	select {
 	case <-stop.Done():
 		s.leave(ctx)

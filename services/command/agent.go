@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/url"
 	"os"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/datadir"
+	"github.com/roost-sched/roost/internal/macro"
 	"github.com/roost-sched/roost/services/agent"
 	"github.com/roost-sched/roost/services/internal/config"
 )
@@ -174,6 +174,5 @@ func (f *agentFlags) readToken(log *slog.Logger) (string, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 {
 		log.Warn("any job can read the token file; run chmod 600 on it", "file", f.tokenFile)
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 4096))
-	return strings.Trim(string(text), "\ufeff \t\r\n"), err
+	return macro.ReadText(file)
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -143,7 +144,8 @@ func TestReportsExitsAndSignals(t *testing.T) {
 func TestProcessGetsOnlyItsOwnDescriptors(t *testing.T) {
 	t.Parallel()
 	s := start(t, open(t, options(t)), "echo $$; read x", Limits{}, false)
-	if got := listPIDs("/proc/" + strconv.Itoa(s.pid()) + "/fd"); len(got) != 3 {
+	dir := "/proc/" + strconv.Itoa(s.pid()) + "/fd"
+	if got := listNumbers(dir); !slices.Equal(got, []int{0, 1, 2}) {
 		t.Errorf("descriptors %v", got)
 	}
 }

@@ -47,7 +47,7 @@ func parsePIDs(words []string) []int {
 	return pids
 }
 
-func listPIDs(path string) []int {
+func listNumbers(path string) []int {
 	dir, err := os.Open(path)
 	if err != nil {
 		return nil
@@ -57,7 +57,7 @@ func listPIDs(path string) []int {
 	return parsePIDs(names)
 }
 
-func allProcesses() []int { return listPIDs("/proc") }
+func allProcesses() []int { return listNumbers("/proc") }
 
 // alive is false for a zombie, unless other threads of it still run.
 func alive(pid int) bool {
@@ -73,7 +73,7 @@ func children(pid int) []int {
 		})
 	}
 	var found []int
-	for _, thread := range listPIDs("/proc/" + strconv.Itoa(pid) + "/task") {
+	for _, thread := range listNumbers("/proc/" + strconv.Itoa(pid) + "/task") {
 		found = append(found, parsePIDs(strings.Fields(procFile(pid, "task/"+strconv.Itoa(thread)+"/children")))...)
 	}
 	return found

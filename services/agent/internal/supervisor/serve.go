@@ -18,11 +18,8 @@ import (
 // programName is the argv[0] by which the binary knows that it is to supervise.
 const programName = "roost-supervisor"
 
-// The descriptors that a supervisor inherits.
-const (
-	socketFD = 3
-	lockFD   = 4
-)
+// socketFD is the supervisor's socket. It also inherits the lock, and holds it by doing nothing.
+const socketFD = 3
 
 // Main takes over a process that was started as a supervisor, and never
 // returns there. In any other process it does nothing.
@@ -60,7 +57,10 @@ type delivery struct {
 }
 
 func serve() error {
-	syscall.CloseOnExec(lockFD)
+	// Jobs must inherit neither the lock nor what the agent's own parent left open.
+	for _, fd := range listNumbers("/proc/self/fd") {
+		syscall.CloseOnExec(fd)
+	}
 	conn, err := unixConn(os.NewFile(socketFD, "agent"))
 	if err != nil {
 		return err

@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// answerCalls opens a tunnel for each call from a gateway, until ctx ends.
+func (s *session) answerCalls(ctx context.Context) {
+	var tunnels sync.WaitGroup
+	defer tunnels.Wait()
+	retry := retrier{log: s.Logger, what: "listen for the gateways' calls", quiet: true}
+	for {
+		response, err := s.client.Stream(ctx, transport.Request{Path: s.path("calls"), Wait: hostapi.CallHeartbeat, Patience: oneRound})
+		if err == nil {
+			retry.succeeded()
+			for decoder := json.NewDecoder(response.Body); err == nil; {
+				var call hostapi.Call
+				if err = decoder.Decode(&call); err == nil {
+					tunnels.Go(func() { s.answerCall(ctx, &call) })
+				}
+			}
+			_ = response.Body.Close()
+		}
+		if !retry.pause(ctx, err) {
+			return
+		}
+	}
+}
+
+// serveCall does what one kind of call asks. An error before [tunnel.accept]
+// refuses the call, with the status of an [*api.Problem]. One after it breaks the tunnel.
+func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) error {
+	if call.Output != nil {
+		return s.sendOutput(ctx, call.Output, t)
+	}
+	return refusal(http.StatusNotImplemented, "the agent on %s is too old for this; upgrade it", s.Name)
+}
+
+func refusal(status int, format string, args ...any) error {
+	return &api.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// tunnel is the agent's end of one. The call's context ends once the caller is gone and all that it sent is read.
+type tunnel struct {
+	io.Reader
+	*io.PipeWriter
+	accepted bool
+}
+
+func (t *tunnel) accept() error {
+	t.accepted = true
+	return json.NewEncoder(t).Encode(hostapi.Reply{Status: http.StatusOK})
+}
+
+func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	t := new(tunnel)
+	response, err := s.client.Stream(ctx, transport.Request{
+		Method: http.MethodPost, Path: s.path("tunnels/" + string(call.ID)), Repeatable: true, Patience: oneRound,
+		// Without this a server would wait for the end of the body before it refused.
+		Header: http.Header{"Connection": {"close"}},
+		Wait:   hostapi.CallHeartbeat,
+		Body: func() (io.ReadCloser, error) {
+			body, writer := io.Pipe()
+			context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+			t.PipeWriter = writer
+			return body, nil
+		},
+	})
+	if err != nil {
+		s.Logger.Debug("cannot answer a call", "error", err)
+		return
+	}
+	defer response.Body.Close()
+	// The gateway ends its answer when the caller is gone, or has all that was sent.
+	incoming, feed := io.Pipe()
+	t.Reader = incoming
+	var pump sync.WaitGroup
+	defer pump.Wait()
+	pump.Go(func() {
+		_, err := io.Copy(feed, response.Body)
+		feed.CloseWithError(err)
+		cancel()
+	})
+	if err = s.serveCall(ctx, call, t); err != nil && !t.accepted {
+		reply := hostapi.Reply{Status: http.StatusConflict, Detail: err.Error()}
+		if problem, ok := errors.AsType[*api.Problem](err); ok {
+			reply.Status = problem.Status
+		}
+		err = json.NewEncoder(t).Encode(reply)
+	}
+	t.CloseWithError(err)
+	_, _ = io.Copy(io.Discard, incoming)
+}
