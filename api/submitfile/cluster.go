@@ -45,10 +45,11 @@ func (c *cluster) appendEntry(count, ahead int) {
 	// An entry is large, so room is made in few steps, and only as the jobs prove to differ.
 	if have := len(c.entries); have == cap(c.entries) {
 		const boldest = 16
-		if ahead == 1 {
-			ahead = have
+		want := have + max(ahead, have)
+		for want/boldest > have {
+			want /= boldest
 		}
-		c.entries = slices.Grow(c.entries, min(ahead, boldest*have))
+		c.entries = slices.Grow(c.entries, want-have)
 	}
 	c.entries = append(c.entries, c.job.spec)
 	entry := &c.entries[len(c.entries)-1]
