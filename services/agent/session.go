@@ -19,9 +19,6 @@ const (
 	longestPoll = 10 * time.Second
 	// namePatience outlasts the time in which the pool takes a dead agent for a live one.
 	namePatience = 45 * time.Second
-	// lagPatience is how long answers may be older than an earlier one. After
-	// that the pool's log has gone back, as it does when a backup is restored.
-	lagPatience = 30 * time.Second
 	// farewell is how long a stopping agent tries to reach the pool.
 	farewell = 3 * time.Second
 )
@@ -167,7 +164,7 @@ func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report)
 
 func (s *session) poll(ctx context.Context) error {
 	retry := retrier{log: s.Logger, what: "reach the pool"}
-	for current := time.Now(); ; {
+	for {
 		s.mu.Lock()
 		after, wait := s.seq, min(longestPoll, s.lease/4)
 		s.mu.Unlock()
@@ -176,14 +173,6 @@ func (s *session) poll(ctx context.Context) error {
 		}
 		sent := supervisor.Now()
 		work, err := s.call(ctx, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds())}, wait)
-		if err == nil && work.Seq < after {
-			err = fmt.Errorf("the server's log ends at event %d, and this host has seen %d", work.Seq, after)
-			if time.Since(current) > lagPatience {
-				return fmt.Errorf("%w: %w", errSessionOver, err)
-			}
-		} else {
-			current = time.Now()
-		}
 		if err != nil {
 			if over := disowned(err); over != nil || !retry.pause(ctx, err) {
 				return over

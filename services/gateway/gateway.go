@@ -27,6 +27,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/bus"
+	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/history"
 	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/replica"
@@ -62,6 +63,7 @@ type gateway struct {
 	metrics *metrics
 	history *history.History
 	past    *past
+	files   *filestore.Store
 	catchUp singleflight.Group
 	holds   holds
 	// large has a value for each request with a large body.
@@ -78,6 +80,7 @@ const stopTime = 3 * time.Second
 // Run serves until ctx ends, or a listener fails.
 func Run(ctx context.Context, config Config) error {
 	g := &gateway{Config: config, past: newPast(config.Journal), large: make(chan struct{}, largeBodies)}
+	g.files = filestore.New(g.Journal.Files())
 	g.history = history.New(filepath.Join(g.DataDir, history.FileName), g.Journal, g.Replica, g.Logger)
 	g.metrics = newMetrics(g)
 	g.Replica.Observe(g.observe)
@@ -143,6 +146,9 @@ func (g *gateway) router() http.Handler {
 		g.tokenRoutes(),
 		g.eventRoutes(),
 		g.agentRoutes(),
+		g.tunnelRoutes(),
+		g.outputRoutes(),
+		g.fileRoutes(),
 	)
 	g.schemas = describe(routes)
 	router := echo.New()

@@ -1,0 +1,223 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/filestore"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+	"github.com/roost-sched/roost/services/internal/projection"
+)
+
+const textMedia = "text/plain; charset=utf-8"
+
+func (g *gateway) outputRoutes() []route {
+	var routes []route
+	for _, stream := range hostapi.Streams() {
+		routes = append(routes, streams(operation{
+			pattern: "GET /v1/jobs/{id}/" + string(stream), id: string(stream), summary: "Read what a job printed to " + string(stream),
+			who: readers, media: []string{textMedia}, waits: true,
+		}, func(c *call, in *outputInput) error { return g.output(c, in, stream) }))
+	}
+	return routes
+}
+
+type outputInput struct {
+	ID     events.JobID `path:"id" doc:"A job, such as 12.0."`
+	Node   int          `query:"node" doc:"The node of a parallel job."`
+	Offset int64        `query:"offset" doc:"Skip this many bytes."`
+	Follow bool         `query:"follow" doc:"Stay open until the job has finished. If it runs again, the new output follows from its beginning."`
+}
+
+// printout says where the output of a job's current or last attempt is.
+type printout struct {
+	owner   events.UserName
+	attempt int
+	// final says that the job will never print more.
+	final bool
+	host  events.HostName
+	// run is set while the node runs. After that the output is stored under a
+	// digest, or is in a file on the host, or was empty.
+	run    hostapi.RunID
+	digest events.Digest
+	path   string
+}
+
+// printer sends one job's output to one caller.
+type printer struct {
+	*gateway
+	outputInput
+	stream hostapi.Stream
+	out    io.Writer
+}
+
+func (g *gateway) output(c *call, in *outputInput, stream hostapi.Stream) error {
+	woken, stop := g.clusters.watch(in.ID.Cluster)
+	defer stop()
+	p := &printer{gateway: g, outputInput: *in, stream: stream}
+	at, err := p.locate(c.ctx)
+	if err != nil {
+		return err
+	}
+	if c.caller.Role == events.RoleUser && events.UserName(c.caller.Name) != at.owner {
+		return refuse(http.StatusForbidden, "job %s belongs to %s, and only its owner may read its output", in.ID, at.owner)
+	}
+	if p.out = newOutlet(c, textMedia); in.Follow {
+		return p.follow(c.ctx, at, woken)
+	}
+	for began := time.Now(); ; {
+		if err = p.send(c.ctx, at); statusIn(err) != http.StatusTooEarly {
+			return err
+		}
+		if time.Since(began) > ringTime {
+			return refuse(http.StatusServiceUnavailable, "%v; try again", err)
+		}
+		if at, err = p.await(c.ctx, woken, time.After(50*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}
+
+// follow returns nil only when the job has finished and all of its output is sent.
+func (p *printer) follow(ctx context.Context, at printout, woken <-chan struct{}) error {
+	var sent printout
+	for pause := time.Duration(0); ; {
+		var again <-chan time.Time
+		if sent.attempt != 0 && at.attempt != sent.attempt {
+			p.Offset = 0
+		}
+		if at != sent {
+			switch err := p.send(ctx, at); {
+			case err == nil:
+				sent, pause = at, 0
+			case statusIn(err) == http.StatusTooEarly:
+				pause = min(2*pause+5*time.Millisecond, time.Second)
+				sent, again = printout{attempt: at.attempt}, time.After(pause)
+			case isProblem(err) && !at.final:
+				// The host or the file is gone for now, and the job may yet run elsewhere.
+				sent, again = printout{attempt: at.attempt}, time.After(ringTime)
+			default:
+				return err
+			}
+		}
+		_, err := p.out.Write(nil)
+		if err != nil || at.final && at == sent {
+			return err
+		}
+		if at, err = p.await(ctx, woken, again); err != nil {
+			return err
+		}
+	}
+}
+
+// await locates the output again, after news of its cluster or at a time.
+func (p *printer) await(ctx context.Context, woken <-chan struct{}, again <-chan time.Time) (printout, error) {
+	select {
+	case <-woken:
+	case <-again:
+	case <-ctx.Done():
+		return printout{}, ctx.Err()
+	}
+	return p.locate(ctx)
+}
+
+func (p *printer) locate(ctx context.Context) (printout, error) {
+	// The record and the attempt must be of one moment.
+	var nodes []projection.Node
+	var run hostapi.RunID
+	m := p.now()
+	m.view = func(read func(*projection.State)) {
+		p.Replica.View(func(state *projection.State) {
+			read(state)
+			if j := state.Job(p.ID); j != nil && j.Attempt != nil && !j.Attempt.StartedAt.IsZero() && p.Node < len(j.Attempt.Nodes) {
+				nodes = []projection.Node{j.Attempt.Nodes[p.Node]}
+				if claim := nodes[0].Claim; claim != nil {
+					run = hostapi.RunID(claim.Run)
+				}
+			}
+		})
+	}
+	record, err := p.record(ctx, m, p.ID)
+	if err != nil {
+		return printout{}, err
+	}
+	if count := max(record.Expanded().MachineCount, 1); p.Node >= count {
+		return printout{}, invalid("node", "job %s has no node %d: its last is %d", p.ID, p.Node, count-1)
+	}
+	past := record.History()
+	at := printout{owner: record.Origin.Owner, attempt: past.Starts, final: record.State.Finished() && run == 0, run: run}
+	if p.Node >= len(past.Nodes) {
+		return at, nil
+	}
+	place, spec := past.Nodes[p.Node], record.ExpandedNode(p.Node)
+	if len(nodes) > 0 {
+		place = nodes[0].Place
+	}
+	at.host, at.digest, at.path = place.Host, *p.stream.Artifact(&place.Artifacts), p.stream.InPlace(&spec)
+	return at, nil
+}
+
+// send copies what there is from the offset on, and moves the offset.
+func (p *printer) send(ctx context.Context, at printout) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	content, err := p.open(ctx, at)
+	if err != nil || content == nil {
+		return err
+	}
+	defer content.Close()
+	if at.run != 0 && p.Follow {
+		if _, err := p.out.Write(nil); err != nil {
+			return err
+		}
+	}
+	n, err := io.Copy(p.out, content)
+	p.Offset += n
+	return err
+}
+
+// open returns nil where there is no output.
+func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) {
+	switch {
+	case at.run != 0:
+		return p.callHost(ctx, at.host, hostapi.Call{Output: &hostapi.OutputCall{Run: at.run, Stream: p.stream, Offset: p.Offset, Follow: p.Follow}})
+	case at.digest != "":
+		key := filestore.Key{Owner: at.owner, Digest: at.digest}
+		content, _, err := p.files.Open(ctx, key, p.Offset)
+		if err != nil {
+			return nil, fileProblem(key, err)
+		}
+		return content, nil
+	case at.path != "":
+		host := p.neighbour(at.host)
+		if host == "" {
+			return nil, refuse(http.StatusConflict, "the %s of job %s is in %s on %s, whose agent is not running", p.stream, p.ID, at.path, at.host)
+		}
+		return p.callHost(ctx, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset}})
+	}
+	return nil, nil //nolint:nilnil // No output is no error.
+}
+
+// neighbour returns the host if it is present, or else one that shares its files, or "".
+func (g *gateway) neighbour(name events.HostName) (found events.HostName) {
+	g.Replica.View(func(state *projection.State) {
+		host := state.Host(name)
+		if host == nil {
+			return
+		}
+		if !host.Absent {
+			found = name
+			return
+		}
+		for _, other := range state.Hosts() {
+			if !other.Absent && other.Ad.FilesystemDomain == host.Ad.FilesystemDomain {
+				found = other.Name
+				return
+			}
+		}
+	})
+	return found
+}

@@ -1,0 +1,139 @@
+// Package filestore keeps jobs' files by owner and content hash.
+//
+// Digests are in the log for all to see, so a digest alone names nothing: each
+// owner has files of their own, and to have one you must have sent its bytes.
+// Files are streamed, and one whose bytes do not match its digest is never stored.
+package filestore
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// patience is how long the store may be silent.
+const patience = 30 * time.Second
+
+var (
+	// ErrNotFound says that the owner has no such file.
+	ErrNotFound = jetstream.ErrObjectNotFound
+	// ErrMismatch says that the bytes are not those of the digest.
+	ErrMismatch = errors.New("the content does not have that SHA-256")
+)
+
+// Key names a file.
+type Key struct {
+	Owner  events.UserName
+	Digest events.Digest
+}
+
+func (k Key) name() string { return string(k.Digest) + "/" + string(k.Owner) }
+
+// Store is safe for concurrent use.
+type Store struct {
+	objects jetstream.ObjectStore
+	writing singleflight.Group
+}
+
+// New keeps files in an object store.
+func New(objects jetstream.ObjectStore) *Store { return &Store{objects: objects} }
+
+// Size returns the length of a file.
+func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
+	info, err := s.objects.GetInfo(ctx, key.name())
+	if err != nil {
+		return 0, err
+	}
+	return int64(info.Size), nil
+}
+
+// Put reads content to its end, and stores it unless the file is there.
+func (s *Store) Put(ctx context.Context, key Key, content io.Reader) error {
+	checked := &verifier{content, sha256.New(), key.Digest}
+	// To write a file again would break those who are reading it, so writers take turns.
+	for {
+		var mine bool
+		_, err, _ := s.writing.Do(key.name(), func() (any, error) {
+			_, err := s.Size(ctx, key)
+			if mine = errors.Is(err, ErrNotFound); mine {
+				// With a context that has ended, it could not remove what it had stored.
+				_, err = s.objects.Put(context.WithoutCancel(ctx), jetstream.ObjectMeta{Name: key.name()}, checked)
+			} else {
+				mine = err != nil
+			}
+			return nil, err
+		})
+		if mine {
+			return err
+		}
+		if err == nil {
+			_, err = io.Copy(io.Discard, checked)
+			return err
+		}
+	}
+}
+
+// verifier ends in an error, in place of io.EOF, if the bytes do not match.
+type verifier struct {
+	content io.Reader
+	hash    hash.Hash
+	want    events.Digest
+}
+
+func (v *verifier) Read(p []byte) (int, error) {
+	n, err := v.content.Read(p)
+	v.hash.Write(p[:n])
+	if errors.Is(err, io.EOF) {
+		if got := events.Digest(hex.EncodeToString(v.hash.Sum(nil))); got != v.want {
+			return n, fmt.Errorf("%w: it has %s", ErrMismatch, got)
+		}
+	}
+	return n, err
+}
+
+// Open returns a file's content from an offset on, and the length of that.
+func (s *Store) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser, int64, error) {
+	size, err := s.Size(ctx, key)
+	if err != nil || offset >= size {
+		return io.NopCloser(io.MultiReader()), 0, err
+	}
+	object, err := s.objects.Get(rolling{ctx}, key.name())
+	if err != nil {
+		return nil, 0, err
+	}
+	content := reader{object}
+	if _, err := io.CopyN(io.Discard, content, offset); err != nil {
+		return nil, 0, errors.Join(err, object.Close())
+	}
+	return content, size - offset, nil
+}
+
+// rolling is a context whose deadline is always a while away. Without one,
+// nats.go gives a whole file five seconds; with a far one, a read that has lost
+// its context blocks until then.
+type rolling struct {
+	context.Context //nolint:containedctx // It is one.
+}
+
+func (rolling) Deadline() (time.Time, bool) { return time.Now().Add(patience), true }
+
+// reader fails where nats.go returns nothing at that deadline.
+type reader struct{ io.ReadCloser }
+
+func (r reader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	if n == 0 && err == nil && len(p) > 0 {
+		return 0, fmt.Errorf("the file store does not answer: %w", context.DeadlineExceeded)
+	}
+	return n, err
+}
