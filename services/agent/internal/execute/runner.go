@@ -81,7 +81,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	r.log.Debug("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
+	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }
 
