@@ -16,7 +16,12 @@ UWCS_KILL = False
 UWCS_MaxJobRetirementTime = 0
 `
 
+func warnOfGraphicalSessions(v *view, t template) {
+	v.warn(t.pos, t.String()+" sees typing on terminals only: work in a graphical session counts only by its load")
+}
+
 func desktop(v *view, t template) error {
+	warnOfGraphicalSessions(v, t)
 	v.define(desktopValues, t.pos)
 	for line := range strings.Lines(strings.TrimSpace(desktopValues)) {
 		name, _, _ := strings.Cut(line, " ")
@@ -58,6 +63,7 @@ func desktopHours(v *view, t template) error {
 
 // desktopIdle yields to the owner at once, but only in working hours if there are any.
 func desktopIdle(v *view, t template) error {
+	warnOfGraphicalSessions(v, t)
 	v.define(evictAtOnce+`
 PreemptKeyboardIdleTime = 60
 START = $(RunJobsHours:false) || KeyboardIdle > $(StartIdleTime) && $(CpuIdle)

@@ -54,7 +54,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 	domain, _ := v.text("FILESYSTEM_DOMAIN")
 	host := Host{
 		Ad:              events.HostAd{Machine: facts.Hostname, FilesystemDomain: cmp.Or(domain, facts.Hostname)},
-		PollingInterval: events.Seconds(v.number("POLLING_INTERVAL", 5, bounds{0.01, 86400, "a number of seconds from 0.01 to 86400"})).Duration(),
+		PollingInterval: events.Seconds(v.number("POLLING_INTERVAL", 1, bounds{0.01, 86400, "a number of seconds from 0.01 to 86400"})).Duration(),
 	}
 	if host.Execute, _ = v.own("EXECUTE"); host.Execute != "" && !filepath.IsAbs(host.Execute) {
 		host.Execute = filepath.Join(filepath.Dir(c.path), host.Execute)

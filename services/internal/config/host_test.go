@@ -62,7 +62,7 @@ func TestHostDefaults(t *testing.T) {
 		values = append(values, e.Eval(nil).String())
 	}
 	wantSame(t, values, []string{"false", "true", "false", "false", "false", "true", "false", "undefined", "undefined", "0", "600"})
-	if host.Execute != "" || host.PollingInterval != 5*time.Second {
+	if host.Execute != "" || host.PollingInterval != time.Second {
 		t.Errorf("execute %q, polling %v", host.Execute, host.PollingInterval)
 	}
 }

@@ -52,6 +52,7 @@ func TestWarnings(t *testing.T) {
 		"LOCAL_CONFIG_DIR = absent": "condor_config:1: LOCAL_CONFIG_DIR: there is no directory absent",
 		"STARTD_ATTRS = Rack":       "condor_config:1: STARTD_ATTRS lists Rack, which nothing defines",
 		"SUSPEND = CpuBusyTime > 9": "condor_config:1: SUSPEND reads CpuBusyTime, which Roost does not measure: it is undefined",
+		"use POLICY : Desktop":      "condor_config:1: use POLICY : Desktop sees typing on terminals only: work in a graphical session counts only by its load",
 		"warning : old file":        "condor_config:1: old file",
 	} {
 		wantSame(t, mustLoad(t, text).Warnings(), []string{want})
