@@ -1,6 +1,9 @@
 package api
 
 import (
+	"bytes"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -17,6 +20,14 @@ const (
 	PeriodMonth Period = "month"
 )
 
+// UnmarshalText reads a period in any letter case.
+func (p *Period) UnmarshalText(text []byte) error {
+	if *p = Period(bytes.ToLower(text)); !slices.Contains([]Period{"", PeriodHour, PeriodDay, PeriodWeek, PeriodMonth}, *p) {
+		return fmt.Errorf("%.80q is not hour, day, week or month", text)
+	}
+	return nil
+}
+
 // UsageKey is something that a usage report tells jobs apart by.
 type UsageKey string
 
@@ -25,6 +36,14 @@ const (
 	ByUser  UsageKey = "user"
 	ByGroup UsageKey = "group"
 )
+
+// UnmarshalText reads a key in any letter case.
+func (k *UsageKey) UnmarshalText(text []byte) error {
+	if *k = UsageKey(bytes.ToLower(bytes.TrimSpace(text))); *k != ByUser && *k != ByGroup {
+		return fmt.Errorf("%.80q is not user or group", text)
+	}
+	return nil
+}
 
 // UsageReport is what jobs used and how long they waited, from Since up to Until.
 type UsageReport struct {

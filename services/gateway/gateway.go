@@ -145,6 +145,7 @@ func (g *gateway) router() http.Handler {
 		g.poolRoutes(),
 		g.tokenRoutes(),
 		g.eventRoutes(),
+		g.auditRoutes(),
 		g.agentRoutes(),
 		g.tunnelRoutes(),
 		g.outputRoutes(),

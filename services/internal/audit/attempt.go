@@ -13,7 +13,7 @@ type attempt struct {
 	terms  *terms
 	limits map[events.LimitName]events.Amount
 	nodes  []*claim
-	// live counts the nodes that hold resources.
+	// live counts the nodes that have a claim.
 	live, activated int
 	stopped         bool
 }

@@ -53,7 +53,11 @@ func (c *Checker) claimFor(e *events.SlotMatched) (*claim, error) {
 		if cl == nil || cl.phase != deactivated || cl.ref.Host != e.Host || cl.slot != e.Slot {
 			return nil, fmt.Errorf("slot %d of %s has no unused claim %d", e.Slot, e.Host, e.Claim)
 		}
+		if !cl.resources.Covers(e.Resources) {
+			return nil, fmt.Errorf("claim %d is too small for job %s", e.Claim, e.Job)
+		}
 		cl.phase = claimed
+		c.hosts[e.Host].give(cl.holding)
 		return cl, nil
 	}
 	if e.Claim <= c.lastClaim {
@@ -129,13 +133,13 @@ func (c *Checker) releaseClaim(ref events.ClaimRef) error {
 	if cl.attempt != nil {
 		c.free(cl)
 	}
+	c.hosts[ref.Host].give(cl.holding)
 	delete(c.claims, ref.Claim)
 	return nil
 }
 
-// free parts a claim from its attempt and its resources.
+// free parts a claim from its attempt. It keeps its resources until it is reused or released.
 func (c *Checker) free(cl *claim) {
-	c.hosts[cl.ref.Host].give(cl.holding)
 	a := cl.attempt
 	cl.attempt = nil
 	a.live--

@@ -6,7 +6,7 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// holding is what one node of a job has on a host. A local job has slot 0, which has nothing.
+// holding is what a claim has on a host. A local job has slot 0, which has nothing.
 type holding struct {
 	slot      int
 	resources events.Resources
@@ -30,7 +30,7 @@ func (c *Checker) join(e *events.HostJoined) {
 
 func (c *Checker) removeHost(name events.HostName) error {
 	if h := c.hosts[name]; h == nil || h.holdings > 0 {
-		return fmt.Errorf("host %s is not in the pool, or still has jobs", name)
+		return fmt.Errorf("host %s is not in the pool, or still has claims", name)
 	}
 	delete(c.hosts, name)
 	return nil

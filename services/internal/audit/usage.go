@@ -3,11 +3,13 @@ package audit
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/when"
 )
 
 // Query says what a usage report covers.
@@ -21,6 +23,32 @@ type Query struct {
 	Zone *time.Location
 	// By is the user alone by default.
 	By []api.UsageKey
+}
+
+// SetSpan reads Since and Until as people type them, in the query's Zone. An
+// error starts with the name of the one at fault.
+func (q *Query) SetSpan(since, until string, now time.Time) (err error) {
+	if q.Since, err = readTime(since, now, q.Zone); err != nil {
+		return fmt.Errorf("since: %w", err)
+	}
+	if q.Until, err = readTime(until, now, q.Zone); err != nil {
+		return fmt.Errorf("until: %w", err)
+	}
+	if until != "" && !q.Since.Before(q.Until) {
+		return errors.New("until: it must be later than since")
+	}
+	return nil
+}
+
+func readTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	point, err := when.Parse(text, now, zone)
+	if err != nil || !point.IsTime() {
+		return time.Time{}, fmt.Errorf(`%.80q is not a time; use "2026-12-01", "2026-12-24 14:05", "7d ago" or RFC 3339`, text)
+	}
+	return point.Time, nil
 }
 
 // Usage adds up a log, which must verify up to the end of the report.
