@@ -17,7 +17,7 @@ type Secret struct {
 
 // Digest returns the SHA-256 of the secret's JSON.
 func (s *Secret) Digest() Digest {
-	text, _ := json.Marshal(s) //nolint:errchkjson // Maps of strings always encode.
+	text, _ := json.Marshal(s)
 	return DigestOf(text)
 }
 

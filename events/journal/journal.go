@@ -159,3 +159,6 @@ func (j *Journal) openBuckets(ctx context.Context) (err error) {
 	j.files, err = j.openObjects(ctx, fileBucket)
 	return err
 }
+
+// Room says what the disk has space for now.
+func (j *Journal) Room() Room { return j.opts.Room(0) }

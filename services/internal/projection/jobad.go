@@ -39,7 +39,7 @@ func (ad *JobAd) Eval(text events.Expression) classad.Value {
 	if text == "" {
 		return classad.Undefined()
 	}
-	seed := uint64(ad.record.ID.Cluster)<<20 + uint64(ad.now.Unix()) //nolint:gosec // Any bits will do.
+	seed := uint64(ad.record.ID.Cluster)<<20 + uint64(ad.now.Unix())
 	return ad.expressions.Parse(text).Eval(&classad.Env{My: ad, Now: ad.now, Seed: seed})
 }
 

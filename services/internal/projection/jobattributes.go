@@ -19,7 +19,6 @@ type attribute struct {
 	get  func(*JobAd) (classad.Value, events.Expression)
 }
 
-//nolint:gochecknoglobals // A constant table, and its index.
 var (
 	standardAttributes = slices.Concat(identityAttributes(), commandAttributes(), requestAttributes(),
 		policyAttributes(), stateAttributes(), pastAttributes())

@@ -63,7 +63,7 @@ func (r *receipts) keep(receipt Receipt) {
 		delete(r.index, r.ring[at].Key)
 		r.ring[at] = receipt
 	}
-	r.index[receipt.Key] = int32(at) //nolint:gosec // Less than KeptReceipts.
+	r.index[receipt.Key] = int32(at)
 }
 
 // receiptBytes is the size of a packed receipt: two digests and three numbers.
@@ -75,7 +75,7 @@ func (r *receipts) pack() []byte {
 	for i := range r.ring {
 		receipt := &r.ring[(r.oldest+i)%len(r.ring)]
 		packed = append(append(packed, receipt.Key[:]...), receipt.Fingerprint[:]...)
-		for _, n := range [...]uint64{uint64(receipt.Cluster), uint64(receipt.Count), uint64(receipt.Seq)} { //nolint:gosec // None is negative.
+		for _, n := range [...]uint64{uint64(receipt.Cluster), uint64(receipt.Count), uint64(receipt.Seq)} {
 			packed = binary.LittleEndian.AppendUint64(packed, n)
 		}
 	}
@@ -88,7 +88,7 @@ func (r *receipts) unpack(packed []byte) error {
 	}
 	for b := range slices.Chunk(packed, receiptBytes) {
 		number := func(i int) uint64 { return binary.LittleEndian.Uint64(b[32+8*i:]) }
-		r.keep(Receipt{ShortDigest(b), ShortDigest(b[16:]), events.ClusterID(number(0)), int(number(1)), events.Seq(number(2))}) //nolint:gosec // As packed.
+		r.keep(Receipt{ShortDigest(b), ShortDigest(b[16:]), events.ClusterID(number(0)), int(number(1)), events.Seq(number(2))})
 	}
 	return nil
 }

@@ -112,7 +112,6 @@ func (s *State) Apply(e *events.Event) error {
 	return nil
 }
 
-//nolint:cyclop,funlen,gocyclo // One line for each type of event.
 func (s *State) apply(data events.Data) error {
 	switch e := data.(type) {
 	case *events.JobSubmitted:

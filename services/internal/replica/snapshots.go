@@ -30,7 +30,7 @@ func newKeeper(last events.Seq) keeper {
 func (r *Replica) KeepSnapshots(on bool) { r.keeper.on.Store(on) }
 
 func (k *keeper) due(state *projection.State) bool {
-	return uint64(state.Seq)-k.last.Load() >= uint64(max(snapshotEvery, 2*state.Size())) //nolint:gosec // Positive.
+	return uint64(state.Seq)-k.last.Load() >= uint64(max(snapshotEvery, 2*state.Size()))
 }
 
 func (k *keeper) consider(state *projection.State) {

@@ -65,9 +65,12 @@ func (tx *Tx) reusable(c *projection.Claim, j *projection.Job, resources events.
 	worklife := tx.State.Config.ClaimWorklife
 	return c.Phase == projection.Unused && c.Owner == j.Origin.Owner && c.Resources.Covers(resources) && !c.Orphaned() &&
 		(worklife < 0 || tx.now.Sub(c.MadeAt) < worklife.Duration()) &&
-		// The agent makes such a job's token when it accepts the claim.
-		!j.Spec.Get().APIAccess
+		!needsOffer(j.Spec.Get())
 }
+
+// needsOffer reports whether an agent has work to do when it accepts the job:
+// it makes a job's token then, and empties the files that a gang's nodes share.
+func needsOffer(spec *events.JobSpec) bool { return spec.APIAccess || spec.Universe == events.Parallel }
 
 func (tx *Tx) makeRoom(slot *projection.Slot, resources events.Resources) {
 	free := slot.Total

@@ -38,7 +38,7 @@ func (tx *Tx) setLimit(by events.Actor, set events.LimitSet) error {
 
 func (tx *Tx) setFactor(by events.Actor, set *events.FactorSet) error {
 	const least, most = 1e-6, 1e15
-	if err := cmp.Or(checkUser("name", set.User), within("factor", set.Factor, least, most)); err != nil {
+	if err := cmp.Or(CheckUser("name", set.User), within("factor", set.Factor, least, most)); err != nil {
 		return err
 	}
 	tx.emit(by, set)
@@ -49,7 +49,7 @@ func (tx *Tx) issueToken(by events.Actor, token *events.TokenIssued) error {
 	if !slices.Contains([]events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent, events.RoleAdmin}, token.Role) {
 		return invalid("role", "is %q; use user, auditor, agent or admin", token.Role)
 	}
-	if err := checkUser("name", token.Name); err != nil {
+	if err := CheckUser("name", token.Name); err != nil {
 		return err
 	}
 	if _, known := tx.State.Token(token.Hash, tx.now); !known {

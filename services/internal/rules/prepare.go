@@ -137,7 +137,7 @@ func (s *Submit) takeOwner(by Caller) error {
 	for i := range s.Spec.Jobs {
 		s.Spec.Jobs[i].Owner = ""
 	}
-	return checkUser("owner", s.Owner)
+	return CheckUser("owner", s.Owner)
 }
 
 // seal moves the environments out of the spec.

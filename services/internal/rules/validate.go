@@ -71,7 +71,7 @@ func checkTexts(s *events.JobSpec) error {
 		checkLength("batch_name", s.BatchName, maxReason),
 	)
 	if s.AccountingGroup != "" {
-		err = cmp.Or(err, checkUser("accounting_group", s.AccountingGroup))
+		err = cmp.Or(err, CheckUser("accounting_group", s.AccountingGroup))
 	}
 	return err
 }
@@ -85,7 +85,8 @@ func checkLength(field, text string, limit int) error {
 	return nil
 }
 
-func checkUser(field string, name events.UserName) error {
+// CheckUser refuses, as the given field, a name that no user can have.
+func CheckUser(field string, name events.UserName) error {
 	odd := func(r rune) bool { return r == ':' || r == '/' || unicode.IsSpace(r) || !unicode.IsPrint(r) }
 	if name == "" || len(name) > maxName || strings.ContainsFunc(string(name), odd) {
 		return invalid(field, "must be a name of 1 to %d bytes, without spaces, colons or slashes", maxName)

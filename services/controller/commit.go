@@ -1,0 +1,113 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/bus"
+	"github.com/roost-sched/roost/services/internal/rules"
+)
+
+// roomPause is how often a commit is tried again on a full disk.
+const roomPause = 250 * time.Millisecond
+
+// batch is one commit's events, and the answers that wait for it.
+type batch struct {
+	events  []events.Event
+	answers []answer
+}
+
+type answer struct {
+	reply bus.Reply
+	send  func(bus.Reply)
+}
+
+func (b *batch) confirm() {
+	for _, a := range b.answers {
+		a.send(a.reply)
+	}
+}
+
+func (b *batch) refuse(refusal *rules.Error) {
+	for _, a := range b.answers {
+		a.send(bus.Reply{Refusal: refusal})
+	}
+}
+
+func noRoom() *rules.Error {
+	return &rules.Error{Kind: rules.Full, Message: "the disk that holds the pool's log is full; nothing was changed"}
+}
+
+// disk remembers for a moment whether the log has room for submissions, since
+// finding out may mean asking other servers.
+type disk struct {
+	isFull bool
+	until  time.Time
+}
+
+func (d *disk) full(j *journal.Journal) bool {
+	if began := time.Now(); began.After(d.until) {
+		d.isFull = j.Room() != journal.RoomForAll
+		d.until = time.Now().Add(10 * time.Since(began))
+	}
+	return d.isFull
+}
+
+// committer stores batches, one at a time.
+type committer struct {
+	config  *Config
+	writer  *journal.Writer
+	metrics *metrics
+}
+
+// run stores each batch, answers those who wait for it, and tells how it went.
+func (c *committer) run(ctx context.Context, batches <-chan *batch, stored chan<- error) {
+	for b := range batches {
+		err := c.store(ctx, b.events)
+		stored <- err
+		switch {
+		case err == nil:
+			b.confirm()
+		case errors.Is(err, journal.ErrFull):
+			b.refuse(noRoom())
+		default:
+			b.refuse(bus.Unconfirmed())
+		}
+	}
+}
+
+func (c *committer) store(ctx context.Context, evs []events.Event) error {
+	for i := range evs {
+		id, err := uuid.NewV7()
+		if err != nil {
+			return err
+		}
+		evs[i].ID = id
+	}
+	c.config.Replica.Expect(evs)
+	for {
+		began := time.Now()
+		_, err := c.writer.Append(ctx, evs)
+		if err == nil {
+			c.metrics.commitEvents.Observe(float64(len(evs)))
+			c.metrics.commitSeconds.Observe(time.Since(began).Seconds())
+		}
+		// A submission is refused. All else waits for room, so that leases go on being renewed.
+		if !errors.Is(err, journal.ErrFull) || slices.ContainsFunc(evs, isSubmission) {
+			return err
+		}
+		select {
+		case <-time.After(roomPause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func isSubmission(e events.Event) bool { return e.Type == events.TypeJobSubmitted }

@@ -1,0 +1,86 @@
+// Package controller is the log's only writer.
+//
+// The elected controller checks each command against its own projection, runs
+// the matchmaker for serial jobs, watches leases, and appends what it decided.
+// It goes on deciding while an append is in flight, and stores all that has
+// gathered as the next commit. Nothing is answered before it is durable. When an
+// append fails, the controller drops its state and stands for election again.
+package controller
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/bus"
+	"github.com/roost-sched/roost/services/internal/replica"
+)
+
+const (
+	office = "controller"
+	// campaignPause keeps a controller that cannot lead from spinning.
+	campaignPause = 200 * time.Millisecond
+)
+
+// Config is what a controller runs on.
+type Config struct {
+	// Name tells this server from the others.
+	Name    string
+	Journal *journal.Journal
+	Replica *replica.Replica
+	Bus     *bus.Client
+	// Pool returns the configuration that this controller enters when it is elected.
+	Pool    func() events.PoolConfig
+	Metrics prometheus.Registerer
+	Logger  *slog.Logger
+}
+
+// Run leads whenever it is elected, until ctx ends or the log cannot be read.
+func Run(ctx context.Context, config Config) error {
+	metrics := newMetrics(config.Metrics)
+	for {
+		err := serveTerm(ctx, &config, metrics)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if _, damaged := errors.AsType[*journal.DamageError](err); damaged {
+			return err
+		}
+		config.Logger.Warn("the controller is not leading, and will stand again", "error", err)
+		select {
+		case <-time.After(campaignPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func serveTerm(ctx context.Context, config *Config, metrics *metrics) error {
+	term, err := config.Journal.Campaign(ctx, office, config.Name)
+	if err != nil {
+		return err
+	}
+	defer term.Resign()
+	if err := config.Replica.CatchUp(ctx); err != nil {
+		return err
+	}
+	snapshot, at := config.Replica.Copy()
+	state, err := snapshot.State()
+	if err != nil {
+		return err
+	}
+	writer, err := config.Journal.NewWriter(ctx, at)
+	if err != nil {
+		return err
+	}
+	config.Logger.Info("leading the pool", "name", config.Name, "seq", at.Seq)
+	metrics.leader.Set(1)
+	defer metrics.leader.Set(0)
+	config.Replica.KeepSnapshots(true)
+	defer config.Replica.KeepSnapshots(false)
+	return newLeader(config, term, state, &committer{config: config, writer: writer, metrics: metrics}).run(ctx)
+}

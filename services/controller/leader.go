@@ -1,0 +1,212 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/bus"
+	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/rules"
+)
+
+const (
+	// maxWaiting is how many commands may wait for the next commit before
+	// submissions are turned away.
+	maxWaiting = 2048
+	// maxIntake is how many requests are taken before the matchmaker has its turn.
+	maxIntake = 1024
+	// stopPatience is how long the commit in flight has when the server stops.
+	stopPatience = 2 * time.Second
+)
+
+var errDeposed = errors.New("its lease has lapsed")
+
+// leader is one term of office. One goroutine owns all of it but the inbox.
+type leader struct {
+	config    *Config
+	term      *journal.Term
+	committer *committer
+	tx        rules.Tx
+	inbox     inbox
+
+	matchmaker matchmaker
+	leases     leases
+	reviews    reviews
+	disk       disk
+
+	// waiting holds the answers for the next commit.
+	waiting  []answer
+	inFlight bool
+}
+
+func newLeader(config *Config, term *journal.Term, state *projection.State, c *committer) *leader {
+	now := time.Now()
+	return &leader{
+		config: config, term: term, committer: c, tx: rules.Tx{State: state}, inbox: inbox{ready: make(chan struct{}, 1)},
+		matchmaker: newMatchmaker(now, config.Logger), leases: newLeases(now, state),
+	}
+}
+
+func (l *leader) run(ctx context.Context) error {
+	l.tx.SetTime(time.Now())
+	l.tx.Elect(l.config.Name)
+	if _, err := l.tx.Do(&rules.Command{By: rules.Server(), Configure: new(l.config.Pool())}); err != nil {
+		return err
+	}
+	unsubscribe, err := l.config.Bus.Serve(l.inbox.put)
+	if err != nil {
+		return err
+	}
+	storing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	batches, stored := make(chan *batch, 1), make(chan error, 1)
+	var committing sync.WaitGroup
+	committing.Go(func() { l.committer.run(storing, batches, stored) })
+
+	err = l.loop(ctx, batches, stored)
+
+	unsubscribe()
+	close(batches)
+	l.dismiss(err)
+	timer := time.AfterFunc(stopPatience, abandon)
+	if ctx.Err() == nil {
+		abandon()
+	}
+	committing.Wait()
+	timer.Stop()
+	abandon()
+	return err
+}
+
+func (l *leader) loop(ctx context.Context, batches chan<- *batch, stored <-chan error) error {
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		select {
+		case <-l.inbox.ready:
+		case err := <-stored:
+			if l.inFlight = false; err != nil {
+				return err
+			}
+		case <-alarm.C:
+		case <-l.term.Done():
+			return errDeposed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		for _, m := range l.inbox.take(maxIntake) {
+			l.handle(m)
+		}
+		if !l.inFlight {
+			alarm.Reset(time.Until(l.decide()))
+			l.flush(batches)
+		}
+	}
+}
+
+// decide does what time and the last commands call for, and returns when it
+// must be called again though nothing happens.
+func (l *leader) decide() time.Time {
+	now := time.Now()
+	l.tx.SetTime(now)
+	wake := l.leases.check(&l.tx, now)
+	for _, at := range []time.Time{l.tx.HoldOverdue(), l.reviews.run(&l.tx, now), l.matchmaker.run(&l.tx, now)} {
+		if !at.IsZero() && at.Before(wake) {
+			wake = at
+		}
+	}
+	return wake
+}
+
+func (l *leader) flush(batches chan<- *batch) {
+	b := batch{events: l.tx.Take(), answers: l.waiting}
+	l.waiting = nil
+	if len(b.events) == 0 {
+		b.confirm()
+		return
+	}
+	l.inFlight = true
+	batches <- &b
+}
+
+func (l *leader) handle(m message) {
+	// A deposed leader that wakes from a pause must not speak for the new one.
+	if !l.term.Valid() {
+		return
+	}
+	now := time.Now()
+	l.tx.SetTime(now)
+	switch request := m.request; {
+	case request.Command != nil:
+		l.command(request.Command, m.reply, now)
+	case request.Host != "":
+		err := l.tx.Heard(request.Host, request.Session)
+		if err == nil {
+			l.leases.renew(l.tx.State, request.Host, now)
+		}
+		m.reply(replyOf(rules.Result{}, err))
+	case request.Dedicated:
+		l.matchmaker.heardDedicated(now)
+		m.reply(bus.Reply{})
+	case l.disk.full(l.config.Journal):
+		m.reply(bus.Reply{Refusal: noRoom()})
+	default:
+		// A ping waits for the commit in flight, which shows that the log takes writes.
+		l.waiting = append(l.waiting, answer{send: m.reply})
+	}
+}
+
+func (l *leader) command(c *rules.Command, send func(bus.Reply), now time.Time) {
+	if refusal := l.admit(c); refusal != nil {
+		send(bus.Reply{Refusal: refusal})
+		return
+	}
+	var replaced events.AgentID
+	if c.Join != nil && l.tx.State.Host(c.Join.Host) != nil {
+		replaced = l.tx.State.Host(c.Join.Host).Agent
+	}
+	result, err := l.tx.Do(c)
+	if c.Join != nil && err == nil {
+		if replaced != "" && replaced != c.Join.Agent {
+			l.leases.replace(c.Join.Host)
+		}
+		l.leases.renew(l.tx.State, c.Join.Host, now)
+	}
+	// A refusal may rest on events that are not yet durable, so it waits too.
+	l.waiting = append(l.waiting, answer{replyOf(result, err), send})
+}
+
+// admit turns a command away while the pool cannot take it. What agents report
+// is let in for as long as can be, since it frees resources.
+func (l *leader) admit(c *rules.Command) *rules.Error {
+	switch {
+	case len(l.waiting) >= 4*maxWaiting || len(l.waiting) >= maxWaiting && c.Submit != nil:
+		return &rules.Error{Kind: rules.Busy, Message: "the pool has more requests than it can store; try again shortly"}
+	case c.Submit == nil:
+		return nil
+	}
+	if _, repeated := l.tx.State.Receipt(c.Submit.Key); !repeated && l.disk.full(l.config.Journal) {
+		return noRoom()
+	}
+	return nil
+}
+
+// dismiss answers those whose commands will never be stored.
+func (l *leader) dismiss(cause error) {
+	refusal := &rules.Error{Kind: rules.Unavailable, Message: "the controller stopped leading; try again"}
+	if errors.Is(cause, journal.ErrFull) {
+		refusal = noRoom()
+	}
+	for _, m := range l.inbox.close() {
+		l.waiting = append(l.waiting, answer{send: m.reply})
+	}
+	(&batch{answers: l.waiting}).refuse(refusal)
+}
+
+func replyOf(result rules.Result, err error) bus.Reply {
+	refusal, _ := errors.AsType[*rules.Error](err)
+	return bus.Reply{Result: result, Refusal: refusal}
+}

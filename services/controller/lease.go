@@ -1,0 +1,100 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/rules"
+)
+
+const (
+	// absentAfter is how long a host may be silent and still get work.
+	absentAfter = 30 * time.Second
+	leaseCheck  = time.Second
+	// The margin past a lease allows for clocks that drift, and for the killing.
+	leastMargin, mostMargin = 2 * time.Second, 30 * time.Second
+)
+
+// leases knows until when each host's jobs may still be running. An agent counts
+// its lease from when it asked, which is never after the controller heard it.
+type leases struct {
+	// initial is the contact of a host that this leader has not heard from.
+	// It counts from our own election: the old leader's clock is unknown.
+	initial  contact
+	contacts map[events.HostName]contact
+	next     time.Time
+}
+
+type contact struct {
+	heard time.Time
+	lease time.Duration
+	// expires is when the host's jobs are surely dead, and orphansExpire when
+	// those of an agent that another has replaced are.
+	expires, orphansExpire time.Time
+}
+
+func newLeases(now time.Time, state *projection.State) leases {
+	lease := state.Config.JobLease.Duration()
+	if now.Before(state.FormerLease.Until) {
+		lease = max(lease, state.FormerLease.Length.Duration())
+	}
+	expires := expiry(now, lease)
+	return leases{initial: contact{now, lease, expires, expires}, contacts: map[events.HostName]contact{}}
+}
+
+func expiry(heard time.Time, lease time.Duration) time.Time {
+	return heard.Add(lease + min(max(lease/10, leastMargin), mostMargin))
+}
+
+func (l *leases) contact(host events.HostName) contact {
+	if c, ok := l.contacts[host]; ok {
+		return c
+	}
+	return l.initial
+}
+
+func (l *leases) renew(state *projection.State, host events.HostName, now time.Time) {
+	c := l.contact(host)
+	c.heard, c.lease = now, state.Config.JobLease.Duration()
+	// The agent learns of a shorter lease only from an answer, which may be lost.
+	if expires := expiry(now, c.lease); expires.After(c.expires) || len(state.Host(host).Claims) == 0 {
+		c.expires = expires
+	}
+	l.contacts[host] = c
+}
+
+// replace notes that another agent has taken a host's name.
+func (l *leases) replace(host events.HostName) {
+	c := l.contact(host)
+	c.orphansExpire = c.expires
+	l.contacts[host] = c
+}
+
+// check acts on hosts that have been silent for too long, and returns when to check again.
+func (l *leases) check(tx *rules.Tx, now time.Time) time.Time {
+	if now.Before(l.next) {
+		return l.next
+	}
+	l.next = now.Add(leaseCheck)
+	for _, h := range tx.State.Hosts() {
+		c := l.contact(h.Name)
+		if !h.Absent && now.Sub(c.heard) > min(absentAfter, c.lease) {
+			tx.Silent(h)
+		}
+		expired := func(claim *projection.Claim) bool {
+			if claim.Orphaned() {
+				return now.After(c.orphansExpire)
+			}
+			// It may have learned of a longer lease without renewing.
+			return now.After(c.expires) && now.After(expiry(c.heard, tx.State.Config.JobLease.Duration()))
+		}
+		for _, claim := range h.Claims {
+			if claim.Phase == projection.Active && expired(claim) {
+				tx.Expire(h, "its lease ran out", expired)
+				break
+			}
+		}
+	}
+	return l.next
+}

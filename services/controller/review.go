@@ -1,0 +1,48 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/rules"
+)
+
+const (
+	reviewEvery = time.Second
+	// However many periodic expressions there are, and however costly, they get
+	// no more than a slice of time between rests.
+	reviewSlice, reviewRest = 2 * time.Millisecond, 20 * time.Millisecond
+)
+
+// reviews goes round the jobs that have periodic expressions.
+type reviews struct {
+	cursor events.JobID
+	next   time.Time
+}
+
+// run goes on with the round if it is time, and returns when to call it again.
+func (r *reviews) run(tx *rules.Tx, now time.Time) time.Time {
+	if now.Before(r.next) {
+		return r.next
+	}
+	for began := time.Now(); time.Since(began) < reviewSlice; {
+		j := nextWatched(tx.State, r.cursor)
+		if j == nil {
+			r.cursor, r.next = events.JobID{}, now.Add(reviewEvery)
+			return r.next
+		}
+		r.cursor = j.Last()
+		r.cursor.Proc++
+		tx.Review(j)
+	}
+	r.next = time.Now().Add(reviewRest)
+	return r.next
+}
+
+func nextWatched(state *projection.State, from events.JobID) *projection.Job {
+	for j := range state.Watched(from) {
+		return j
+	}
+	return nil
+}
