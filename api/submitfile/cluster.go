@@ -9,24 +9,22 @@ import (
 
 // cluster gathers the entries of a submission as its job changes.
 type cluster struct {
-	job     *job
-	entries []events.JobSpec
-	jobs    int
+	job                *job
+	entries            []events.JobSpec
+	jobs, parallelJobs int
 }
 
 // add queues count jobs as the job now stands. At most ahead entries, this one
 // included, are expected of the statement.
 func (c *cluster) add(changed bool, count, ahead int) error {
 	parallel := c.job.spec.Universe == events.Parallel
-	if c.jobs > 0 && parallel != (c.entries[0].Universe == events.Parallel) {
-		return errors.New("a parallel job needs a submit file of its own: all its queue statements make one gang")
-	}
 	if c.jobs > 0 && !slices.Equal(c.job.spec.After, c.entries[0].After) {
 		return errors.New("after must be the same for all the jobs of a file")
 	}
 	c.jobs += count
 	switch {
 	case parallel:
+		c.parallelJobs += count
 		for range count {
 			c.appendEntry(1, max(count, ahead))
 		}
@@ -56,6 +54,10 @@ func (c *cluster) appendEntry(count, ahead int) {
 	entry.Count, entry.Environment, entry.Attributes = count, c.job.environment.next(), c.job.attributes.next()
 }
 
+// isGang reports whether the jobs are the parts of one parallel job. Beside
+// jobs of other universes, each parallel job is a gang of its own.
+func (c *cluster) isGang() bool { return c.parallelJobs > 1 && c.parallelJobs == c.jobs }
+
 func (c *cluster) finish() events.ClusterSpec {
 	if len(c.entries) == 0 {
 		return events.ClusterSpec{}
@@ -64,5 +66,5 @@ func (c *cluster) finish() events.ClusterSpec {
 	attributes := c.job.attributes.finish(func(i int) *map[string]events.Expression { return &c.entries[i].Attributes })
 	common := takeCommon(c.entries)
 	common = common.Over(&events.JobSpec{Environment: environment, Attributes: attributes, SubmitMacros: c.job.submitMacros})
-	return events.ClusterSpec{Common: common, Jobs: c.entries, Gang: common.Universe == events.Parallel && len(c.entries) > 1}
+	return events.ClusterSpec{Common: common, Jobs: c.entries, Gang: c.isGang()}
 }

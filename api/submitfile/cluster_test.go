@@ -58,7 +58,7 @@ func TestCommonHoldsWhatAllShare(t *testing.T) {
 
 func TestGang(t *testing.T) {
 	const parallel = "universe = parallel / machine_count = 2 / "
-	for text, want := range map[string]bool{"queue": false, "queue 2": true, "queue / queue": true} {
+	for text, want := range map[string]bool{"queue": false, "queue 2": true, "queue / queue": true, "queue 2 / universe = vanilla / queue": false} {
 		if got := (example{text: parallel + text}).submission(t).Cluster.Gang; got != want {
 			t.Errorf("%s: Gang = %v", text, got)
 		}
@@ -69,7 +69,13 @@ func TestGang(t *testing.T) {
 			jobs: `[{"proc":0,"machine_count":2,"request_cpus":1,"arguments":["0.$(Node)"],"attributes":{"ParallelShutdownPolicy":"\"WAIT_FOR_ALL\""}},` +
 				`{"proc":1,"machine_count":3,"request_cpus":4,"arguments":["1.$(Node)"]}]`,
 		},
-		{text: parallel + "queue / universe = vanilla / queue", err: "job.sub:6: a parallel job needs a submit file of its own"},
+		{
+			text: "output = o$(Node) / queue / " + parallel + "queue / universe = vanilla / queue / universe = / machine_count = / queue",
+			jobs: `[{"universe":"vanilla","machine_count":null,"output":"o"},{"universe":"parallel","machine_count":2,"output":"o$(Node)"},` +
+				`{"universe":"vanilla","machine_count":null,"output":"o"},{"universe":"vanilla","machine_count":null}]`,
+		},
+		{text: parallel + "queue 2 / universe = local / queue", jobs: "[{},{},{}]", warnings: []string{"each of its 2 parallel jobs is a gang of its own"}},
+		{text: parallel + "queue universe in (vanilla, parallel)", err: "job.sub:4: the jobs of one queue statement must all be parallel, or none"},
 	})
 }
 

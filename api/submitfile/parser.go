@@ -80,6 +80,11 @@ func (p *parser) read(text, path string) error {
 		p.warnings.add("no jobs", macro.Pos{File: p.name}, "no job is queued")
 		return nil
 	}
+	if p.cluster.parallelJobs > 1 && !p.cluster.isGang() {
+		p.warnings.add("mixed", macro.Pos{File: p.name},
+			"the file mixes universes, so each of its %d parallel jobs is a gang of its own; to make them one gang, give them their own file",
+			p.cluster.parallelJobs)
+	}
 	return p.job.reportUnused()
 }
 

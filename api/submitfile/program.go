@@ -45,15 +45,18 @@ func (j *job) applyUniverse() (err error) {
 		return err
 	}
 	nodes, err := optional(j, "machine_count", func(text string) (int, error) { return parseWhole(text, 1) })
+	leftOver := nodes == j.spec.MachineCount
 	j.spec.MachineCount = 0
 	switch {
 	case err != nil:
 		return err
+	case (j.spec.Universe == events.Parallel) != (j.variables.node.Raw == nodeMacro):
+		return errors.New("the jobs of one queue statement must all be parallel, or none")
 	case j.spec.Universe == events.Parallel && nodes == 0:
 		return errors.New("a parallel job needs machine_count, its number of nodes")
 	case j.spec.Universe == events.Parallel:
 		j.spec.MachineCount = nodes
-	case nodes > 1:
+	case nodes > 1 && !leftOver:
 		j.warn("machine_count", "no effect without universe = parallel; for several CPUs on one host, use request_cpus")
 	}
 	return nil
