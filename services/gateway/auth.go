@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/bearer"
 	"github.com/roost-sched/roost/services/internal/projection"
 )
 
@@ -35,12 +36,12 @@ func (g *gateway) identify(c *call) (caller, error) {
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return caller{}, refuse(http.StatusUnauthorized, "there is no token: send the header Authorization: Bearer TOKEN")
 	}
-	hash := events.DigestOf([]byte(secret))
-	who, valid := g.bearer(hash)
+	hash := bearer.Hash(secret)
+	who, valid := g.holder(hash)
 	if who.Role == "" {
 		// Another gateway may have issued it just now.
 		if _, err := g.reachEnd(c.ctx); err == nil {
-			who, valid = g.bearer(hash)
+			who, valid = g.holder(hash)
 		}
 	}
 	switch {
@@ -53,7 +54,7 @@ func (g *gateway) identify(c *call) (caller, error) {
 	}
 }
 
-func (g *gateway) bearer(hash events.Digest) (who caller, valid bool) {
+func (g *gateway) holder(hash events.Digest) (who caller, valid bool) {
 	now := time.Now()
 	g.Replica.View(func(state *projection.State) {
 		var token projection.Token

@@ -1,13 +1,12 @@
 package gateway
 
 import (
-	"crypto/rand"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/bearer"
 	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/rules"
 	"github.com/roost-sched/roost/services/internal/view"
@@ -31,10 +30,8 @@ func (g *gateway) issueToken(c *call, in *issueTokenInput) (api.Token, error) {
 	if in.Request.ExpiresIn < 0 {
 		return api.Token{}, invalid("expires_in_s", "it cannot be negative")
 	}
-	secret := "roost_" + rand.Text()
-	issued := projection.Token{IssuedAt: time.Now(), TokenIssued: events.TokenIssued{
-		ID: events.TokenID(strings.ToLower(rand.Text()[:12])), Name: in.Request.Name, Role: in.Request.Role, Hash: events.DigestOf([]byte(secret)),
-	}}
+	secret := bearer.New()
+	issued := projection.Token{IssuedAt: time.Now(), TokenIssued: *bearer.Issue(secret, in.Request.Name, in.Request.Role)}
 	if in.Request.ExpiresIn > 0 {
 		issued.ExpiresAt = issued.IssuedAt.Add(in.Request.ExpiresIn.Duration()).UTC()
 	}

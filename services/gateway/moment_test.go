@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"fmt"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+)
+
+func TestThePastIsWhatThePoolAnsweredThen(t *testing.T) {
+	t.Parallel()
+	p := newPool(t)
+	paths := []string{
+		"/v1/jobs?", "/v1/jobs?state=completed,removed", "/v1/jobs/1.1?", "/v1/jobs/2.0?", "/v1/clusters?", "/v1/clusters/1?",
+		"/v1/hosts?", "/v1/hosts/a?", "/v1/slots?ad=true", "/v1/limits?", "/v1/users?",
+	}
+	// Priorities decay by the microsecond, so only answers about one instant agree on them.
+	decaying := regexp.MustCompile(`"priority":[^,]+,"usage":[^,]+`)
+	answers := func(c *client, at string) (bodies []string) {
+		for _, path := range paths {
+			bodies = append(bodies, decaying.ReplaceAllString(c.send("GET "+path+"&at="+at, "").body, ""))
+		}
+		return bodies
+	}
+	then := map[string][]string{}
+	record := func() {
+		for {
+			// The matchmaker may add a reservation at any time.
+			seq, now := p.config.Replica.Seq(), time.Now()
+			if bodies := answers(p.admin, ""); seq == p.config.Replica.Seq() {
+				then[fmt.Sprint(seq)], then[now.UTC().Format(time.RFC3339Nano)] = bodies, bodies
+				return
+			}
+		}
+	}
+	record()
+	host := p.join("a", fourCPUs)
+	for _, step := range []func(){
+		func() { p.admin.text("PUT /v1/limits/Matlab", `{"limit":2}`) },
+		func() {
+			p.admin.submit(`{"executable":"x","count":5,"concurrency_limits":{"matlab":1}}`)
+			host.accept(2)
+		},
+		func() { host.finish(2, 1); host.accept(2) },
+		func() { p.admin.text("POST /v1/hosts/a/drain", "") },
+		func() { p.admin.submit(`{"executable":"x","owner":"bob","hold":true}`) },
+		func() { p.admin.text("PUT /v1/users/bob", `{"factor":3}`) },
+		func() { host.finish(2, 0); p.admin.text("DELETE /v1/jobs/1", "") },
+		func() { p.admin.text("DELETE /v1/jobs/2", "") },
+	} {
+		step()
+		record()
+	}
+	for _, gateway := range []*client{p.admin, p.another(func(*Config) {})} {
+		for at, want := range then {
+			same(t, "at "+at, answers(gateway, at), want)
+		}
+		same(t, "before the log began", gateway.text("GET /v1/jobs?at=2001-01-01", ""), `{"items":[]}`+"\n")
+	}
+}
+
+func TestThePastInsideACommit(t *testing.T) {
+	t.Parallel()
+	p := newPool(t)
+	host := p.join("a", fourCPUs)
+	p.admin.submit(`{"executable":"x"}`)
+	host.finish(1, 0)
+	completed := get[events.Event](p.admin, "/v1/events?type=job.completed").Seq
+	for seq, want := range map[events.Seq]events.JobState{completed - 1: events.Running, completed: events.Completed} {
+		same(t, fmt.Sprint("at ", seq), all[listed](p.admin, fmt.Sprint("/v1/jobs?at=", seq)), []listed{{events.JobID{Cluster: 1}, "boss", want}})
+	}
+}
+
+func TestPriorityIsThatOfTheMoment(t *testing.T) {
+	t.Parallel()
+	p := newPool(t)
+	p.admin.submit(`{"executable":"x","request_cpus":4}`)
+	p.join("a", fourCPUs).accept(1)
+	usage := func(at string) float64 { return all[api.User](p.admin, "/v1/users?at="+at)[0].Usage }
+	start := fmt.Sprint(p.config.Replica.Seq())
+	first, moment := usage(start), time.Now().UTC().Format(time.RFC3339Nano)
+	if middle, now := usage(moment), usage(""); first >= middle || middle >= now || usage(start) != first || usage(moment) != middle {
+		t.Errorf("usage was %v, then %v, then %v: it should grow, and the past should stay as it was", first, middle, now)
+	}
+}
