@@ -61,7 +61,13 @@ func (s *session) serve(stop context.Context) error {
 	}
 	var loops sync.WaitGroup
 	defer loops.Wait()
-	loops.Go(func() { end(s.poll(ctx)) })
+	polling, stopPolling := context.WithCancel(ctx)
+	defer stopPolling()
+	loops.Go(func() {
+		if err := s.poll(polling, ctx); err != nil {
+			end(err)
+		}
+	})
 	loops.Go(func() { end(s.sendReports(ctx)) })
 	loops.Go(func() { s.keepAdFresh(ctx) })
 	if s.processes != nil {
@@ -69,7 +75,10 @@ func (s *session) serve(stop context.Context) error {
 	}
 	select {
 	case <-stop.Done():
-		s.leave(ctx)
+		gone := s.stopRuns(ctx)
+		// A poll after the farewell would tell the pool that the host is back.
+		stopPolling()
+		s.leave(ctx, gone)
 		end(nil)
 	case <-ctx.Done():
 		s.awaitRuns(stop)
@@ -162,7 +171,8 @@ func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report)
 	return nil
 }
 
-func (s *session) poll(ctx context.Context) error {
+// poll keeps the lease and fetches work until stop ends. The runs last as long as ctx.
+func (s *session) poll(stop, ctx context.Context) error {
 	retry := retrier{log: s.Logger, what: "reach the pool"}
 	for {
 		s.mu.Lock()
@@ -172,9 +182,9 @@ func (s *session) poll(ctx context.Context) error {
 			wait = 0 // Little of the lease may be left.
 		}
 		sent := supervisor.Now()
-		work, err := s.call(ctx, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds())}, wait)
+		work, err := s.call(stop, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds())}, wait)
 		if err != nil {
-			if over := disowned(err); over != nil || !retry.pause(ctx, err) {
+			if over := disowned(err); over != nil || !retry.pause(stop, err) {
 				return over
 			}
 			continue
@@ -199,9 +209,9 @@ func (s *session) renew(sent supervisor.Instant, work *hostapi.Work) {
 	}
 }
 
-// leave stops the jobs and tells the pool. Their ends go with the farewell, so
-// that the pool does not give them back to this host.
-func (s *session) leave(ctx context.Context) {
+// stopRuns reports whether the runs ended in time. Their ends wait for the
+// farewell, so that the pool does not give the jobs back to this host.
+func (s *session) stopRuns(ctx context.Context) bool {
 	s.mu.Lock()
 	s.leaving = true
 	for _, r := range s.runs {
@@ -210,9 +220,11 @@ func (s *session) leave(ctx context.Context) {
 	s.mu.Unlock()
 	patience, cancel := context.WithTimeout(ctx, shutdownGrace+farewell)
 	defer cancel()
-	gone := s.awaitRuns(patience)
+	return s.awaitRuns(patience)
+}
 
-	ctx, cancel = context.WithTimeout(ctx, farewell)
+func (s *session) leave(ctx context.Context, gone bool) {
+	ctx, cancel := context.WithTimeout(ctx, farewell)
 	defer cancel()
 	s.mu.Lock()
 	last := hostapi.Reports{Session: s.id, After: s.seq, Reports: s.unsent, Leaving: gone}
