@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNotEmpty says that a restore met a log other than the backup's.
-var ErrNotEmpty = errors.New("there is a pool's log here already, and it is not the start of the backup's")
+var ErrNotEmpty = errors.New("it needs an empty data directory or NATS account, and this one holds another log")
 
 // ReadBackup calls each for the commits of a backup, and checks their chain,
 // the files' digests, and that the backup is whole.
@@ -31,21 +31,24 @@ func ReadBackup(r io.Reader, each func(*Commit) error) error {
 
 // Restore loads a backup, with the checks of [ReadBackup], and returns the end
 // of the log. The log must be empty, or as a restore of this backup left it.
-func (j *Journal) Restore(ctx context.Context, r io.Reader) (Position, error) {
+//
+// The start of a log is itself a log, so half a restore would pass for a pool.
+// Restore therefore reads the backup twice, and stores nothing until it has
+// checked all of it.
+func (j *Journal) Restore(ctx context.Context, r io.ReadSeeker) (Position, error) {
 	loaded, _, err := j.end(ctx)
+	if err == nil {
+		err = checkRestore(ctx, r, loaded)
+	}
 	if err != nil {
-		return Position{}, err
+		return loaded, fmt.Errorf("%w; nothing was restored", err)
 	}
 	w, err := j.NewWriter(ctx, loaded)
 	if err != nil {
-		return Position{}, err
+		return loaded, err
 	}
-	reached := loaded.Seq == 0
 	err = readBackup(r, func(c *Commit) error {
-		if !reached {
-			if reached = c.End.Hash == loaded.Hash; !reached && c.End.Seq >= loaded.Seq {
-				return ErrNotEmpty
-			}
+		if c.End.Seq <= loaded.Seq {
 			return nil
 		}
 		if j.opts.Room(len(c.lines)+len(c.secrets)) != RoomForAll {
@@ -57,10 +60,31 @@ func (j *Journal) Restore(ctx context.Context, r io.Reader) (Position, error) {
 		_, err := j.files.Put(ctx, meta, content)
 		return err
 	})
-	if err == nil && !reached {
-		err = ErrNotEmpty
+	if err != nil {
+		return w.end, fmt.Errorf("%w; the restore stopped after event %d, so run it again before you start a server", err, w.end.Seq)
 	}
-	return w.end, err
+	return w.end, nil
+}
+
+// checkRestore checks that a backup is sound and goes on from loaded, and rewinds it.
+func checkRestore(ctx context.Context, r io.ReadSeeker, loaded Position) error {
+	if _, err := r.Seek(0, io.SeekStart); err != nil {
+		return errors.New("a backup is read twice, so it must be a file and not a pipe")
+	}
+	follows := loaded.Seq == 0
+	err := ReadBackup(r, func(c *Commit) error {
+		follows = follows || c.End.Hash == loaded.Hash
+		_, err := c.Events()
+		return errors.Join(err, ctx.Err())
+	})
+	if err != nil {
+		return err
+	}
+	if !follows {
+		return ErrNotEmpty
+	}
+	_, err = r.Seek(0, io.SeekStart)
+	return err
 }
 
 func readBackup(r io.Reader, each func(*Commit) error, file func(jetstream.ObjectMeta, io.Reader) error) error {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -92,5 +93,25 @@ func TestAppendRefusesWhatCouldNotBeReadBack(t *testing.T) {
 		if _, err := w.Append(t.Context(), evs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	for _, jobs := range []int{1, 9, 73} {
+		var evs []events.Event
+		for range jobs {
+			evs = append(evs, life()...)
+		}
+		b.Run(fmt.Sprint(len(evs), " events"), func(b *testing.B) {
+			_, w := newLog(b)
+			for b.Loop() {
+				for i := range evs {
+					evs[i].Seq = w.end.Seq + events.Seq(i) + 1
+				}
+				must(w.Append(b.Context(), evs))(b)
+			}
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "commits/s")
+			b.ReportMetric(float64(b.N*len(evs))/b.Elapsed().Seconds(), "events/s")
+		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -68,9 +67,6 @@ func restoreBackup(ctx context.Context, config *broker.Config, path string) (end
 		return end, err
 	}
 	defer file.Close()
-	if err := checkBackup(ctx, file); err != nil {
-		return end, fmt.Errorf("%s: %w; nothing was restored", path, err)
-	}
 	b, err := broker.Start(ctx, *config)
 	if err != nil {
 		return end, err
@@ -80,31 +76,13 @@ func restoreBackup(ctx context.Context, config *broker.Config, path string) (end
 	if err != nil {
 		return end, err
 	}
-	if end, err = j.Restore(ctx, file); errors.Is(err, journal.ErrNotEmpty) {
-		return end, fmt.Errorf("%w: restore into an empty data directory or NATS account", err)
-	} else if err != nil {
-		return end, fmt.Errorf("the restore stopped after event %d: %w; run it again before you start a server", end.Seq, err)
+	if end, err = j.Restore(ctx, file); err != nil {
+		return end, fmt.Errorf("%s: %w", path, err)
 	}
 	if config.ClusterListen == "" {
 		return end, nil
 	}
 	return end, announceRestored(b.Conn(), end)
-}
-
-// checkBackup reads all of a backup and rewinds it. The start of a log is
-// itself a log, so half a restore would pass for a pool.
-func checkBackup(ctx context.Context, file *os.File) error {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return errors.New("a backup is read twice, so it must be a file and not a pipe")
-	}
-	err := journal.ReadBackup(file, func(c *journal.Commit) error {
-		_, err := c.Events()
-		return errors.Join(err, ctx.Err())
-	})
-	if err == nil {
-		_, err = file.Seek(0, io.SeekStart)
-	}
-	return err
 }
 
 func announceRestored(nc *nats.Conn, end journal.Position) error {
