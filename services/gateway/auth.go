@@ -40,9 +40,10 @@ func (g *gateway) identify(c *call) (caller, error) {
 	who, valid := g.holder(hash)
 	if who.Role == "" {
 		// Another gateway may have issued it just now.
-		if _, err := g.reachEnd(c.ctx); err == nil {
-			who, valid = g.holder(hash)
+		if _, err := g.reachEnd(c.ctx); err != nil {
+			return caller{}, logUnavailable(c.ctx, err)
 		}
+		who, valid = g.holder(hash)
 	}
 	switch {
 	case valid:

@@ -124,7 +124,7 @@ func (g *gateway) cluster(ctx context.Context, m moment, id events.ClusterID) (a
 
 func (g *gateway) tally(ctx context.Context, m moment, id events.ClusterID) (tally projection.Tally, done bool, err error) {
 	var live bool
-	known := g.lookUp(ctx, m, id, func(state *projection.State) {
+	known, err := g.lookUp(ctx, m, id, func(state *projection.State) {
 		if cluster := state.Cluster(id); cluster != nil {
 			tally, live = cluster.Tally, true
 		}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,6 +65,9 @@ func (g *gateway) events(c *call, in *eventsInput) error {
 		return logUnavailable(c.ctx, err)
 	}
 	out := newFeed(c.Response(), strings.Contains(c.Request().Header.Get(echo.HeaderAccept), sseMedia))
+	if in.Until != nil && *in.Until <= in.After {
+		return out.flush()
+	}
 	read := g.Journal.Read
 	if in.Follow {
 		read = g.Journal.Follow
@@ -72,7 +76,7 @@ func (g *gateway) events(c *call, in *eventsInput) error {
 	filter := newEventFilter(in)
 	err = read(c.ctx, from, func(commit *journal.Commit) error {
 		// A reader that acts on an event must find it in this gateway's answers.
-		if err := g.Replica.Wait(c.ctx, commit.End.Seq); err != nil {
+		if err := cmp.Or(g.Replica.Wait(c.ctx, commit.End.Seq), c.ctx.Err()); err != nil {
 			return err
 		}
 		return filter.send(commit, out)
@@ -103,17 +107,18 @@ func logUnavailable(ctx context.Context, err error) error {
 }
 
 // eventFilter picks events by their stored text, and decodes only those that
-// name the wanted cluster.
+// name the wanted job, or a range of its cluster.
 type eventFilter struct {
 	*eventsInput
-	cluster []byte
-	sent    int
+	cluster, job []byte
+	sent         int
 }
 
 func newEventFilter(in *eventsInput) *eventFilter {
 	filter := &eventFilter{eventsInput: in}
 	if in.Job != nil {
 		filter.cluster = fmt.Appendf(nil, `"job":"%d.`, in.Job.Cluster)
+		filter.job = fmt.Appendf(nil, `"job":"%s"`, in.Job.JobID())
 	}
 	return filter
 }
@@ -155,7 +160,11 @@ func (f *eventFilter) wants(line []byte) bool {
 	if f.Job == nil {
 		return true
 	}
-	if !bytes.Contains(line, f.cluster) {
+	before, _, named := bytes.Cut(line, f.cluster)
+	if named && f.Job.Whole && bytes.HasSuffix(before, []byte(`"data":{`)) {
+		return true
+	}
+	if !named || !f.Job.Whole && !bytes.Contains(line, f.job) && !bytes.Contains(line, []byte(`"count":`)) {
 		return false
 	}
 	var event struct {

@@ -53,6 +53,7 @@ func TestEventFilters(t *testing.T) {
 		"job=1&type=job.removed":          "job.removed, job.removed",
 		"type=job.completed,job.released": "job.released, job.completed",
 		"type=job.submitted&limit=1":      "job.submitted",
+		"follow=true&job=2&until=1":       "",
 		"after=1000":                      "",
 		"follow=true&limit=2":             typesOf(whole[:2]),
 	} {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/controller"
 	"github.com/roost-sched/roost/services/internal/broker/brokertest"
 	"github.com/roost-sched/roost/services/internal/bus"
@@ -282,4 +283,23 @@ func TestTLS(t *testing.T) {
 	})
 	secure.http, secure.url = certified.Client(), strings.Replace(secure.url, "http", "https", 1)
 	same(t, "cluster", secure.submit(`{"executable":"x"}`).Cluster, 1)
+}
+
+func TestAGatewayThatIsCutOffCallsNothingMissing(t *testing.T) {
+	t.Parallel()
+	j, conn := brokertest.Journal(t)
+	p := &testPool{tb: t, config: Config{
+		DataDir: t.TempDir(), Journal: j, Bus: bus.New(conn), Metrics: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler),
+	}}
+	issued := &events.TokenIssued{Name: "boss", Role: events.RoleAdmin, Hash: events.DigestOf([]byte("admin-secret"))}
+	must(must(j.NewWriter(t.Context(), journal.Position{})).Append(t.Context(), []events.Event{{Seq: 1, Type: issued.Type(), Data: issued}}))
+	p.config.Replica = must(replica.Open(t.Context(), j, p.config.Logger))
+	admin, _ := p.serve(p.config)
+	refused(t, admin.send("GET /v1/jobs/1.0", ""), 404, "no job")
+	conn.Close()
+	for _, path := range []string{"/v1/jobs/1.0", "/v1/jobs?cluster=1", "/v1/clusters/1", "/v1/events"} {
+		refused(t, admin.send("GET "+path, ""), 503, "the log cannot be read")
+	}
+	refused(t, admin.with("newer").send("GET /v1/whoami", ""), 503, "the log cannot be read")
+	admin.text("GET /v1/hosts", "")
 }

@@ -56,7 +56,7 @@ func (g *gateway) show(c *call, r *projection.Record, in adInput, now time.Time)
 // record returns one job, live or finished, or a 404.
 func (g *gateway) record(ctx context.Context, m moment, id events.JobID) (record projection.Record, err error) {
 	var live bool
-	known := g.lookUp(ctx, m, id.Cluster, func(state *projection.State) {
+	known, err := g.lookUp(ctx, m, id.Cluster, func(state *projection.State) {
 		if j := state.Job(id); j != nil {
 			record, live = j.One(id.Proc), true
 		}
@@ -72,18 +72,20 @@ func (g *gateway) record(ctx context.Context, m moment, id events.JobID) (record
 }
 
 // lookUp reads the state if it has had the cluster, and reports whether it has.
-func (g *gateway) lookUp(ctx context.Context, m moment, id events.ClusterID, read func(*projection.State)) (known bool) {
+func (g *gateway) lookUp(ctx context.Context, m moment, id events.ClusterID, read func(*projection.State)) (known bool, err error) {
 	try := func(state *projection.State) {
 		if known = id <= state.LastCluster; known {
 			read(state)
 		}
 	}
 	if m.view(try); !known && m.past == nil {
-		if _, err := g.reachEnd(ctx); err == nil {
-			m.view(try)
+		// A server that is cut off must not call an acknowledged job missing.
+		if _, err := g.reachEnd(ctx); err != nil {
+			return false, logUnavailable(ctx, err)
 		}
+		m.view(try)
 	}
-	return known
+	return known, nil
 }
 
 type listJobsInput struct {
@@ -124,7 +126,9 @@ func (g *gateway) listJobs(c *call, in *listJobsInput, p *page[api.Job]) error {
 		w.states = append(w.states, events.JobState(state))
 	}
 	if in.Cluster != nil {
-		g.lookUp(c.ctx, m, *in.Cluster, func(*projection.State) {})
+		if known, err := g.lookUp(c.ctx, m, *in.Cluster, func(*projection.State) {}); !known {
+			return err
+		}
 		w.rest = jobSpan{events.JobID{Cluster: *in.Cluster}, events.JobID{Cluster: *in.Cluster, Proc: maxProc}}
 	}
 	if p.after != "" {

@@ -86,3 +86,31 @@ func TestPriorityIsThatOfTheMoment(t *testing.T) {
 		t.Errorf("usage was %v, then %v, then %v: it should grow, and the past should stay as it was", first, middle, now)
 	}
 }
+
+// BenchmarkReadsOfALongLog reads a pool through which 100,000 jobs have run.
+func BenchmarkReadsOfALongLog(b *testing.B) {
+	const jobs = 100_000
+	p := newPool(b)
+	p.admin.submit(fmt.Sprintf(`{"executable":"x","count":%d}`, jobs))
+	p.join("a", `{"slots":[{"cpus":256,"memory_mb":65536,"partitionable":true}]}`).finish(jobs, 0)
+	end := int(p.config.Replica.Seq())
+	for name, path := range map[string]func(n int) string{
+		"a finished job":   func(n int) string { return fmt.Sprint("/v1/jobs/1.", n%jobs) },
+		"a page of 10,000": func(int) string { return "/v1/jobs?limit=10000" },
+		"a search":         func(int) string { return "/v1/jobs?constraint=ExitCode>0" },
+		"no such owner":    func(int) string { return "/v1/jobs?owner=nobody" },
+		"a new moment":     func(n int) string { return fmt.Sprint("/v1/slots?at=", end-n*37_123%end) },
+		"one job's events": func(int) string { return "/v1/events?job=1.50000" },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for n := 0; b.Loop(); n++ {
+				p.admin.text("GET "+path(n), "")
+			}
+		})
+	}
+	b.Run("a rebuild of history", func(b *testing.B) {
+		for b.Loop() {
+			p.another(func(c *Config) { c.Replica = p.config.Replica }).text("GET /v1/jobs/1.0", "")
+		}
+	})
+}

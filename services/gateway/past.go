@@ -15,6 +15,7 @@ import (
 const (
 	// A past state is as large as the present one, so few are kept, and not for long.
 	keptStates = 4
+	keptSize   = 1 << 20
 	keptFor    = 2 * time.Minute
 )
 
@@ -55,7 +56,12 @@ func (p *past) state(ctx context.Context, seq events.Seq) (*projection.State, er
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.states) == keptStates {
+	size := state.Size()
+	for _, kept := range p.states {
+		size += kept.Size()
+	}
+	for len(p.states) >= keptStates || len(p.states) > 0 && size > keptSize {
+		size -= p.states[0].Size()
 		p.states = slices.Delete(p.states, 0, 1)
 	}
 	p.use(state)

@@ -46,7 +46,7 @@ func openStore(ctx context.Context, path string) (*store, journal.Position, erro
 		return nil, at, err
 	}
 	// Jobs' environments are in it. SQLite gives its other files the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) //nolint:gosec // The path is the server's own.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, at, err
 	}
