@@ -22,7 +22,7 @@ func TestProgram(t *testing.T) {
 		{text: "executable = / shell = echo $(Process) | wc > n", jobs: `[{"executable":"/bin/sh","arguments":["-c","echo 0 | wc > n"],"executable_on_host":true}]`},
 		{text: "shell = true", warnings: []string{"takes the place of executable"}},
 		{text: "executable = /opt/none / transfer_executable = false", jobs: `[{"executable_on_host":true}]`},
-		{text: "executable = / exectuable = a", err: "job.sub:4: there is no executable before this queue statement; job.sub:3 has exectuable"},
+		{text: "executable = / executabel = a", err: "job.sub:4: there is no executable before this queue statement; job.sub:3 has executabel"},
 		{text: "kill_sig = sigusr1 / job_max_vacate_time = 2 * 60 / queue / kill_sig = 2 / queue", jobs: `[{"kill_signal":10,"max_vacate_time_s":120},{"kill_signal":2}]`},
 		{text: "kill_sig = SIGNONE", err: "unknown signal"},
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
@@ -87,7 +88,7 @@ func (j *job) applyMemoryIncrease(current events.Megabytes) error {
 			most = []events.Megabytes{next}
 		}
 		if next >= most[0] {
-			j.spec.RetryRequestMemory = append(steps, most...)
+			j.spec.RetryRequestMemory = slices.Concat(steps, most)
 			j.textBytes += perString * len(steps)
 			return nil
 		}
