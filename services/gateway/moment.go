@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"math"
 	"time"
@@ -35,6 +36,10 @@ type atInput struct {
 type point when.Point
 
 func (p *point) UnmarshalText(text []byte) error {
+	// The + of a zone, typed into a URL as it is, arrives as a space.
+	if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == 'T' {
+		text = bytes.Replace(text, []byte(" "), []byte("+"), 1)
+	}
 	parsed, err := when.Parse(string(text), time.Now(), time.UTC)
 	*p = point(parsed)
 	return err

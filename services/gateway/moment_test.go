@@ -58,7 +58,7 @@ func TestThePastIsWhatThePoolAnsweredThen(t *testing.T) {
 		for at, want := range then {
 			same(t, "at "+at, answers(gateway, at), want)
 		}
-		same(t, "before the log began", gateway.text("GET /v1/jobs?at=2001-01-01", ""), `{"items":[]}`+"\n")
+		same(t, "before the log began", gateway.text("GET /v1/jobs?at=2001-01-01T01:00:00+01:00", ""), `{"items":[]}`+"\n")
 	}
 }
 
