@@ -11,5 +11,8 @@ func Commands() []*cobra.Command {
 		newServerCommand(),
 		newAgentCommand(),
 		newConfigCommand(),
+		newAuditCommand(),
+		newBackupCommand(),
+		newRestoreCommand(),
 	}
 }
