@@ -69,9 +69,11 @@ type agent struct {
 	// detected and platform are what the machine has, whatever the config says.
 	detected config.Machine
 	platform map[string]events.Expression
-	gauges   slotpolicy.Gauges
-	setup    atomic.Pointer[setup]
-	joined   sync.Once
+	// executeDir is EXECUTE as it was at the start.
+	executeDir string
+	gauges     slotpolicy.Gauges
+	setup      atomic.Pointer[setup]
+	joined     sync.Once
 }
 
 // Run serves until ctx ends. It then stops the jobs, tells the pool, and
@@ -88,8 +90,8 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	defer data.close()
 	a.id, a.DataDir = data.id, data.path
-	a.platform, a.detected = machine.Attributes(ctx), config.Machine{GPUs: machine.GPUs(ctx), Disk: machine.FreeDisk(data.path)}
-	host, err := a.configure()
+	a.platform, a.detected = machine.Attributes(), config.Machine{GPUs: machine.GPUs(ctx)}
+	host, err := a.Host(a.detected)
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,11 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.processes.Close()) }()
-	a.runner = processRunner{a.processes}
+	// The config says where scratch is, and the room there goes into the slots.
+	a.runner, a.executeDir, a.detected.Disk = processRunner{a.processes}, host.Execute, machine.FreeDisk(a.processes.Scratch())
+	if err := a.configure(); err != nil {
+		return err
+	}
 	return a.serve(ctx)
 }
 
@@ -132,7 +138,7 @@ func (a *agent) serve(ctx context.Context) error {
 	for {
 		err := newSession(a).serve(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Whatever was under way, it was asked to stop.
+			return nil // Whatever was under way, it was asked to stop.
 		}
 		if !errors.Is(err, errSessionOver) {
 			return err

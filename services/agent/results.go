@@ -77,7 +77,7 @@ func (r *results) rewrite() error {
 }
 
 func appendResult(text []byte, kept result) []byte {
-	line, _ := json.Marshal(kept) //nolint:errchkjson // Its numbers are finite.
+	line, _ := json.Marshal(kept) // Its numbers are finite.
 	return append(append(text, line...), '\n')
 }
 

@@ -42,7 +42,7 @@ func (r *retrier) pause(ctx context.Context, err error) bool {
 	if lasted > outage {
 		limit = min(lasted/100, longest)
 	}
-	return transport.Sleep(ctx, limit/2+rand.N(limit/2)) == nil //nolint:gosec // Jitter needs no secrecy.
+	return transport.Sleep(ctx, limit/2+rand.N(limit/2)) == nil // Jitter needs no secrecy.
 }
 
 func (r *retrier) succeeded() {

@@ -150,7 +150,7 @@ func (a *attendant) obey() {
 	cause := a.run.cause
 	a.session.mu.Unlock()
 	stopped := events.Result{Outcome: events.OutcomeStopped}
-	switch cause { //nolint:exhaustive // The others have nobody to wait for.
+	switch cause { // The others have nobody to wait for.
 	case causeShutdown:
 		stopped.Reason = "the host's agent stopped"
 		if a.verdict.Outcome == "" && a.exit != nil && len(a.run.task.Gang) > 0 {

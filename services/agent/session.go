@@ -81,6 +81,7 @@ func (s *session) serve(stop context.Context) error {
 		s.leave(ctx, gone)
 		end(nil)
 	case <-ctx.Done():
+		loops.Wait() // so that no further run begins
 		s.awaitRuns(stop)
 	}
 	return context.Cause(ctx)

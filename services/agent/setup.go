@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
-	"github.com/roost-sched/roost/services/internal/config"
 )
 
 // setup is the configuration in force.
@@ -16,16 +15,19 @@ type setup struct {
 }
 
 // configure loads the configuration, and puts it in force if it is good.
-func (a *agent) configure() (config.Host, error) {
+func (a *agent) configure() error {
 	host, err := a.Host(a.detected)
 	if err != nil {
-		return host, err
+		return err
+	}
+	if a.processes != nil && host.Execute != a.executeDir {
+		a.Logger.Warn("a change of EXECUTE takes effect when the agent starts again")
 	}
 	next := &setup{slotpolicy.New(a.Name, host, a.platform, &a.gauges), make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)
 	}
-	return host, nil
+	return nil
 }
 
 // keepAdFresh has the host advertised again after a reload, and when START changes its mind.
@@ -40,7 +42,7 @@ func (s *session) keepAdFresh(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.Reload:
-			if _, err := s.configure(); err != nil {
+			if err := s.configure(); err != nil {
 				s.Logger.Error("the old config stays in force", "error", err)
 				continue
 			}

@@ -40,7 +40,7 @@ func Simulate(ctx context.Context, c Config, host Simulation) error {
 	a.id, a.platform = events.AgentID(rand.Text()), map[string]events.Expression{}
 	a.results = &results{pending: map[hostapi.RunID]result{}}
 	a.runner = simulatedRunner{host.Runtime}
-	if _, err := a.configure(); err != nil {
+	if err := a.configure(); err != nil {
 		return err
 	}
 	return a.serve(ctx)

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/tunnel"
 )
 
 const textMedia = "text/plain; charset=utf-8"
@@ -93,7 +95,7 @@ func (p *printer) follow(ctx context.Context, at printout, woken <-chan struct{}
 			switch err := p.send(ctx, at); {
 			case err == nil:
 				sent, pause = at, 0
-			case statusIn(err) == http.StatusTooEarly:
+			case statusIn(err) == http.StatusTooEarly, errors.Is(err, tunnel.ErrBroken):
 				pause = min(2*pause+5*time.Millisecond, time.Second)
 				sent, again = printout{attempt: at.attempt}, time.After(pause)
 			case isProblem(err) && !at.final:
@@ -198,7 +200,7 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 		}
 		return p.callHost(ctx, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset}})
 	}
-	return nil, nil //nolint:nilnil // No output is no error.
+	return nil, nil // No output is no error.
 }
 
 // neighbour returns the host if it is present, or else one that shares its files, or "".

@@ -122,7 +122,7 @@ func (s *Store) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser,
 // nats.go gives a whole file five seconds; with a far one, a read that has lost
 // its context blocks until then.
 type rolling struct {
-	context.Context //nolint:containedctx // It is one.
+	context.Context // It is one.
 }
 
 func (rolling) Deadline() (time.Time, bool) { return time.Now().Add(patience), true }

@@ -63,7 +63,7 @@ func (d *Directory) choose(ctx context.Context, owner string) (*Account, error) 
 	if os.Geteuid() != 0 {
 		self, err := user.Current()
 		if err != nil {
-			return &Account{Name: strconv.Itoa(os.Geteuid())}, nil //nolint:nilerr // A container's uid often has no name.
+			return &Account{Name: strconv.Itoa(os.Geteuid())}, nil // A container's uid often has no name.
 		}
 		return &Account{Name: self.Username, Home: self.HomeDir}, nil
 	}

@@ -29,7 +29,6 @@ type Options struct {
 	// Execute, if set, is where scratch directories go.
 	Execute   string
 	AllowRoot bool
-	NoCgroups bool
 	Logger    *slog.Logger
 }
 
@@ -70,7 +69,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	}
 	r.supervisor, err = supervisor.Open(ctx, supervisor.Options{
 		Identity: string(options.Agent) + options.DataDir, LockFile: filepath.Join(options.DataDir, "supervisor.lock"),
-		Scratch: r.scratch, NoCgroups: options.NoCgroups, Logger: options.Logger,
+		Scratch: r.scratch, Logger: options.Logger,
 	})
 	if err != nil {
 		return nil, err
@@ -84,6 +83,9 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }
+
+// Scratch is the directory that holds the jobs' scratch directories.
+func (r *Runner) Scratch() string { return r.scratch }
 
 // Close kills whatever still runs.
 func (r *Runner) Close() error {
@@ -116,6 +118,9 @@ func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task) {
 // Start starts a task's process, with these variables added to its environment.
 // Prepared says that [Runner.Prepare] has been called.
 func (r *Runner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (*Job, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	who, err := r.accounts.For(ctx, task.Owner)
 	if err != nil {
 		return nil, hold(events.HoldCannotStart, "cannot start on "+string(r.host), err)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/host"
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/api/classad"
@@ -44,21 +43,22 @@ func GPUs(ctx context.Context) []string {
 }
 
 // Attributes describes the platform in HTCondor's words.
-func Attributes(ctx context.Context) map[string]events.Expression {
+func Attributes() map[string]events.Expression {
 	quote := func(s string) events.Expression { return events.Expression(classad.Quote(s)) }
 	arch, ok := map[string]string{"amd64": "X86_64", "arm64": "aarch64", "386": "INTEL"}[runtime.GOARCH]
 	if !ok {
 		arch = runtime.GOARCH
 	}
 	attributes := map[string]events.Expression{"OpSys": quote("LINUX"), "Arch": quote(arch), "HasFileTransfer": "true"}
-	if kernel, err := host.KernelVersionWithContext(ctx); err == nil {
-		attributes["KernelVersion"] = quote(kernel)
+	var system unix.Utsname
+	if unix.Uname(&system) == nil {
+		attributes["KernelVersion"] = quote(unix.ByteSliceToString(system.Release[:]))
 	}
-	platform, _, version, err := host.PlatformInformationWithContext(ctx)
-	if err != nil || platform == "" {
+	platform, version := distribution()
+	if platform == "" {
 		return attributes
 	}
-	name, ok := map[string]string{"almalinux": "AlmaLinux", "centos": "CentOS", "redhat": "RedHat", "rhel": "RedHat"}[platform]
+	name, ok := map[string]string{"almalinux": "AlmaLinux", "centos": "CentOS", "rhel": "RedHat"}[platform]
 	if !ok {
 		name = strings.ToUpper(platform[:1]) + platform[1:]
 	}
@@ -67,6 +67,17 @@ func Attributes(ctx context.Context) map[string]events.Expression {
 		attributes["OpSysMajorVer"], attributes["OpSysAndVer"] = events.Expression(major), quote(name+major)
 	}
 	return attributes
+}
+
+// distribution reads os-release itself: gopsutil runs lsb_release, which slows the agent's start.
+func distribution() (id, version string) {
+	text, _ := os.ReadFile("/etc/os-release")
+	values := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		name, value, _ := strings.Cut(line, "=")
+		values[name] = strings.Trim(value, "\"'\n")
+	}
+	return values["ID"], values["VERSION_ID"]
 }
 
 // Activity is what the machine's users are doing.
