@@ -19,6 +19,7 @@ import (
 type eventsCommand struct {
 	types        []string
 	after, until string
+	limit        uint
 	follow       bool
 }
 
@@ -36,6 +37,7 @@ func newEventsCommand() *cobra.Command {
 	flags.StringSliceVar(&c.types, "type", nil, "only these `TYPES`, such as job.completed")
 	flags.StringVar(&c.after, "after", "0", "start after `SEQ|TIME`")
 	flags.StringVar(&c.until, "until", "", "stop at `SEQ|TIME`")
+	flags.UintVarP(&c.limit, "limit", "n", 0, "stop after `N` events")
 	flags.BoolVarP(&c.follow, "follow", "f", false, "go on with new events as they happen")
 	cmd.MarkFlagsMutuallyExclusive("until", "follow")
 	return cmd
@@ -71,6 +73,7 @@ func (c *eventsCommand) run(ctx context.Context, s *session, args []string) erro
 }
 
 func (c *eventsCommand) filter(ctx context.Context, s *session, args []string) (filter sdk.EventFilter, err error) {
+	filter.Limit = int(min(c.limit, unlimited))
 	for _, name := range c.types {
 		filter.Types = append(filter.Types, events.Type(name))
 	}

@@ -30,6 +30,7 @@ type foreground struct {
 	patient bool
 
 	id      events.JobID
+	started bool
 	ended   bool
 	output  *outputCopy
 	explain <-chan time.Time
@@ -73,7 +74,7 @@ func (f *foreground) run(ctx context.Context, spec *api.JobSpec) error {
 func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-chan os.Signal) error {
 	feed := startFeed(ctx, f.client, sdk.EventFilter{After: after, Job: f.id.Target()})
 	defer feed.stop()
-	defer func() { f.output.stop() }()
+	defer func() { _ = f.output.stop() }()
 	var result error
 	for !f.ended || f.output != nil {
 		select {
@@ -106,9 +107,8 @@ func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-cha
 func (f *foreground) follow(ctx context.Context, data events.Data) error {
 	switch d := data.(type) {
 	case *events.ClaimActivated:
-		if d.Node == 0 {
-			f.output.stop() //nolint:errcheck,gosec // That attempt is over.
-			f.output, f.explain = startOutputCopy(ctx, f.session, f.id), nil
+		if !f.started {
+			f.started, f.explain, f.output = true, nil, startOutputCopy(ctx, f.session, f.id)
 		}
 	case *events.JobRequeued:
 		f.notef("%s was %s", f.id, describe(d))
