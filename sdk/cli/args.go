@@ -18,6 +18,8 @@ func takes(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
+		case len(args) > most && cmd.HasSubCommands():
+			return fmt.Errorf("unknown command %q; see %s --help", args[most], cmd.CommandPath())
 		case len(args) > most:
 			return fmt.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
 		}

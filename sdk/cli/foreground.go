@@ -115,7 +115,7 @@ func (f *foreground) follow(ctx context.Context, data events.Data) error {
 	case *events.JobHeld:
 		if d.Code != events.HoldByUser {
 			f.output.linger()
-			return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s cannot run: %s", f.id, d.Reason))}
+			return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was held: %s", f.id, d.Reason))}
 		}
 		f.notef("%s is %s", f.id, describe(d))
 	case *events.JobRemoved:

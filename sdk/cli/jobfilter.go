@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,7 @@ func (f *jobFilter) read(args []string, states ...events.JobState) (err error) {
 		f.States = nil
 	}
 	for _, state := range f.states {
-		f.States = append(f.States, events.JobState(state))
+		f.States = append(f.States, events.JobState(strings.ToLower(strings.TrimSpace(state))))
 	}
 	f.targets, err = parseTargets(args)
 	return err

@@ -36,7 +36,7 @@ func poolCommand(cmd *cobra.Command, run func(ctx context.Context, s *session, a
 func sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s *session, args []string) error) *cobra.Command {
 	s := new(session)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&s.config.URLs, "server", nil, "the pool's `URL[,URL…]` (default $ROOST_URL, or the pool on this machine)")
+	flags.StringSliceVar(&s.config.URLs, "server", nil, "the pool's `URL`, or several with commas (default $ROOST_URL, or the pool on this machine)")
 	flags.StringVar(&s.config.Token, "token", "", "the `TOKEN` to sign in with (default $ROOST_TOKEN)")
 	if cmd.Annotations[rawOutput] == "" {
 		flags.BoolVar(&s.json, "json", false, "print JSON")

@@ -49,6 +49,8 @@ type story struct {
 	// hosts has the host of each node of the attempt, which began at steps[start].
 	hosts []events.HostName
 	start int
+	// ended has the attempt's nodes whose end has been told.
+	ended map[int]bool
 }
 
 type step struct {
@@ -66,11 +68,16 @@ func (s *story) add(event *events.Event) {
 		return
 	case *events.JobSubmitted, *events.JobReleased, *events.JobRequeued:
 		s.queued = event.Time
-	case *events.ClaimDeactivated:
-		text = because(fmt.Sprintf("%s after %s", runEnd(data), span(event.Time.Sub(s.started))), runEndReason(data))
-		if len(s.hosts) > 1 {
-			text = fmt.Sprintf("node %d on %s %s", data.Node, data.Host, text)
+	case *events.JobVacating:
+		if data.Cause == events.CauseDone {
+			return
 		}
+	case *events.NodeExited:
+		s.end(event, data.ClaimRef, ending(data.Exit), "")
+		return
+	case *events.ClaimDeactivated:
+		s.end(event, data.ClaimRef, runEnd(data), runEndReason(data))
+		return
 	case *events.JobCompleted:
 		text = "completed: " + text + usage(data.Usage)
 	default:
@@ -82,11 +89,24 @@ func (s *story) add(event *events.Event) {
 func (s *story) activate(event *events.Event, data *events.ClaimActivated) {
 	if data.Node == 0 || s.attempts == 0 {
 		s.attempts++
-		s.started, s.hosts, s.start = event.Time, nil, len(s.steps)
+		s.started, s.hosts, s.start, s.ended = event.Time, nil, len(s.steps), map[int]bool{}
 		s.steps = append(s.steps, step{Event: event})
 	}
 	s.hosts = append(s.hosts, data.Host)
 	s.steps[s.start].text = fmt.Sprintf("attempt %d started on %s, after waiting %s", s.attempts, hostList(s.hosts), span(s.started.Sub(s.queued)))
+}
+
+// end tells of a node's end once, though its process and its claim end apart. A
+// reason is news in any case.
+func (s *story) end(event *events.Event, node events.ClaimRef, how, reason string) {
+	if s.attempts == 0 || s.ended[node.Node] && reason == "" {
+		return
+	}
+	s.ended[node.Node] = true
+	if len(s.hosts) > 1 {
+		how = fmt.Sprintf("node %d on %s %s", node.Node, node.Host, how)
+	}
+	s.steps = append(s.steps, step{event, because(how+" after "+span(event.Time.Sub(s.started)), reason)})
 }
 
 func usage(u events.Usage) string {
