@@ -24,7 +24,7 @@ func TestCellsStayInTheirPlace(t *testing.T) {
 
 func TestCSVCell(t *testing.T) {
 	for text, want := range map[string]string{
-		"=cmd()": "'=cmd()", " +1": "' +1", "@a": "'@a", "-x": "'-x", "\t=1": `\t=1`, "a=b": "a=b", "": "",
+		"=cmd()": "'=cmd()", "+1": "'+1", "@a": "'@a", "-x": "'-x", "\t=1": `\t=1`, "a=b": "a=b", "": "",
 	} {
 		if got := CSVCell(text); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)

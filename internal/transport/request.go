@@ -113,7 +113,7 @@ func (c *Client) attempt(ctx context.Context, s *server, r *Request, take func(*
 		return outcome{}, err
 	}
 	go c.watch(ctx, s, r.Wait, end)
-	response, err := s.http.RoundTrip(request)
+	response, err := s.http.RoundTrip(request) //nolint:bodyclose // problemOf or take has it.
 	if err != nil {
 		end(nil)
 		return outcome{connected: connected.Load()}, &UnreachableError{URLs: c.URLs(), Err: err}

@@ -69,7 +69,7 @@ func (s *server) probe(ctx context.Context, path string, limit time.Duration) er
 	if err != nil {
 		return err
 	}
-	response, err := s.http.RoundTrip(request)
+	response, err := s.http.RoundTrip(request) //nolint:bodyclose // discard closes it.
 	if errors.Is(ctx.Err(), context.Canceled) && err != nil {
 		return nil
 	} else if err != nil {
