@@ -12,7 +12,6 @@ import (
 // Readers use JetStream's direct gets, which any replica answers, in place of
 // consumers. So reading leaves no state on the servers, and needs no election.
 const (
-	fetchSubject  = jetstream.DefaultAPIPrefix + "DIRECT.GET." + streamName
 	fetchMessages = 2048
 	fetchBytes    = 2 << 20
 
@@ -24,13 +23,18 @@ const (
 // fetch returns up to count messages from the stream sequence first on: none,
 // if the replica that answers has none yet.
 func (j *Journal) fetch(ctx context.Context, first uint64, count int) ([]*nats.Msg, error) {
+	return j.fetchFrom(ctx, streamName, appendSubject, first, count)
+}
+
+// fetchFrom is fetch for one subject of any stream.
+func (j *Journal) fetchFrom(ctx context.Context, stream, subject string, first uint64, count int) ([]*nats.Msg, error) {
 	inbox, err := j.nc.SubscribeSync(j.nc.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	defer inbox.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
-	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`, first, appendSubject, count, fetchBytes)
-	if err := j.nc.PublishRequest(fetchSubject, inbox.Subject, request); err != nil {
+	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`, first, subject, min(count, fetchMessages), fetchBytes)
+	if err := j.nc.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+stream, inbox.Subject, request); err != nil {
 		return nil, err
 	}
 	var batch []*nats.Msg
@@ -41,8 +45,8 @@ func (j *Journal) fetch(ctx context.Context, first uint64, count int) ([]*nats.M
 		}
 		switch status := msg.Header.Get(statusHeader); status {
 		case "":
-			if len(batch) > 0 && sequence(msg) != sequence(batch[len(batch)-1])+1 {
-				return batch, nil // Lost on the way, or a gap: the next fetch tells which.
+			if !follows(msg, batch) {
+				return nil, fmt.Errorf("%w: a message was lost on the way", errNotYet)
 			}
 			batch = append(batch, msg)
 		case statusEndOfBatch, statusNotFound:
@@ -52,6 +56,15 @@ func (j *Journal) fetch(ctx context.Context, first uint64, count int) ([]*nats.M
 		}
 	}
 	return batch, nil
+}
+
+// follows reports whether the server sent msg right after the batch.
+func follows(msg *nats.Msg, batch []*nats.Msg) bool {
+	before := "0"
+	if len(batch) > 0 {
+		before = batch[len(batch)-1].Header.Get(jetstream.SequenceHeader)
+	}
+	return msg.Header.Get(jetstream.LastSequenceHeader) == before
 }
 
 // sequence returns a fetched or republished message's place in the stream.

@@ -36,6 +36,9 @@ const (
 	retryPause     = 50 * time.Millisecond
 	// patience is how long a call that must end waits for NATS to have a leader.
 	patience = 12 * time.Second
+	// noDuplicates is the shortest window in which NATS looks for repeated message
+	// ids. The journal has no use for one, and a restart reads all that is in it.
+	noDuplicates = 100 * time.Millisecond
 )
 
 // Position is the end of a commit. The zero value is the start of the log.
@@ -102,7 +105,8 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Journal, error) {
 }
 
 // Files returns the store of jobs' files, which are named by content hash. Its
-// Put holds little in memory, and fails with [ErrFull] where there is no room.
+// Put and Get hold little in memory, and take as long as they need. Put fails
+// with [ErrFull] where there is no room.
 func (j *Journal) Files() jetstream.ObjectStore { return j.files }
 
 func (j *Journal) openStream(ctx context.Context) error {
@@ -118,6 +122,7 @@ func (j *Journal) openStream(ctx context.Context) error {
 			DenyDelete:  true,
 			DenyPurge:   true,
 			AllowDirect: true,
+			Duplicates:  noDuplicates,
 			RePublish:   &jetstream.RePublish{Source: appendSubject, Destination: storedSubject},
 		})
 	}

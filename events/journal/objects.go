@@ -1,19 +1,24 @@
 package journal
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// putWindow is how much of an object may be on its way to the disk.
-const putWindow = 2 << 20
+const maxChunk = 512 << 10
 
-// objects is an object store whose Put keeps pace with the disk. That of
-// nats.go sends up to 500 MiB ahead, which NATS holds in memory or drops.
+// objects is an object store in NATS's own layout, whose Put and Get keep pace
+// with the disk and the reader. Those of nats.go run hundreds of megabytes ahead.
 type objects struct {
 	jetstream.ObjectStore
 	j      *Journal
@@ -21,53 +26,136 @@ type objects struct {
 }
 
 func (j *Journal) openObjects(ctx context.Context, bucket string) (jetstream.ObjectStore, error) {
-	store, err := j.js.ObjectStore(ctx, bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		store, err = j.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: j.opts.Replicas})
+	o := &objects{j: j, bucket: bucket}
+	var err error
+	if o.ObjectStore, err = j.js.ObjectStore(ctx, bucket); !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return o, err
 	}
-	return &objects{store, j, bucket}, err
+	if _, err := j.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: o.stream(), Subjects: []string{o.chunkSubject(">"), "$O." + bucket + ".M.>"},
+		Storage: jetstream.FileStorage, Replicas: j.opts.Replicas, Discard: jetstream.DiscardNew,
+		AllowRollup: true, AllowDirect: true, Duplicates: noDuplicates,
+	}); err != nil {
+		return nil, err
+	}
+	o.ObjectStore, err = j.js.ObjectStore(ctx, bucket)
+	return o, err
+}
+
+func (o *objects) stream() string { return "OBJ_" + o.bucket }
+
+func (o *objects) chunkSubject(id string) string { return "$O." + o.bucket + ".C." + id }
+
+func (o *objects) infoSubject(name string) string {
+	return "$O." + o.bucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
 func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reader) (*jetstream.ObjectInfo, error) {
-	unsettled := 0
-	info, err := o.ObjectStore.Put(ctx, meta, readerFunc(func(p []byte) (int, error) {
-		if unsettled >= putWindow {
-			if err := o.settle(ctx); err != nil {
-				return 0, err
-			}
-			unsettled = 0
-		}
-		n, err := fill(r, p)
-		if unsettled += n; o.j.opts.Room(unsettled) != RoomForAll {
-			return 0, ErrFull
-		}
-		return n, err
-	}))
-	if full(err) {
-		return nil, ErrFull
+	old, err := o.GetInfo(ctx, meta.Name)
+	if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, err
 	}
-	return info, err
-}
-
-// fill reads all of p unless r ends, since each read becomes a chunk and costs a sync.
-func fill(r io.Reader, p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var more int
-		more, err = r.Read(p[n:])
-		n += more
+	info := &jetstream.ObjectInfo{ObjectMeta: meta, Bucket: o.bucket, NUID: rand.Text(), ModTime: time.Now().UTC()}
+	if err := o.putChunks(ctx, info, r); err != nil {
+		o.purge(ctx, info)
+		return nil, err
 	}
-	return n, err
-}
-
-// settle returns once the chunks sent so far are stored, by storing an empty
-// one of no object after them. It takes the place of the last such.
-func (o *objects) settle(ctx context.Context) error {
-	msg := nats.NewMsg("$O." + o.bucket + ".C.settled")
+	msg := nats.NewMsg(o.infoSubject(meta.Name))
 	msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	if msg.Data, err = json.Marshal(info); err == nil {
+		err = o.store(ctx, msg)
+	}
+	// After any other error the object may exist, and must keep its chunks.
+	if errors.Is(err, ErrFull) {
+		o.purge(ctx, info)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.purge(ctx, old)
+	return info, nil
+}
+
+// putChunks stores the content, and notes its size and digest.
+func (o *objects) putChunks(ctx context.Context, info *jetstream.ObjectInfo, r io.Reader) error {
+	sum, size := sha256.New(), min(o.j.nc.MaxPayload()-headroom, maxChunk)
+	var chunk bytes.Buffer
+	for more := true; more; chunk.Reset() {
+		n, err := chunk.ReadFrom(io.LimitReader(r, size))
+		if err != nil {
+			return err
+		}
+		if more = n == size; n > 0 {
+			sum.Write(chunk.Bytes())
+			info.Size, info.Chunks = info.Size+uint64(n), info.Chunks+1
+			if err := o.store(ctx, &nats.Msg{Subject: o.chunkSubject(info.NUID), Data: chunk.Bytes()}); err != nil {
+				return err
+			}
+		}
+	}
+	info.Digest = jetstream.GetObjectDigestValue(sum)
+	return nil
+}
+
+// store sends a message again only while nobody takes it, so it is never stored twice.
+func (o *objects) store(ctx context.Context, msg *nats.Msg) error {
+	if o.j.opts.Room(len(msg.Data)) != RoomForAll {
+		return ErrFull
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err := o.j.js.PublishMsg(ctx, msg)
+	_, err := o.j.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(int(patience/retryPause)), jetstream.WithRetryWait(retryPause))
+	if full(err) {
+		return ErrFull
+	}
 	return err
+}
+
+// purge deletes the chunks of an object that is no more, as far as NATS lets it.
+func (o *objects) purge(ctx context.Context, info *jetstream.ObjectInfo) {
+	if info == nil || info.Chunks == 0 {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	if stream, err := o.j.js.Stream(ctx, o.stream()); err == nil {
+		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(o.chunkSubject(info.NUID)))
+	}
+}
+
+// GetInfo asks the stream's leader, since a replica may not know yet of a Put that has returned.
+func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.GetObjectInfoOpt) (*jetstream.ObjectInfo, error) {
+	if len(opts) > 0 || o.j.opts.Replicas == 1 {
+		return o.ObjectStore.GetInfo(ctx, name, opts...)
+	}
+	var answer struct {
+		Error   *jetstream.APIError
+		Message struct {
+			Data []byte
+			Time time.Time
+		}
+	}
+	err := retryBriefly(ctx, func(ctx context.Context) error {
+		msg, err := o.j.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+o.stream(),
+			[]byte(`{"last_by_subj":"`+o.infoSubject(name)+`"}`))
+		if answer.Error = nil; err == nil {
+			err = json.Unmarshal(msg.Data, &answer)
+		}
+		if answer.Error != nil {
+			return answer.Error
+		}
+		return err
+	})
+	info := new(jetstream.ObjectInfo)
+	if err == nil {
+		err = json.Unmarshal(answer.Message.Data, info)
+	}
+	if errorCode(err) == jetstream.JSErrCodeMessageNotFound || info.Deleted {
+		return nil, jetstream.ErrObjectNotFound
+	} else if err != nil {
+		return nil, err
+	}
+	info.ModTime = answer.Message.Time
+	return info, nil
 }
 
 func list(ctx context.Context, store jetstream.ObjectStore) (objects []*jetstream.ObjectInfo, err error) {
@@ -83,7 +171,3 @@ func list(ctx context.Context, store jetstream.ObjectStore) (objects []*jetstrea
 	}
 	return objects, err
 }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -165,3 +165,7 @@ func readEnd(entry, rest io.Reader, end Position) error {
 	}
 	return nil
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

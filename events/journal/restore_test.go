@@ -25,7 +25,7 @@ func TestARestoreBringsBackEventsSecretsAndFiles(t *testing.T) {
 	abandon(t, source, add(t, w, submission("hunter2"), note(logEntrySize)))
 	early := backupOf(t, source)
 	want := add(t, must(source.NewWriter(ctx, w.end))(t), note(1))
-	content, meta := make([]byte, putWindow+1<<20), jetstream.ObjectMeta{Name: "../a b", Metadata: map[string]string{"owner": "alice"}}
+	content, meta := make([]byte, 3*maxChunk), jetstream.ObjectMeta{Name: "../a b", Metadata: map[string]string{"owner": "alice"}}
 	must(rand.NewChaCha8([32]byte{}).Read(content))(t)
 	must(source.Files().Put(ctx, meta, bytes.NewReader(content)))(t)
 	late := backupOf(t, source)
