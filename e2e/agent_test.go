@@ -66,12 +66,12 @@ func TestNothingOutlivesSupervisorAndAgent(t *testing.T) {
 	pids := filepath.Join(p.Dir, "pids")
 	p.Submit(pool.Shell(fmt.Sprintf("(setsid env -i sleep 600 & echo $! >> %[1]s); echo $PPID >> %[1]s; exec sleep 600", pids)))
 	seen := awaitPIDs(t, pids, 2)
-	syscall.Kill(seen[1], syscall.SIGKILL)
+	_ = syscall.Kill(seen[1], syscall.SIGKILL)
 	if seen = awaitPIDs(t, pids, 4); pool.Alive(seen[0]) {
 		t.Error("a daemon outlived the supervisor")
 	}
 	a.Signal(syscall.SIGSTOP)
-	syscall.Kill(seen[3], syscall.SIGKILL)
+	_ = syscall.Kill(seen[3], syscall.SIGKILL)
 	a.Kill(t)
 	if a.Restart(); pool.Alive(seen[2]) {
 		t.Error("the agent joined while a daemon of its last session lived")

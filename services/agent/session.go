@@ -121,7 +121,7 @@ func disowned(err error) error {
 // calls last as long as stop, and the runs that they bring as long as ctx.
 func (s *session) join(stop, ctx context.Context) error {
 	retry := retrier{log: s.Logger, what: "join the pool"}
-	for began := time.Now(); ; {
+	for began, wasReady := time.Now(), false; ; {
 		left, err := s.leftovers(stop)
 		if err == nil {
 			err = s.advertise(stop, ctx, left)
@@ -136,6 +136,9 @@ func (s *session) join(stop, ctx context.Context) error {
 			}
 			return nil
 		case status == http.StatusConflict && time.Since(began) < namePatience:
+		case status == http.StatusUnauthorized && !wasReady:
+			// A new server has written its admin token before the pool knows it.
+			wasReady = s.client.JSON(stop, transport.Request{Path: "/readyz", Patience: oneRound}, nil) == nil
 		case status/100 == 4 && !transport.Temporary(err):
 			return fmt.Errorf("cannot join the pool as %s: %w", s.Name, err)
 		}

@@ -52,7 +52,7 @@ func (d *digest) UnmarshalText(text []byte) error {
 
 // fileKey lets users at their own files, and a host at those of the owners whose jobs it runs.
 func (g *gateway) fileKey(c *call, in *fileInput) (filestore.Key, error) {
-	key := filestore.Key{Owner: cmp.Or(in.Owner, events.UserName(c.caller.Name)), Digest: events.Digest(in.Digest)}
+	key := filestore.Key{Owner: cmp.Or(in.Owner, c.caller.Name), Digest: events.Digest(in.Digest)}
 	var allowed bool
 	switch c.caller.Role {
 	case events.RoleAdmin:
@@ -60,7 +60,7 @@ func (g *gateway) fileKey(c *call, in *fileInput) (filestore.Key, error) {
 	case events.RoleAuditor:
 		allowed = c.Request().Method != http.MethodPut
 	case events.RoleUser:
-		allowed = key.Owner == events.UserName(c.caller.Name)
+		allowed = key.Owner == c.caller.Name
 	case events.RoleAgent:
 		host := events.HostName(c.caller.Name)
 		if allowed = g.worksFor(host, key.Owner); !allowed {

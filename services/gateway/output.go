@@ -64,7 +64,7 @@ func (g *gateway) output(c *call, in *outputInput, stream hostapi.Stream) error 
 	if err != nil {
 		return err
 	}
-	if c.caller.Role == events.RoleUser && events.UserName(c.caller.Name) != at.owner {
+	if c.caller.Role == events.RoleUser && c.caller.Name != at.owner {
 		return refuse(http.StatusForbidden, "job %s belongs to %s, and only its owner may read its output", in.ID, at.owner)
 	}
 	if p.out = newOutlet(c, textMedia); in.Follow {

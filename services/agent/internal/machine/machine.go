@@ -22,7 +22,7 @@ func FreeDisk(dir string) events.Kilobytes {
 	if unix.Statfs(dir, &fs) != nil {
 		return 0
 	}
-	return events.Kilobytes(int64(fs.Bavail) * int64(fs.Bsize) >> 10)
+	return events.Kilobytes(fs.Bavail * uint64(fs.Bsize) >> 10)
 }
 
 // GPUs lists the NVIDIA devices as CUDA_VISIBLE_DEVICES names them. Where the

@@ -159,7 +159,7 @@ func (f *family) charge(used *unix.Rusage) {
 	// Until it execs, a child shares the supervisor's memory, and its peak starts from there.
 	var own unix.Rusage
 	if unix.Getrusage(unix.RUSAGE_SELF, &own) == nil && used.Maxrss > own.Maxrss {
-		usage.PeakMemory = megabytes(int64(used.Maxrss))
+		usage.PeakMemory = megabytes(used.Maxrss)
 	}
 	f.usage = f.usage.Plus(usage)
 }

@@ -145,4 +145,6 @@ func ReadStat(pid int) func(field int) int64 {
 	}
 }
 
-func megabytes(kilobytes int64) events.Megabytes { return events.Megabytes((kilobytes + 1023) / 1024) }
+func megabytes[N int32 | int64](kilobytes N) events.Megabytes {
+	return (events.Megabytes(kilobytes) + 1023) / 1024
+}
