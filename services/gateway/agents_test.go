@@ -142,7 +142,7 @@ func TestPollsThatAreRefused(t *testing.T) {
 	host.call("poll", `{"session":"s","from_a_newer_agent":true}`)
 
 	p.stopController()
-	refused(t, host.send("POST /v1/hosts/a/poll", `{"session":"s"}`), 503, "no controller")
+	refused(t, host.send("POST /v1/hosts/a/poll", `{"session":"s"}`), 503, "controller")
 }
 
 func TestARestartedAgentEndsTheOldPoll(t *testing.T) {

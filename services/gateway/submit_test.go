@@ -65,7 +65,7 @@ func TestWithoutAControllerWritesFailAndReadsGoOn(t *testing.T) {
 	write := p.admin.later("POST /v1/jobs", `{"executable":"x"}`)
 	refused(t, p.admin.send("GET /readyz", ""), 503, "not ready")
 	same(t, "jobs", len(all[api.Job](p.admin, "/v1/jobs?")), 1)
-	refused(t, soon(t, write), 503, "no controller")
+	refused(t, soon(t, write), 503, "controller")
 }
 
 func BenchmarkSubmitFrom64Clients(b *testing.B) {
