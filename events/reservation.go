@@ -9,12 +9,18 @@ type ReservationMade struct {
 	Job JobID `json:"job"`
 	// Start is when the job is expected to fit.
 	Start time.Time `json:"start"`
+	// Since is when the job got its reservation, and Due the Start that it was
+	// given then. Both carry over when the reservation is made again.
+	Since time.Time `json:"since"`
+	Due   time.Time `json:"due"`
 	// Expires is when the reservation stops counting, unless it is made again.
 	Expires time.Time            `json:"expires"`
 	Slots   []ReservedSlot       `json:"slots,omitempty"`
 	Limits  map[LimitName]Amount `json:"limits,omitempty"`
 	// Strict keeps other jobs off what is reserved, however short they seem.
 	Strict bool `json:"strict,omitempty"`
+	// Preempts says that running jobs are being stopped to make the room.
+	Preempts bool `json:"preempts,omitempty"`
 }
 
 // ReservedSlot is a reservation's part of one slot.

@@ -13,6 +13,8 @@ type Env struct {
 	Seed uint64
 	// ClockRead is set by an evaluation that reads Now. The caller resets it.
 	ClockRead bool
+	// Steps adds up the work of evaluations, for a caller that bounds many of them.
+	Steps int
 }
 
 // The budget of one evaluation. A step is a node of the expression, a few
@@ -44,8 +46,9 @@ func (e *Expr) Eval(env *Env) Value {
 		ev.Env = *env
 	}
 	v := ev.eval(e, place{})
-	if env != nil && ev.ClockRead {
-		env.ClockRead = true
+	if env != nil {
+		env.ClockRead = ev.ClockRead
+		env.Steps += maxSteps - max(ev.steps, 0)
 	}
 	if ev.steps < 0 {
 		return Error()

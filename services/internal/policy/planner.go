@@ -1,117 +1,88 @@
-// Package policy says what is best: which waiting jobs should start, and where.
+// Package policy says what is best: which jobs start where, which get a
+// reservation, and which must make room.
+//
+// It is pure. A plan depends on the state and the time alone, and any part of
+// it may be dropped: a [Planner] keeps only indexes, which it brings up to date
+// from the state at the cost of what changed.
+//
+// A pass walks the waiting jobs in fair order. A job that fits starts. One that
+// does not gets a hold on what it needs, and the jobs behind it may use that
+// only if they are expected to end in time. A hold that has mattered is
+// recorded as a reservation.
 package policy
 
 import (
-	"slices"
 	"time"
 
-	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/rules"
 )
 
-// Planner plans for one state, which it never changes.
-type Planner struct{}
-
-// NewPlanner returns a planner.
-func NewPlanner() *Planner { return new(Planner) }
-
-// Options bound a plan.
+// Options bound a pass.
 type Options struct {
-	Gangs     bool
+	// Gangs is false to plan as if no parallel job were queued.
+	Gangs bool
+	// MaxStarts bounds the jobs that one pass starts. Zero is no bound.
 	MaxStarts int
 }
 
-// Plan is what should be done now.
+// Plan is the outcome of a pass. Each half is valid without the other.
 type Plan struct {
 	Serial, Gangs rules.Proposal
-	Wake          time.Time
-	More          bool
+	// Wake, unless it is zero, is when to plan again though no event has come.
+	Wake time.Time
+	// More says that MaxStarts cut the pass short.
+	More bool
 }
 
-// Plan starts jobs in order of submission, on the first slots that fit.
-func (*Planner) Plan(s *projection.State, now time.Time, opts Options) (plan Plan) {
-	var queues []*projection.Queue
-	for _, a := range s.Accounts() {
-		queues = append(queues, a.Queues...)
+// Planner follows one state. One goroutine may use it.
+type Planner struct {
+	state   *projection.State
+	seq     events.Seq
+	policy  events.Policy
+	pool    *pool
+	matcher *matcher
+	backlog *backlog
+	passes  uint64
+	// settled says that the last pass had nothing to propose, with these
+	// options and until wake.
+	settled bool
+	options Options
+	wake    time.Time
+}
+
+// NewPlanner returns a planner that has seen no state.
+func NewPlanner() *Planner { return new(Planner) }
+
+// Plan makes one pass. It does not change the state.
+func (p *Planner) Plan(s *projection.State, now time.Time, opts Options) Plan {
+	now = now.Round(0).UTC()
+	news := p.catchUp(s, now)
+	due := !p.wake.IsZero() && !now.Before(p.wake)
+	if p.settled && !news && !due && opts.Gangs == p.options.Gangs {
+		return Plan{Wake: p.wake}
 	}
-	slices.SortFunc(queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
-	p := pass{s, now, map[*projection.Slot]events.Resources{}, map[events.LimitName]projection.Millionths{}}
-	for _, q := range queues {
-		if q.Universe != events.Parallel {
-			p.drain(q, &plan.Serial)
-		} else if opts.Gangs {
-			p.drain(q, &plan.Gangs)
-		}
-	}
+	plan := p.newPass(now, opts).run()
+	p.settled = plan.Serial.Empty() && plan.Gangs.Empty()
+	p.options, p.wake = opts, plan.Wake
 	return plan
 }
 
-type pass struct {
-	state  *projection.State
-	now    time.Time
-	taken  map[*projection.Slot]events.Resources
-	limits map[events.LimitName]projection.Millionths
+// catchUp brings the indexes up to date, and undoes what the last pass assumed.
+// It reports whether a pass could find anything new.
+func (p *Planner) catchUp(s *projection.State, now time.Time) (news bool) {
+	if p.state != s || p.pool.layout != s.Layout || p.policy != s.Config.Policy {
+		p.follow(s)
+	}
+	p.matcher.begin(now)
+	change := p.pool.catchUp(p.seq, now)
+	news = p.backlog.catchUp(p.seq, change, now)
+	p.seq = s.Seq
+	return news || p.pool.ranking > 0 || len(change.all) > 0 && len(s.Reservations()) > 0
 }
 
-func (p *pass) drain(q *projection.Queue, into *rules.Proposal) {
-	for _, j := range q.Jobs {
-		for i := range j.Count {
-			nodes := p.place(q)
-			if nodes == nil {
-				return
-			}
-			into.Starts = append(into.Starts, rules.Start{Job: j.One(j.ID.Proc + i).ID, Nodes: nodes})
-		}
-	}
-}
-
-func (p *pass) place(q *projection.Queue) (nodes []rules.Placement) {
-	for _, use := range q.Limits {
-		if size, ok := p.state.LimitSize(use.Name); ok && p.state.LimitInUse(use.Name)+p.limits[use.Name]+use.Amount > size {
-			return nil
-		}
-	}
-	mine := map[*projection.Slot]events.Resources{}
-	for _, part := range q.Parts {
-		for range part.Nodes {
-			place, ok := p.find(q, part, mine)
-			if !ok {
-				return nil
-			}
-			nodes = append(nodes, place)
-		}
-	}
-	for slot, taken := range mine {
-		p.taken[slot] = p.taken[slot].Plus(taken)
-	}
-	for _, use := range q.Limits {
-		p.limits[use.Name] += use.Amount
-	}
-	return nodes
-}
-
-func (p *pass) find(q *projection.Queue, part projection.Part, mine map[*projection.Slot]events.Resources) (rules.Placement, bool) {
-	for _, h := range p.state.Hosts() {
-		if !h.Open() || q.Domain != "" && q.Domain != h.Class.Domain {
-			continue
-		}
-		if q.Universe == events.Local {
-			return rules.Placement{Host: h.Name}, true
-		}
-		for _, slot := range h.Slots {
-			ad := &projection.SlotAd{Slot: slot, Free: slot.Free().Minus(p.taken[slot]).Minus(mine[slot])}
-			if ad.Free.Covers(part.Request) && (q.Universe != events.Parallel || slot.Class.Dedicated) &&
-				p.holds(part.Profile.Requirements, part.Profile.Ad, ad) && p.holds(slot.Class.Start, ad, part.Profile.Ad) {
-				mine[slot] = mine[slot].Plus(slot.Takes(part.Request))
-				return rules.Placement{Host: h.Name, Slot: slot.Number}, true
-			}
-		}
-	}
-	return rules.Placement{}, false
-}
-
-func (p *pass) holds(expr *classad.Expr, my, target classad.Scope) bool {
-	return expr == nil || expr.Eval(&classad.Env{My: my, Target: target, Now: p.now}).IsTrue()
+func (p *Planner) follow(s *projection.State) {
+	m := newMatcher()
+	*p = Planner{state: s, policy: s.Config.Policy, matcher: m, pool: newPool(s), backlog: newBacklog(s, m)}
 }

@@ -32,6 +32,14 @@ type Ledger struct {
 	// Usage is the decayed use of cores as of UsageAt.
 	Usage   float64   `json:"usage"`
 	UsageAt time.Time `json:"usage_at"`
+	// Work is the decayed core-seconds as of UsageAt. Unlike Usage it has no
+	// floor, so it tells users apart long before a half-life has passed.
+	Work float64 `json:"work,omitempty"`
+	// Lately is the use of cores as of UsageAt, averaged over the pool's horizon.
+	Lately float64 `json:"lately,omitempty"`
+	// Runs has its last run times: at any width, and then for each recent width.
+	// Snapshots share it, so it is replaced and never changed.
+	Runs []LastRuns `json:"runs,omitempty"`
 }
 
 // Accounts returns every account, in order of name.
@@ -49,6 +57,25 @@ func (s *State) Account(name events.UserName) *Account {
 func (s *State) Usage(a *Account, now time.Time) float64 {
 	kept := math.Exp2(-max(now.Sub(a.UsageAt).Seconds(), 0) / float64(s.Config.PriorityHalflife))
 	return max(kept*a.Usage+(1-kept)*float64(a.CPUs), leastUsage)
+}
+
+// Work returns the account's decayed core-seconds at a time.
+func (s *State) Work(a *Account, now time.Time) float64 {
+	lifetime := float64(s.Config.PriorityHalflife) / math.Ln2
+	return a.approach(a.Work/lifetime, lifetime, now) * lifetime
+}
+
+// Lately returns the cores that the account has held of late, on average.
+func (s *State) Lately(a *Account, now time.Time) float64 {
+	return a.approach(a.Lately, float64(s.RunTimes.Horizon()), now)
+}
+
+// approach moves an average as of UsageAt towards the cores that are held.
+func (a *Account) approach(average, lifetime float64, now time.Time) float64 {
+	if lifetime <= 0 {
+		return float64(a.CPUs)
+	}
+	return average - math.Expm1(-max(now.Sub(a.UsageAt).Seconds(), 0)/lifetime)*(float64(a.CPUs)-average)
 }
 
 // Factor returns the account's own priority factor, else that of its nearest
@@ -84,6 +111,7 @@ func (s *State) account(name events.UserName) *Account {
 // charge changes the cores that an account holds.
 func (s *State) charge(a *Account, cpus int) {
 	if !a.UsageAt.Equal(s.Time) {
+		a.Work, a.Lately = s.Work(a, s.Time), s.Lately(a, s.Time)
 		a.Usage, a.UsageAt = s.Usage(a, s.Time), s.Time
 	}
 	a.CPUs += cpus

@@ -18,6 +18,10 @@ type Attempt struct {
 	Nodes   []Node     `json:"nodes"`
 	// Live counts the nodes that have a claim.
 	Live int `json:"-"`
+	// MatchedAt is when it began, and Predicted how long it was then expected to
+	// run from past jobs, or 0 if there were none.
+	MatchedAt time.Time      `json:"matched_at"`
+	Predicted events.Seconds `json:"predicted_s,omitempty"`
 	// StartedAt is zero until the claims are activated.
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// Deadline is when its allowed duration ends, or zero.
@@ -100,6 +104,7 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 	j.Spec = j.Spec.unpacked()
 	j.Attempt = &Attempt{Spec: j.Spec, Limits: limitUses(e.Limits), Nodes: make([]Node, e.Nodes)}
 	s.beginAttempt(j)
+	j.Attempt.MatchedAt, j.Attempt.Predicted = s.Time, s.Predict(j.Attempt.Account, j.Spec.width())
 	s.file(j)
 	return j, nil
 }
@@ -108,6 +113,7 @@ func (s *State) beginAttempt(j *Job) {
 	a := j.Attempt
 	a.Account = s.account(cmp.Or(a.Spec.Get().AccountingGroup, j.Origin.Owner))
 	s.useLimits(a.Limits, 1)
+	s.holdLimits(j)
 }
 
 func (s *State) start(j *Job) {
@@ -178,6 +184,7 @@ func (s *State) lastNodeGone(j *Job) {
 		past.Usage, past.Nodes, past.Exit = past.Usage.Plus(a.Usage), a.places(), a.Exit()
 		if past.Exit != nil {
 			past.Exits++
+			s.noteRunTime(a)
 		}
 	}
 	if j.State == events.Held || j.State == events.Removed {
@@ -188,6 +195,7 @@ func (s *State) lastNodeGone(j *Job) {
 
 func (s *State) endAttempt(j *Job) {
 	s.useLimits(j.Attempt.Limits, -1)
+	s.returnLimits(j)
 	j.Attempt = nil
 }
 

@@ -56,6 +56,17 @@ func (q *Queue) Nodes() (nodes int) {
 // an event, newest first. It does not yield those that have been dropped.
 func (s *State) ChangedQueues(after events.Seq) iter.Seq[*Queue] { return s.recentQueues.after(after) }
 
+// QueueCount returns how many queues there are.
+func (s *State) QueueCount() int { return len(s.queues) }
+
+// Width returns the cores that each of the jobs asks for in all.
+func (q *Queue) Width() (cpus int) {
+	for _, part := range q.Parts {
+		cpus += part.Nodes * part.Request.CPUs
+	}
+	return cpus
+}
+
 // enqueue puts idle jobs in their queue, or returns why it cannot.
 func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 	first := spec.Get()

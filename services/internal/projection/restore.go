@@ -89,7 +89,7 @@ func (snap *Snapshot) State() (*State, error) {
 func (s *State) restoreHead(head *snapshotHead) error {
 	s.Seq, s.Time, s.Config, s.Configured = head.Seq, head.Time, head.Config, head.Configured
 	s.FormerLease, s.LastCluster, s.LastClaim = head.FormerLease, head.LastCluster, head.LastClaim
-	s.counts, s.reservations = head.Counts, head.Reservations
+	s.counts, s.reservations, s.RunTimes = head.Counts, head.Reservations, head.RunTimes
 	maps.Copy(s.limitsSet, head.Limits)
 	for _, ledger := range head.Accounts {
 		s.account(ledger.Name).Ledger = ledger

@@ -36,6 +36,7 @@ type snapshotHead struct {
 	LastClaim    events.ClaimID                     `json:"last_claim"`
 	Counts       Counts                             `json:"counts"`
 	Clusters     int                                `json:"clusters"`
+	RunTimes     RunTimes                           `json:"run_times"`
 	Accounts     []Ledger                           `json:"accounts"`
 	Hosts        []snapshotHost                     `json:"hosts"`
 	Claims       []snapshotClaim                    `json:"claims"`
@@ -111,7 +112,7 @@ func (s *State) snapshotHead() snapshotHead {
 	head := snapshotHead{
 		Version: snapshotVersion, Seq: s.Seq, Time: s.Time, Config: s.Config, Configured: s.Configured,
 		FormerLease: s.FormerLease, LastCluster: s.LastCluster, LastClaim: s.LastClaim, Counts: s.counts,
-		Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
+		RunTimes: s.RunTimes, Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
 	}
 	for _, a := range s.accounts {

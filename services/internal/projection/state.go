@@ -29,6 +29,8 @@ type State struct {
 	LastClaim   events.ClaimID
 	// QueuedGangs counts the parallel jobs in queues.
 	QueuedGangs int
+	// RunTimes sums up how long recent jobs ran.
+	RunTimes RunTimes
 	// Layout changes when a slot ceases to exist, which ChangedSlots cannot tell.
 	Layout uint64
 	// Effects, if a caller sets it, collects what events bring about.
@@ -60,6 +62,7 @@ type State struct {
 
 	limitsSet   map[events.LimitName]events.Amount
 	limitsInUse map[events.LimitName]Millionths
+	holders     map[events.LimitName]map[*Job]struct{}
 	tokens      map[events.Digest]*Token
 	jobTokens   map[events.Digest]*Claim
 	receipts    receipts
@@ -95,6 +98,7 @@ func New() *State {
 		claims:      map[events.ClaimID]*Claim{},
 		limitsSet:   map[events.LimitName]events.Amount{},
 		limitsInUse: map[events.LimitName]Millionths{},
+		holders:     map[events.LimitName]map[*Job]struct{}{},
 		tokens:      map[events.Digest]*Token{},
 		jobTokens:   map[events.Digest]*Claim{},
 	}

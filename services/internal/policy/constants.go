@@ -1,0 +1,33 @@
+package policy
+
+import "time"
+
+// Waits are counted in horizons, the time that the pool takes to drain, so the
+// policy is the same for jobs of seconds as for jobs of days.
+var (
+	// patienceHorizons is how long a job gives way to smaller ones.
+	patienceHorizons = 3.0
+	// graceHorizons is how late backfill may make a reserved job before its
+	// reservation turns strict.
+	graceHorizons = 2.0
+	// debtWeight is what a core-second of past use counts beside one of a job's area.
+	debtWeight = 0.1
+)
+
+const (
+	// shutOutLengths keeps every share above zero: an account that has had no
+	// core for this many horizons, or lengths of its job, goes first.
+	shutOutLengths = 16
+	// unknownRunTime stands for a run time until some job has ended.
+	unknownRunTime = 3600
+
+	// maxHolds and maxPreemptors bound the jobs for which one pass sets slots aside.
+	maxHolds      = 16
+	maxPreemptors = 256
+	maxLocalJobs  = 200
+
+	// retryPause is the wait for a pass that has left work undone, and
+	// handoverPause that for the other half of a plan to be carried out.
+	retryPause    = 10 * time.Millisecond
+	handoverPause = 100 * time.Millisecond
+)

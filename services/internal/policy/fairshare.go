@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"math"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/projection"
+)
+
+// user is an account with its lanes.
+type user struct {
+	*projection.Account
+	lanes []*lane
+	// place is its index among the waiting users.
+	place int
+
+	// The rest lasts for one pass.
+	Share
+	line heap[*lane]
+	// standing and then score order users by their next jobs.
+	standing standing
+	score    float64
+}
+
+// Share is where an account stands among those that have jobs waiting.
+type Share struct {
+	// Due is its share of the pool's cores, and Held what it has.
+	Due  float64
+	Held int
+	// debt is its past use of cores times its factor, in units of the lowest factor.
+	debt float64
+}
+
+// Over reports whether the account has all that is due to it.
+func (s Share) Over() bool { return s.Held > 0 && float64(s.Held) >= s.Due }
+
+// Shares divides cores among accounts, in proportion to 1 / (usage × factor²).
+// Accounts that always have work then settle at shares of 1 / factor.
+func Shares(s *projection.State, accounts []*projection.Account, cpus int, now time.Time) []Share {
+	shares := make([]Share, len(accounts))
+	lowest := math.Inf(1)
+	for _, a := range accounts {
+		lowest = min(lowest, s.Factor(a))
+	}
+	// Nobody counts as having run less than one job, so no weight is infinite.
+	leastWork := max(s.RunTimes.Mean, time.Millisecond.Seconds())
+	var sum float64
+	for i, a := range accounts {
+		work, factor := s.Work(a, now), s.Factor(a)/lowest
+		shares[i] = Share{Due: 1 / (max(work, leastWork) * factor * factor), Held: a.CPUs, debt: work * factor}
+		sum += shares[i].Due
+	}
+	for i := range shares {
+		shares[i].Due *= float64(cpus) / sum
+	}
+	return shares
+}
+
+// standing is the first thing that orders users.
+type standing uint8
+
+const (
+	// shutOut has had no core for far longer than its job would run.
+	shutOut standing = iota
+	// owed has a wide job that is overdue, and has been below its share.
+	owed
+	belowShare
+	overShare
+)
+
+func userFirst(a, b *user) bool {
+	switch {
+	case a.standing != b.standing:
+		return a.standing < b.standing
+	case a.score != b.score:
+		return a.score < b.score
+	default:
+		return a.line.items[0].next.head.Compare(b.line.items[0].next.head) < 0
+	}
+}
+
+// rate places a user by its next job.
+//
+// Whole cores cannot follow a share exactly, so past use decides among users
+// below theirs, which evens out the rounding over time. The job's area is added
+// to it, and decides among users who have used little.
+func (ps *pass) rate(u *user) {
+	l := u.line.items[0]
+	switch {
+	case ps.policy != events.PolicyDefault:
+		u.standing, u.score = belowShare, 0
+	case u.Over():
+		u.standing, u.score = overShare, float64(u.Held)/u.Due
+	case l.overdue && ps.isShutOut(u, l):
+		u.standing, u.score = shutOut, 0
+	case l.overdue && l.width > 1 && ps.state.Lately(u.Account, ps.now) < u.Due:
+		u.standing, u.score = owed, u.debt
+	default:
+		u.standing, u.score = belowShare, debtWeight*u.debt+l.area
+	}
+}
+
+func (ps *pass) isShutOut(u *user, l *lane) bool {
+	length := max(events.Seconds(likely(l.next.Estimate, l.predicted)), ps.state.RunTimes.Horizon())
+	return u.Held == 0 && ps.state.RunTimes.Count > 0 && u.Work > 0 && ps.now.Sub(u.UsageAt) > (shutOutLengths*length).Duration()
+}
+
+// fairOrder returns the users that have a job to try.
+func (ps *pass) fairOrder() heap[*user] {
+	order := heap[*user]{first: userFirst}
+	var accounts []*projection.Account
+	// In order of name, so that sums round alike in every planner.
+	for _, u := range ps.backlog.byName() {
+		if ps.line(u) {
+			order.items, accounts = append(order.items, u), append(accounts, u.Account)
+		}
+	}
+	for i, share := range Shares(ps.state, accounts, ps.pool.cpus, ps.now) {
+		u := order.items[i]
+		u.Share = share
+		u.Held += ps.given[u]
+		ps.rate(u)
+	}
+	order.order()
+	return order
+}
