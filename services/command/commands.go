@@ -11,6 +11,7 @@ func Commands() []*cobra.Command {
 		newServerCommand(),
 		newAgentCommand(),
 		newConfigCommand(),
+		newSimCommand(),
 		newAuditCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),

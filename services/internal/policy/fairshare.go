@@ -94,7 +94,7 @@ func (ps *pass) rate(u *user) {
 		u.standing, u.score = overShare, float64(u.Held)/u.Due
 	case l.overdue && ps.isShutOut(u, l):
 		u.standing, u.score = shutOut, 0
-	case l.overdue && l.width > 1 && ps.state.Lately(u.Account, ps.now) < u.Due:
+	case l.overdue && l.width > 1 && ps.state.Lately(u.Account, ps.now) < max(u.Due, float64(l.width)/2):
 		u.standing, u.score = owed, u.debt
 	default:
 		u.standing, u.score = belowShare, debtWeight*u.debt+l.area
