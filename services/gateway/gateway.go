@@ -150,6 +150,7 @@ func (g *gateway) router() http.Handler {
 		g.tunnelRoutes(),
 		g.outputRoutes(),
 		g.fileRoutes(),
+		g.dashboardRoutes(),
 	)
 	g.schemas = describe(routes)
 	router := echo.New()

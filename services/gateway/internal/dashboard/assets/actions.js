@@ -1,0 +1,27 @@
+// Hold, release and remove.
+import { request } from "./api.js";
+import { el } from "./dom.js";
+
+export function actions(id, me, refresh) {
+  const error = el("span.bad", { role: "alert" });
+  const send = (method, path) => async () => {
+    confirm.close();
+    error.textContent = await request(`jobs/${id}${path}`, {}, { method }).then(() => "", (refusal) => refusal.message);
+    refresh();
+  };
+  const confirm = el("dialog.card", el("h2", `Remove job ${id}?`), el("p.muted", "It is stopped and leaves the queue for good."),
+    el("div.row", el("button", { onclick: () => confirm.close() }, "Keep it"), el("button.bad", { id: "confirm", onclick: send("DELETE", "") }, "Remove")));
+  const hold = el("button", { id: "hold", onclick: send("POST", "/hold") }, "Hold");
+  const release = el("button", { id: "release", onclick: send("POST", "/release") }, "Release");
+  const remove = el("button.bad", { id: "remove", onclick: () => confirm.showModal() }, "Remove");
+  const root = el("div.row", { hidden: true }, error, hold, release, remove, confirm);
+  return {
+    root,
+    show(job, past) {
+      const mine = me.role === "admin" || (me.role === "user" && me.name === job.owner);
+      root.hidden = past || !mine || job.state === "completed" || job.state === "removed";
+      hold.disabled = job.state === "held";
+      release.disabled = !hold.disabled;
+    },
+  };
+}

@@ -1,0 +1,88 @@
+// The scene of the pool: a tile for each host, and in it a square for each core.
+import { ownerColour } from "./colours.js";
+import { count, number } from "./format.js";
+import { owner } from "./parts.js";
+import { block, hatch, label, outline } from "./pen.js";
+import { change } from "./route.js";
+
+// From roomy to tight. The first with which the map fits on a screen is used.
+const sizes = [
+  { cell: 30, pad: 10, gap: 10, named: true },
+  { cell: 20, pad: 8, gap: 8, named: true },
+  { cell: 14, pad: 7, gap: 8, named: true },
+  { cell: 10, pad: 6, gap: 6, named: true },
+  { cell: 7, pad: 3, gap: 4 },
+  { cell: 5, pad: 3, gap: 3 },
+  { cell: 3, pad: 2, gap: 3 },
+  { cell: 2, pad: 2, gap: 2 },
+];
+const screenful = 680;
+const textLine = 17;
+// In a larger host, a square stands for several cores.
+const mostCells = 128;
+
+function arrange(tiles, width, size) {
+  const cells = Math.min(mostCells, Math.max(1, ...tiles.map((tile) => tile.cpus)));
+  const wide = size.named ? Math.max(Math.ceil(80 / size.cell), Math.min(cells, cells > 64 ? 16 : 8)) : Math.ceil(Math.sqrt(cells));
+  const columns = Math.max(1, Math.floor((width + size.gap) / (wide * size.cell + 2 * size.pad + size.gap)));
+  const pitch = Math.floor((width + size.gap) / columns);
+  const h = Math.ceil(cells / wide) * size.cell + 2 * size.pad + (size.named ? 2 * textLine : 0);
+  const w = size.named ? pitch - size.gap : wide * size.cell + 2 * size.pad;
+  return { ...size, wide, columns, pitch, w, h, height: Math.ceil(tiles.length / columns) * (h + size.gap) };
+}
+
+function paintCores(pen, ink, tile, { x, y }, { cell, wide }) {
+  const cells = Math.min(tile.cpus, mostCells), side = cell - (cell > 12 ? 2 : cell > 3 ? 1 : 0);
+  let drawn = 0, held = 0;
+  const paintUpTo = (end, colour) => {
+    pen.fillStyle = colour;
+    for (; drawn < Math.min(end, cells); drawn++) pen.fillRect(x + (drawn % wide) * cell, y + Math.floor(drawn / wide) * cell, side, side);
+  };
+  for (const holding of tile.holdings ?? []) {
+    held += holding.cpus;
+    paintUpTo(Math.ceil((held * cells) / tile.cpus), ownerColour(holding.owner));
+  }
+  paintUpTo(cells, ink.free);
+}
+
+function paintTile(pen, ink, mark, grid) {
+  const { tile } = mark, { pad, named } = grid;
+  const tone = { Exhausted: ink.warn, Absent: ink.bad, Drained: ink.muted, Owner: ink.muted }[tile.state];
+  const cores = { x: mark.x + pad, y: mark.y + pad + (named ? textLine : 0) };
+  paintCores(pen, ink, tile, cores, grid);
+  if (tone && tile.state !== "Exhausted") {
+    hatch(pen, tone, named ? { ...cores, w: mark.w - 2 * pad, h: mark.h - 2 * pad - 2 * textLine } : mark);
+  }
+  outline(pen, tone ?? ink.line, mark, { radius: named ? 6 : 2 });
+  if (!named) return;
+  const room = mark.w - 2 * pad;
+  const free = tile.detail?.startsWith("reserved") ? "reserved" : "free";
+  label(pen, ink.text, tile.name, cores.x, mark.y + pad + 6, { room });
+  label(pen, tone ?? ink.muted, tone ? tile.state : `${number(tile.free_cpus)} ${free}`, cores.x, mark.y + mark.h - pad - 5, { room });
+}
+
+const describe = (tile) => [
+  tile.name,
+  [tile.state, tile.detail].filter(Boolean).join(": "),
+  `${number(tile.free_cpus)} of ${count(tile.cpus, "CPU")} free`,
+  ...(tile.holdings ?? []).slice(0, 12).map((holding) => [owner(holding.owner), `: ${count(holding.cpus, "CPU")}`]),
+];
+
+export const hostMap = (tiles, chosen) => (width) => {
+  const grids = sizes.map((size) => arrange(tiles, width, size));
+  const grid = grids.find(({ height }) => height <= screenful) ?? grids.at(-1);
+  const marks = tiles.map((tile, i) => ({
+    x: (i % grid.columns) * grid.pitch, y: Math.floor(i / grid.columns) * (grid.h + grid.gap), w: grid.w, h: grid.h,
+    id: tile.name, tile, lines: () => describe(tile), open: () => change({ host: tile.name === chosen ? "" : tile.name }),
+  }));
+  return {
+    height: grid.height, marks,
+    paint(pen, ink, picked) {
+      block(pen, ink.card, { x: 0, y: 0, w: width, h: grid.height });
+      for (const mark of marks) {
+        paintTile(pen, ink, mark, grid);
+        if (mark === picked || mark.id === chosen) outline(pen, ink.accent, mark, { width: 2, radius: grid.named ? 6 : 2 });
+      }
+    },
+  };
+};

@@ -1,0 +1,72 @@
+// The queue, a page at a time, with the reason beside each job that waits.
+import { Problem } from "./api.js";
+import { el, fill } from "./dom.js";
+import { between, exit, memory, number } from "./format.js";
+import { filter, hostLink, jobBadge, jobLink, owner, pager, refilter, table } from "./parts.js";
+
+const pageRows = 50;
+const askedAtOnce = 3;
+const inQueue = "idle,running,suspended,held";
+const choices = [
+  ["", "In the queue"], ["idle", "Idle"], ["running,suspended", "Running"], ["held", "Held"],
+  ["completed,removed", "Finished"], [`${inQueue},completed,removed`, "All jobs"],
+];
+
+function status(row, why) {
+  if (row.state === "idle") return why && el(why.never ? "span.bad" : "span", why.summary);
+  if (row.state === "held") return row.hold_reason;
+  if (row.state === "completed") return el("span.muted", exit(row));
+  return row.host && [el("span.muted", "on "), hostLink(row.host), row.nodes > 1 && el("span.muted", ` and ${row.nodes - 1} more`)];
+}
+
+const columns = (now, whys) => [
+  ["Job", (row) => [jobLink(row.id), row.count > 1 && el("span.muted", ` and ${number(row.count - 1)} more`)]],
+  ["Owner", (row) => owner(row.owner)],
+  ["Name", (row) => row.name],
+  ["State", jobBadge],
+  ["For", (row) => between(row.since, now), ".number"],
+  ["CPUs", (row) => (row.nodes > 1 ? `${row.nodes} × ${row.cpus}` : row.cpus), ".number"],
+  ["Memory", (row) => memory(row.memory_mb), ".number"],
+  ["Where, or why not", (row) => status(row, whys.get(row.id)), ".prose"],
+];
+
+async function explain(frame, rows) {
+  const whys = new Map(), waiting = rows.filter((row) => row.state === "idle").values();
+  const ask = async () => {
+    for (const { id } of waiting) {
+      whys.set(id, await frame.get(`jobs/${id}/why`).catch((error) => {
+        if (error instanceof Problem) return { summary: error.message };
+        throw error;
+      }));
+    }
+  };
+  await Promise.all(Array.from({ length: askedAtOnce }, ask));
+  return whys;
+}
+
+export function queueView() {
+  const [list, pages] = [el("div"), pager()];
+  const select = (name, label, options) =>
+    el("select", { name, "aria-label": label, onchange: refilter }, options.map(([value, text]) => el("option", { value }, text)));
+  const constraint = filter("constraint", "Constraint, such as RequestCpus > 4");
+  constraint.classList.add("grow");
+  // A cursor only leads on, so the way back is remembered.
+  const before = new Map();
+  let whys = new Map();
+  return {
+    root: el("section.card",
+      el("div.row", select("state", "State", choices), filter("owner", "Owner"), filter("cluster", "Cluster"), constraint,
+        select("order", "Order", [["", "Newest first"], ["asc", "Oldest first"]])),
+      list, pages.root),
+    async update(frame) {
+      const { state = inQueue, order = "desc", page = "", owner, cluster, constraint } = frame.params;
+      const { items, next } = await frame.get("dashboard/queue", { state, order, owner, cluster, constraint, after: page, limit: pageRows });
+      const show = () => fill(list, table(columns(frame.now, whys), items, next ? "No match so far. Next searches on." : "No job matches."));
+      before.set(next, page);
+      pages.show(page ? before.get(page) ?? "" : undefined, next, "");
+      show();
+      whys = await explain(frame, items);
+      show();
+    },
+  };
+}

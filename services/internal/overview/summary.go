@@ -1,0 +1,43 @@
+// Package overview condenses a pool into what the dashboard draws.
+//
+// It is pure, and what it returns points to nothing that a later event changes.
+// An answer grows with the hosts that it shows, and not with the queue.
+package overview
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/projection"
+)
+
+// Summary is the pool in a few figures.
+type Summary struct {
+	Seq     events.Seq        `json:"seq"`
+	Now     time.Time         `json:"now"`
+	Jobs    projection.Counts `json:"jobs"`
+	Hosts   int               `json:"hosts"`
+	Drained int               `json:"drained"`
+	Absent  int               `json:"absent"`
+	CPUs    int               `json:"cpus" doc:"Those of the hosts that are not absent."`
+	Busy    int               `json:"busy_cpus"`
+}
+
+// Summarize adds up a state.
+func Summarize(s *projection.State, now time.Time) Summary {
+	summary := Summary{Seq: s.Seq, Now: now.UTC(), Jobs: s.Counts(), Hosts: len(s.Hosts())}
+	for _, h := range s.Hosts() {
+		if h.Absent {
+			summary.Absent++
+			continue
+		}
+		if h.Drained {
+			summary.Drained++
+		}
+		for _, slot := range h.Slots {
+			summary.CPUs += slot.Total.CPUs
+			summary.Busy += slot.Used.CPUs
+		}
+	}
+	return summary
+}
