@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 	"github.com/roost-sched/roost/sdk/cli"
 	"github.com/roost-sched/roost/services/agent"
@@ -148,6 +150,13 @@ func (u *up) show(ctx context.Context, at address, batch *cli.Batch) error {
 	if u.configFile != "" {
 		fmt.Fprintf(u.stdout, "Configuration: %s\n", u.configFile)
 	}
+	if !u.exitWhenDone {
+		link, err := signInLink(ctx, client, at.url)
+		if err != nil {
+			return fmt.Errorf("making the dashboard's link: %w", err)
+		}
+		fmt.Fprintf(u.stdout, "Dashboard: %s\n", link)
+	}
 	succeeded, err := batch.Run(ctx, client, u.stdout, u.stderr)
 	switch {
 	case err != nil:
@@ -158,4 +167,17 @@ func (u *up) show(ctx context.Context, at address, batch *cli.Batch) error {
 		return errors.New("not every job succeeded")
 	}
 	return nil
+}
+
+// linkLife is how long the dashboard's link signs in: a terminal keeps what it shows.
+const linkLife events.Seconds = 12 * 3600
+
+// signInLink has a token of its own in the fragment, which a browser never sends.
+func signInLink(ctx context.Context, client *sdk.Client, url string) (string, error) {
+	me, err := client.WhoAmI(ctx)
+	if err != nil {
+		return "", err
+	}
+	token, err := client.CreateToken(ctx, api.TokenRequest{Name: me.Name, Role: me.Role, ExpiresIn: linkLife})
+	return url + "/#token=" + token.Token, err
 }
