@@ -82,6 +82,11 @@ type JobRemoved struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// JobDismissed lets go of completed jobs that leave_in_queue kept in view.
+type JobDismissed struct {
+	JobRange
+}
+
 // JobEdited changes jobs' specs. An attempt that is under way keeps the
 // resources and limits that it has.
 type JobEdited struct {

@@ -10,6 +10,7 @@ const (
 	TypeJobReleased       Type = "job.released"
 	TypeJobRemoved        Type = "job.removed"
 	TypeJobEdited         Type = "job.edited"
+	TypeJobDismissed      Type = "job.dismissed"
 	TypeJobVacating       Type = "job.vacating"
 	TypeJobRequeued       Type = "job.requeued"
 	TypeJobSuspended      Type = "job.suspended"
@@ -51,6 +52,8 @@ func (t Type) New() Data {
 		return new(JobRemoved)
 	case TypeJobEdited:
 		return new(JobEdited)
+	case TypeJobDismissed:
+		return new(JobDismissed)
 	case TypeJobVacating:
 		return new(JobVacating)
 	case TypeJobRequeued:
@@ -126,6 +129,10 @@ func (*JobRemoved) sealed()    {}
 // Type implements [Data].
 func (*JobEdited) Type() Type { return TypeJobEdited }
 func (*JobEdited) sealed()    {}
+
+// Type implements [Data].
+func (*JobDismissed) Type() Type { return TypeJobDismissed }
+func (*JobDismissed) sealed()    {}
 
 // Type implements [Data].
 func (*JobVacating) Type() Type { return TypeJobVacating }

@@ -18,6 +18,8 @@ type JobFilter struct {
 	// Constraint is a ClassAd expression that must be true of the job.
 	Constraint  events.Expression
 	NewestFirst bool
+	// Queued leaves out the finished jobs, but for those that leave_in_queue keeps.
+	Queued bool
 }
 
 // Jobs lists jobs in the order of their ids.
@@ -28,6 +30,7 @@ func (c *Client) Jobs(ctx context.Context, filter JobFilter, options ...ReadOpti
 		unlessZero("cluster", filter.Cluster),
 		ReadOption{"constraint", string(filter.Constraint)},
 		onlyIf(filter.NewestFirst, "order", "desc"),
+		onlyIf(filter.Queued, "queued", "true"),
 	))
 }
 
@@ -77,6 +80,11 @@ func (c *Client) Remove(ctx context.Context, target events.Target, reason string
 	request := get(jobPath(target), nil, ReadOption{"reason", reason})
 	request.Method = http.MethodDelete
 	return answerOf[api.Changed](ctx, c, request)
+}
+
+// Dismiss lets go of completed jobs that leave_in_queue keeps. They stay in the history.
+func (c *Client) Dismiss(ctx context.Context, target events.Target) (api.Changed, error) {
+	return answerOf[api.Changed](ctx, c, transport.Request{Method: http.MethodPost, Path: jobPath(target) + "/dismiss"})
 }
 
 // Edit changes jobs in the queue. An attempt under way keeps what it has.

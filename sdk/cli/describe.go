@@ -22,6 +22,8 @@ func describeJob(data events.Data) string {
 		return because("released", d.Reason)
 	case *events.JobRemoved:
 		return because("removed", d.Reason)
+	case *events.JobDismissed:
+		return "no longer left in the queue"
 	case *events.JobEdited:
 		text, _ := encode(d.Edit) // It was decoded from JSON.
 		return "edited: " + string(text)

@@ -17,6 +17,7 @@ func (g *gateway) controlRoutes() []route {
 			g.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Release: a} })),
 		answers(operation{pattern: "DELETE /v1/jobs/{id}", id: "remove", summary: "Remove a job or a cluster", who: users},
 			g.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Remove: a} })),
+		answers(operation{pattern: "POST /v1/jobs/{id}/dismiss", id: "dismiss", summary: "Let go of completed jobs that leave_in_queue keeps", who: users}, g.dismiss),
 		answers(operation{pattern: "PATCH /v1/jobs/{id}", id: "edit", summary: "Edit a job or a cluster", who: users}, g.edit),
 	}
 }

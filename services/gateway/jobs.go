@@ -94,6 +94,7 @@ type listJobsInput struct {
 	Cluster    *events.ClusterID `query:"cluster"`
 	Constraint *constraint       `query:"constraint" doc:"A ClassAd expression over the job's ad."`
 	Order      order             `query:"order" doc:"asc (the default) or desc, by id."`
+	Queued     bool              `query:"queued" doc:"Leave out finished jobs, but for those that leave_in_queue keeps."`
 	adInput
 	pageInput
 	atInput
@@ -122,6 +123,11 @@ func (g *gateway) listJobs(c *call, in *listJobsInput, p *page[api.Job]) error {
 		return err
 	}
 	w := walk{moment: m, history: g.history, rest: allJobs(), descending: in.Order == descending, owner: in.Owner}
+	if in.Queued && m.past != nil {
+		return invalid("queued", "it does not go with at")
+	} else if in.Queued {
+		w.kept = func(r *projection.Record) bool { return r.LeftInQueue(m.now, &g.expressions) }
+	}
 	for _, state := range in.States {
 		w.states = append(w.states, events.JobState(state))
 	}

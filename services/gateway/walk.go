@@ -41,6 +41,8 @@ type walk struct {
 	owner      events.UserName
 	// states is empty for all.
 	states []events.JobState
+	// kept, if set, leaves out the finished jobs but for those that history keeps and it admits.
+	kept func(*projection.Record) bool
 	// visit takes like jobs, and passed the id that the walk has come to.
 	// Either ends the walk by returning false.
 	visit  func(*projection.Record) bool
@@ -125,7 +127,7 @@ func (w *walk) copyWindow() (live []projection.Record, window jobSpan) {
 // mergeFinished offers the window's finished records, and the live ones that
 // come before any of them. It returns the other live ones.
 func (w *walk) mergeFinished(ctx context.Context, live []projection.Record, window jobSpan) ([]projection.Record, error) {
-	query := history.Query{Owner: w.owner, Descending: w.descending, Limit: 32}
+	query := history.Query{Owner: w.owner, Kept: w.kept != nil, Descending: w.descending, Limit: 32}
 	completed, removed := slices.Contains(w.states, events.Completed), slices.Contains(w.states, events.Removed)
 	switch {
 	case completed && !removed:
@@ -147,7 +149,7 @@ func (w *walk) mergeFinished(ctx context.Context, live []projection.Record, wind
 				w.offer(&live[0])
 				live = live[1:]
 			}
-			if w.past == nil || w.past.Job(r.ID) == nil {
+			if (w.past == nil || w.past.Job(r.ID) == nil) && (w.kept == nil || w.kept(r)) {
 				w.offer(r)
 			}
 		}

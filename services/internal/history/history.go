@@ -64,16 +64,24 @@ type History struct {
 
 // batch is what the commits from after start up to end finished.
 type batch struct {
-	start    events.Seq
-	end      journal.Position
-	jobs     []projection.Record
-	clusters []projection.Tally
+	start     events.Seq
+	end       journal.Position
+	jobs      []projection.Record
+	clusters  []projection.Tally
+	dismissed []events.JobRange
 }
 
-func (b *batch) add(applied *replica.Applied) {
+// add reports whether the commit changes what a query finds.
+func (b *batch) add(applied *replica.Applied) (changes bool) {
 	b.end = applied.End
+	for i := range applied.Events {
+		if e, ok := applied.Events[i].Data.(*events.JobDismissed); ok {
+			b.dismissed, changes = append(b.dismissed, e.JobRange), true
+		}
+	}
 	b.jobs = append(b.jobs, applied.Effects.Finished...)
 	b.clusters = append(b.clusters, applied.Effects.Clusters...)
+	return changes || len(applied.Effects.Finished) > 0
 }
 
 // take returns the batch, and leaves an empty one that follows it.
@@ -105,8 +113,7 @@ func (h *History) observe(applied *replica.Applied) {
 	if len(h.pending.jobs) > maxRows {
 		h.pending.take()
 	}
-	h.pending.add(applied)
-	if len(applied.Effects.Finished) > 0 {
+	if h.pending.add(applied) {
 		h.needed = applied.End.Seq
 	}
 	ring(h.news)

@@ -53,6 +53,11 @@ func (s *store) write(ctx context.Context, b *batch) (err error) {
 			return err
 		}
 	}
+	for _, jobs := range b.dismissed {
+		if _, err := in.tx.ExecContext(ctx, `DELETE FROM kept WHERE key >= ?1 AND key < ?1 + ?2`, keyOf(jobs.Job), jobs.Count); err != nil {
+			return err
+		}
+	}
 	if _, err := in.tx.ExecContext(ctx, `UPDATE position SET seq = ?, message = ?, hash = ?`, b.end.Seq, b.end.Message, b.end.Hash); err != nil {
 		return err
 	}
@@ -61,6 +66,11 @@ func (s *store) write(ctx context.Context, b *batch) (err error) {
 
 func (in *insertion) job(ctx context.Context, record projection.Record) (err error) {
 	owner := string(record.Origin.Owner)
+	if record.LeftInQueue(record.Since, &in.expressions) {
+		if _, err := in.tx.ExecContext(ctx, `REPLACE INTO kept VALUES (?)`, keyOf(record.ID)); err != nil {
+			return err
+		}
+	}
 	var shared int64
 	if record.Origin.Total > 1 {
 		if shared, err = in.shared(ctx, &record); err != nil {

@@ -17,8 +17,10 @@ const maxBytes = 16 << 20
 type Query struct {
 	First, Last events.JobID
 	// Owner and State, if set, narrow it.
-	Owner      events.UserName
-	State      events.JobState
+	Owner events.UserName
+	State events.JobState
+	// Kept selects the jobs whose leave_in_queue was true as they completed, unless they were dismissed.
+	Kept       bool
 	Descending bool
 	Limit      int
 }
@@ -83,17 +85,23 @@ const selectJobs = `SELECT key, shared, body FROM jobs
 WHERE key BETWEEN ?1 AND coalesce((SELECT min(key) FROM jobs WHERE key >= ?2), ?2)
 AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY key `
 
+const selectKept = `SELECT kept.key, shared, body FROM kept CROSS JOIN jobs ON jobs.key = kept.key
+WHERE kept.key BETWEEN ?1 AND ?2 AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY kept.key `
+
 type row struct {
 	key, shared int64
 	body        []byte
 }
 
 func (s *store) rows(ctx context.Context, q *Query) (found []row, err error) {
-	text := selectJobs + "LIMIT ?5"
-	if q.Descending {
-		text = selectJobs + "DESC LIMIT ?5"
+	text := selectJobs
+	if q.Kept {
+		text = selectKept
 	}
-	rows, err := s.db.QueryContext(ctx, text, keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
+	if q.Descending {
+		text += "DESC "
+	}
+	rows, err := s.db.QueryContext(ctx, text+"LIMIT ?5", keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
 	if err != nil {
 		return nil, err
 	}

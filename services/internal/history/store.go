@@ -14,17 +14,20 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/projection"
 )
 
 // format changes with the tables or their contents. Any other is rebuilt.
-const format = 1
+const format = 2
 
 // A row of jobs stands for like jobs, under the key of the last. What the jobs
 // of a larger cluster have in common is in shared, once for each distinct spec.
-// A cluster of one job is its row alone.
+// A cluster of one job is its row alone. Kept has the keys of the few jobs that
+// leave_in_queue keeps, so that listing them does not depend on all the others.
 const tables = `
 CREATE TABLE position (id INTEGER PRIMARY KEY, format INTEGER, seq INTEGER, message INTEGER, hash TEXT);
 CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, shared INTEGER, body BLOB);
+CREATE TABLE kept (key INTEGER PRIMARY KEY);
 CREATE TABLE shared (cluster INTEGER, digest INTEGER, body BLOB, PRIMARY KEY (cluster, digest));
 CREATE TABLE clusters (id INTEGER PRIMARY KEY, body BLOB);`
 
@@ -35,7 +38,8 @@ const connections = 4
 type store struct {
 	db *sql.DB
 	// written has the keys of shared that were stored lately.
-	written map[sharedSpec]int64
+	written     map[sharedSpec]int64
+	expressions projection.Expressions
 }
 
 // openStore opens or makes the database, and returns how far it holds the log.

@@ -88,6 +88,15 @@ func (r *Record) Succeeded() bool {
 	return r.State == events.Completed && r.Past.Exit.Succeeded()
 }
 
+// LeftInQueue reports whether the job has completed, and its leave_in_queue is true.
+func (r *Record) LeftInQueue(now time.Time, expressions *Expressions) bool {
+	if r.State != events.Completed {
+		return false
+	}
+	leave := r.Spec.Get().LeaveInQueue
+	return leave != "" && r.Ad(now, expressions).Eval(leave).IsTrue()
+}
+
 // revise gives the record a Past of its own to change.
 func (r *Record) revise() *Past {
 	past := r.History()

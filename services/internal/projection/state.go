@@ -178,7 +178,7 @@ func (s *State) apply(data events.Data) error {
 		s.tokens[e.Hash] = &Token{TokenIssued: *e, IssuedAt: s.Time}
 	case *events.TokenRevoked:
 		s.revoke(e.ID)
-	case *events.ControllerElected:
+	case *events.ControllerElected, *events.JobDismissed:
 	}
 	return nil
 }

@@ -42,6 +42,14 @@ func (tx *Tx) remove(by Caller, a *JobAction) (Result, error) {
 		func(jobs events.JobRange) events.Data { return &events.JobRemoved{JobRange: jobs, Reason: reason} })
 }
 
+func (tx *Tx) dismiss(by Caller, ranges []events.JobRange) (result Result) {
+	for _, jobs := range ranges {
+		tx.emit(by.actor(), &events.JobDismissed{JobRange: jobs})
+		result.Count += jobs.Count
+	}
+	return result
+}
+
 func (tx *Tx) edit(by Caller, e *Edit) (Result, error) {
 	edit := e.Edit
 	if err := cmp.Or(tx.authorize(by, e.Target), checkEdit(&edit)); err != nil {

@@ -29,6 +29,8 @@ type Command struct {
 	Release *JobAction `json:"release,omitempty"`
 	Remove  *JobAction `json:"remove,omitempty"`
 	Edit    *Edit      `json:"edit,omitempty"`
+	// Dismiss names completed jobs. The state has forgotten them, so the gateway checks whose they are.
+	Dismiss []events.JobRange `json:"dismiss,omitempty"`
 
 	Join       *Join                 `json:"join,omitempty"`
 	Report     *Report               `json:"report,omitempty"`
@@ -80,6 +82,8 @@ func (tx *Tx) do(c *Command) (Result, error) {
 		return tx.remove(c.By, c.Remove)
 	case c.Edit != nil:
 		return tx.edit(c.By, c.Edit)
+	case c.Dismiss != nil:
+		return tx.dismiss(c.By, c.Dismiss), nil
 	case c.Join != nil:
 		return Result{}, tx.join(c.Join)
 	case c.Report != nil:
