@@ -17,6 +17,9 @@ import (
 
 func main() {
 	agent.Subprocess()
+	if status, ran := cli.RunCondor(context.Background(), os.Args, command.Setting); ran {
+		os.Exit(status)
+	}
 	root := &cobra.Command{
 		Use:           "roost",
 		Short:         "A batch scheduler for serial and MPI jobs",

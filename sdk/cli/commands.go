@@ -16,6 +16,6 @@ func Commands() []*cobra.Command {
 		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(),
 		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),
-		newEventsCommand(), newTokenCommand(), newEvalCommand(),
+		newEventsCommand(), newTokenCommand(), newEvalCommand(), newCondorCommand(),
 	}
 }

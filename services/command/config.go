@@ -59,12 +59,17 @@ func newConfigCheckCommand(flags *configFlags) *cobra.Command {
 	return cmd
 }
 
-func (f *configFlags) get(out io.Writer, name string) error {
-	c, err := config.Load(f.path, config.Options{})
+// Setting expands a name in a config file, or without one in the predefined values.
+func Setting(file, name string) (value string, defined bool, err error) {
+	c, err := config.Load(file, config.Options{})
 	if err != nil {
-		return err
+		return "", false, err
 	}
-	value, defined, err := c.Get(name)
+	return c.Get(name)
+}
+
+func (f *configFlags) get(out io.Writer, name string) error {
+	value, defined, err := Setting(f.path, name)
 	switch {
 	case err != nil:
 		return err

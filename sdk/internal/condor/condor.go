@@ -1,0 +1,125 @@
+// Package condor is HTCondor's commands, as thin layers on the SDK.
+//
+// Scripts parse what these print, so flags, layouts, messages and exit codes are
+// HTCondor's. A flag that Roost does not honour is an error. Text that a user
+// wrote cannot steer a terminal or break a line: only JSON has it unchanged.
+package condor
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/internal/table"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// command is one of the programs. It declares its flags, and returns what runs
+// once they are parsed, with the words that are left.
+type command struct {
+	usage   string
+	declare func(*call, *flagSet) action
+}
+
+type action func(ctx context.Context, words []string) error
+
+func commands() map[string]command {
+	const jobs = "CLUSTER | CLUSTER.PROC | USER"
+	return map[string]command{
+		"condor_submit":     {"[options] [name=value…] [FILE | -]", declareSubmit},
+		"condor_q":          {"[options] [" + jobs + "]…", declareQueue},
+		"condor_history":    {"[options] [" + jobs + "]…", declareHistory},
+		"condor_status":     {"[options] [HOST | SLOT]…", declareStatus},
+		"condor_rm":         {"[options] [" + jobs + "]…", declareRemove},
+		"condor_hold":       {"[options] [" + jobs + "]…", declareHold},
+		"condor_release":    {"[options] [" + jobs + "]…", declareRelease},
+		"condor_qedit":      {"[options] {" + jobs + "} {NAME VALUE | NAME=VALUE}…", declareEdit},
+		"condor_prio":       {"{+N | -N | -p N} {" + jobs + " | -a}…", declarePrio},
+		"condor_userprio":   {"[options] [USER]…", declareUserprio},
+		"condor_wait":       {"[options] LOG [CLUSTER[.PROC]]", declareWait},
+		"condor_config_val": {"[options] NAME…", declareConfigVal},
+		"condor_version":    {"[options]", declareVersion},
+	}
+}
+
+// Names lists the commands.
+func Names() []string { return slices.Sorted(maps.Keys(commands())) }
+
+// Process is what a command is given to work with.
+type Process struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Setting expands a name in a config file, or without one in the defaults.
+	Setting func(file, name string) (value string, defined bool, err error)
+}
+
+// call is one run of a command.
+type call struct {
+	Process
+	name   string
+	out    *bufio.Writer
+	now    time.Time
+	client *sdk.Client
+}
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+// Run runs one of [Names], and returns its exit status.
+func Run(ctx context.Context, name string, args []string, process Process) int {
+	c := &call{Process: process, name: name, out: bufio.NewWriter(process.Stdout), now: time.Now()}
+	err := errors.Join(c.run(ctx, commands()[name], args), c.out.Flush())
+	if c.client != nil {
+		c.client.Close()
+	}
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		c.warnf("%s: %v", name, err)
+	}
+	return 1
+}
+
+func (c *call) run(ctx context.Context, cmd command, args []string) error {
+	var flags flagSet
+	var help, version bool
+	act := cmd.declare(c, &flags)
+	flags.toggle("h|elp", "print this text", &help)
+	flags.toggle("vers|ion", "print the version", &version)
+	words, err := flags.parse(args)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w; see %s -help", err, c.name)
+	case help:
+		c.sayf("Usage: %s %s", c.name, cmd.usage)
+		return flags.describe(c.out)
+	case version:
+		c.printVersion()
+		return nil
+	}
+	return act(ctx, words)
+}
+
+func (c *call) connect() (err error) {
+	if c.client == nil {
+		c.client, err = sdk.FromEnv()
+	}
+	return err
+}
+
+// sayf prints one clean line. The buffer keeps a failure to write for the end.
+func (c *call) sayf(format string, args ...any) {
+	fmt.Fprintln(c.out, table.Clean(fmt.Sprintf(format, args...)))
+}
+
+// warnf is sayf for standard error.
+func (c *call) warnf(format string, args ...any) {
+	_ = c.out.Flush()
+	fmt.Fprintln(c.Stderr, table.Clean(fmt.Sprintf(format, args...)))
+}
