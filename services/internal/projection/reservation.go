@@ -33,4 +33,7 @@ func (s *State) unreserve(jobs events.JobRange) {
 	s.reservations = slices.DeleteFunc(s.reservations, func(r *events.ReservationMade) bool {
 		return jobs.Overlaps(r.Job.Target())
 	})
+	if len(s.reservations) == 0 {
+		s.reservations = nil
+	}
 }

@@ -1,0 +1,50 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+)
+
+func (a *answer) dependency() {
+	const maxParents = 100
+	awaits := a.job.Cluster.Awaits
+	var names []string
+	for _, target := range awaits[:min(len(awaits), maxParents)] {
+		parent := api.WhyParent{ID: target.String(), Name: a.nameOf(target)}
+		text := "job " + parent.ID
+		if target.Whole {
+			text = "cluster " + parent.ID
+		}
+		if parent.Name != "" {
+			text += " (" + parent.Name + ")"
+		}
+		if len(names) < listed {
+			a.detail("%s %s.", text, a.progress(target))
+		}
+		a.Awaits, names = append(a.Awaits, parent), append(names, text)
+	}
+	a.say(api.Dependency, "is waiting for %s to succeed", listOf(names, len(awaits)))
+}
+
+// nameOf returns a parent's name in its workflow, or else its batch name.
+func (a *answer) nameOf(target events.Target) string {
+	for j := range a.state.Selected(target) {
+		if name, ok := j.Ad(a.now, a.state.Expressions).Eval("DAGNodeName").Text(); ok {
+			return name
+		}
+		return j.Origin.BatchName
+	}
+	return ""
+}
+
+func (a *answer) progress(target events.Target) string {
+	if j := a.state.Job(target.JobID()); j != nil && !target.Whole {
+		return "is " + string(j.State)
+	}
+	if c := a.state.Cluster(target.Cluster); c != nil {
+		return fmt.Sprintf("has %d idle, %d running and %d held", c.Idle, c.Running, c.Held)
+	}
+	return "has ended"
+}
