@@ -16,6 +16,7 @@ func (g *gateway) jobRoutes() []route {
 	return []route{
 		lists(operation{pattern: "GET /v1/jobs", id: "list-jobs", summary: "List live and finished jobs", who: readers}, g.listJobs),
 		answers(operation{pattern: "GET /v1/jobs/{id}", id: "get-job", summary: "Show a job", who: readers}, g.getJob),
+		answers(operation{pattern: "GET /v1/jobs/{id}/why", id: "why", summary: "Explain why a job waits", who: readers}, g.why),
 	}
 }
 
