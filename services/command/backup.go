@@ -1,12 +1,12 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/events"
@@ -54,20 +54,15 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file; name one, or use - for standard output", path)
 	}
-	dir, err := os.Open(filepath.Dir(path))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	file, err := os.CreateTemp(dir.Name(), "."+filepath.Base(path)+".*")
-	if err != nil {
+	defer file.Cleanup() //nolint:errcheck // The error that matters is the one that led here.
+	if err := write(file); err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(file.Name(), path), dir.Sync())
+	return file.CloseAtomicallyReplace()
 }
 
 func printLogEnd(out io.Writer, done string, end journal.Position, asJSON bool) error {

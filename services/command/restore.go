@@ -55,7 +55,8 @@ func newRestoreCommand() *cobra.Command {
 		},
 	}
 	f.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.name, "name", "", "this server's `NAME` in its cluster")
+	machine, _ := os.Hostname() // Without it, a cluster asks for --name.
+	cmd.Flags().StringVar(&f.name, "name", machine, "this server's `NAME` in its cluster")
 	cmd.Flags().BoolVar(&f.receive, "receive", false, "take a copy of the backup that another server of the cluster restores")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 	return cmd

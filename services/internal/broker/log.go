@@ -3,6 +3,7 @@ package broker
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 )
 
@@ -22,12 +23,18 @@ func (l *serverLog) Noticef(format string, args ...any) {
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	for _, sign := range []string{"no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED"} {
-		if strings.Contains(text, sign) {
-			offer(l.failed, struct{}{})
-		}
+	if mentions(text, "no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED") {
+		offer(l.failed, struct{}{})
+	} else if mentions(text, "Metalayer blocking snapshot", "Waiting for routing", "not established contact with a meta leader",
+		"Stream state outdated", "prior state file") {
+		l.Noticef("%s", text) // Any start, stop or restart after a kill gives these.
+		return
 	}
 	l.log.Warn("NATS: " + text)
+}
+
+func mentions(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 func (l *serverLog) Errorf(format string, args ...any) { l.Warnf(format, args...) }
