@@ -70,7 +70,7 @@ func TestABackupMovesAPoolOntoThreeServers(t *testing.T) {
 	var peers []string
 	var listeners []net.Listener
 	for range 3 {
-		l := pool.Must(net.Listen("tcp", "127.0.0.1:0")).Or(t)
+		l := pool.Must(net.Listen("tcp", "127.0.0.2:0")).Or(t)
 		peers, listeners = append(peers, l.Addr().String()), append(listeners, l)
 	}
 	var flags [3][]string

@@ -90,7 +90,7 @@ func (b *backup) copyLog(ctx context.Context) (end Position, err error) {
 }
 
 func (b *backup) copyFiles(ctx context.Context) error {
-	files, err := list(ctx, b.j.files)
+	files, err := b.j.files.list(ctx)
 	if err != nil {
 		return err
 	}

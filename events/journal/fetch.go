@@ -58,6 +58,17 @@ func (j *Journal) fetchFrom(ctx context.Context, stream, subject string, first u
 	return batch, nil
 }
 
+// fetchSome is fetchFrom where the stream is known to hold such a message.
+func (j *Journal) fetchSome(ctx context.Context, stream, subject string, first uint64, count int) (batch []*nats.Msg, err error) {
+	err = retryBriefly(ctx, func(ctx context.Context) (err error) {
+		if batch, err = j.fetchFrom(ctx, stream, subject, first, count); err == nil && len(batch) == 0 {
+			return errNotYet
+		}
+		return err
+	})
+	return batch, err
+}
+
 // follows reports whether the server sent msg right after the batch.
 func follows(msg *nats.Msg, batch []*nats.Msg) bool {
 	before := "0"

@@ -90,12 +90,17 @@ func TestTheSamplesOfFormat1StillRead(t *testing.T) {
 		t.Error("the stream's export has changed")
 	}
 	evs := must(readAll(t.Context(), j, Position{}))(t)
+	newFields := cmp.FilterPath(func(path cmp.Path) bool {
+		_, isField := path.Last().(cmp.MapIndex)
+		stored, _ := path.Last().Values()
+		return isField && !stored.IsValid()
+	}, cmp.Ignore())
 	for i, line := range slices.Collect(strings.Lines(export)) {
 		var stored, read map[string]any
 		check(t, json.Unmarshal([]byte(line), &stored))
 		check(t, json.Unmarshal(must(json.Marshal(evs[i]))(t), &read))
 		delete(stored, "chain")
-		if diff := cmp.Diff(stored, read); diff != "" {
+		if diff := cmp.Diff(stored, read, newFields); diff != "" {
 			t.Errorf("event %d does not read as it was stored:\n%s", i+1, diff)
 		}
 	}
@@ -104,7 +109,7 @@ func TestTheSamplesOfFormat1StillRead(t *testing.T) {
 	}
 	restored, _ := newLog(t)
 	must(restored.Restore(t.Context(), bytes.NewReader(must(os.ReadFile(sample+".tar.gz"))(t))))(t)
-	if !cmp.Equal(evs, must(readAll(t.Context(), restored, Position{}))(t)) || len(must(list(t.Context(), restored.Files()))(t)) != 1 {
+	if !cmp.Equal(evs, must(readAll(t.Context(), restored, Position{}))(t)) || len(must(restored.Files().List(t.Context()))(t)) != 1 {
 		t.Error("the backup does not restore the stream and its file")
 	}
 }

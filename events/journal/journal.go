@@ -80,8 +80,8 @@ type Journal struct {
 	js        jetstream.JetStream
 	opts      Options
 	leases    jetstream.KeyValue
-	snapshots jetstream.ObjectStore
-	files     jetstream.ObjectStore
+	snapshots *objects
+	files     *objects
 }
 
 // Open creates the stream and the buckets, or checks those that exist. It

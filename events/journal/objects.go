@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -19,20 +18,21 @@ const maxChunk = 512 << 10
 
 // objects is an object store in NATS's own layout, whose Put and Get keep pace
 // with the disk and the reader. Those of nats.go run hundreds of megabytes ahead.
+// Like the log, it is read without consumers.
 type objects struct {
 	jetstream.ObjectStore
 	j      *Journal
 	bucket string
 }
 
-func (j *Journal) openObjects(ctx context.Context, bucket string) (jetstream.ObjectStore, error) {
+func (j *Journal) openObjects(ctx context.Context, bucket string) (*objects, error) {
 	o := &objects{j: j, bucket: bucket}
 	var err error
 	if o.ObjectStore, err = j.js.ObjectStore(ctx, bucket); !errors.Is(err, jetstream.ErrBucketNotFound) {
 		return o, err
 	}
 	if _, err := j.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: o.stream(), Subjects: []string{o.chunkSubject(">"), "$O." + bucket + ".M.>"},
+		Name: o.stream(), Subjects: []string{o.chunkSubject(">"), o.infoSubjects()},
 		Storage: jetstream.FileStorage, Replicas: j.opts.Replicas, Discard: jetstream.DiscardNew,
 		AllowRollup: true, AllowDirect: true, Duplicates: noDuplicates,
 	}); err != nil {
@@ -45,10 +45,6 @@ func (j *Journal) openObjects(ctx context.Context, bucket string) (jetstream.Obj
 func (o *objects) stream() string { return "OBJ_" + o.bucket }
 
 func (o *objects) chunkSubject(id string) string { return "$O." + o.bucket + ".C." + id }
-
-func (o *objects) infoSubject(name string) string {
-	return "$O." + o.bucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
-}
 
 func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reader) (*jetstream.ObjectInfo, error) {
 	old, err := o.GetInfo(ctx, meta.Name)
@@ -120,54 +116,4 @@ func (o *objects) purge(ctx context.Context, info *jetstream.ObjectInfo) {
 	if stream, err := o.j.js.Stream(ctx, o.stream()); err == nil {
 		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(o.chunkSubject(info.NUID)))
 	}
-}
-
-// GetInfo asks the stream's leader, since a replica may not know yet of a Put that has returned.
-func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.GetObjectInfoOpt) (*jetstream.ObjectInfo, error) {
-	if len(opts) > 0 || o.j.opts.Replicas == 1 {
-		return o.ObjectStore.GetInfo(ctx, name, opts...)
-	}
-	var answer struct {
-		Error   *jetstream.APIError
-		Message struct {
-			Data []byte
-			Time time.Time
-		}
-	}
-	err := retryBriefly(ctx, func(ctx context.Context) error {
-		msg, err := o.j.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+o.stream(),
-			[]byte(`{"last_by_subj":"`+o.infoSubject(name)+`"}`))
-		if answer.Error = nil; err == nil {
-			err = json.Unmarshal(msg.Data, &answer)
-		}
-		if answer.Error != nil {
-			return answer.Error
-		}
-		return err
-	})
-	info := new(jetstream.ObjectInfo)
-	if err == nil {
-		err = json.Unmarshal(answer.Message.Data, info)
-	}
-	if errorCode(err) == jetstream.JSErrCodeMessageNotFound || info.Deleted {
-		return nil, jetstream.ErrObjectNotFound
-	} else if err != nil {
-		return nil, err
-	}
-	info.ModTime = answer.Message.Time
-	return info, nil
-}
-
-func list(ctx context.Context, store jetstream.ObjectStore) (objects []*jetstream.ObjectInfo, err error) {
-	err = retryBriefly(ctx, func(context.Context) (err error) {
-		// A long list takes more than the time of one request.
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		objects, err = store.List(ctx)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil, nil
-	}
-	return objects, err
 }

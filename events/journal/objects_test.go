@@ -15,7 +15,6 @@ func TestFilesAreThoseOfANATSObjectStore(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), newServer(t)
 	j := s.open(t)
-	j.opts.Replicas = 3 // Info then comes from the leader, as in a cluster.
 	files, plain := j.Files(), must(j.js.ObjectStore(ctx, fileBucket))(t)
 	stored := func() uint64 { return must(plain.Status(ctx))(t).Size() }
 	content, meta := make([]byte, fetchBytes+maxChunk+1), jetstream.ObjectMeta{Name: "a/b c"}
@@ -27,6 +26,10 @@ func TestFilesAreThoseOfANATSObjectStore(t *testing.T) {
 				t.Errorf("%T read %d bytes for %d", store, len(got), size)
 			}
 		}
+	}
+	listed, want := must(files.List(ctx))(t), must(plain.List(ctx))(t)
+	if len(listed) != 1 || listed[0].NUID != want[0].NUID || !listed[0].ModTime.Equal(want[0].ModTime) {
+		t.Errorf("listed %+v, want %+v", listed, want[0])
 	}
 	broken := errors.New("broken")
 	if _, err := files.Put(ctx, meta, io.MultiReader(bytes.NewReader(content), iotest.ErrReader(broken))); !errors.Is(err, broken) {

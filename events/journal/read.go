@@ -19,8 +19,9 @@ const (
 // reader hands the commits after a position to a function, in order.
 type reader struct {
 	*assembler
-	j    *Journal
-	each func(*Commit) error
+	j         *Journal
+	each      func(*Commit) error
+	following bool
 }
 
 // Read calls each for the commits after from, up to the end that the log has
@@ -33,8 +34,8 @@ func (j *Journal) Read(ctx context.Context, from Position, each func(*Commit) er
 	if tail < from.Message {
 		return damaged(from.Seq, "the log ends before it")
 	}
-	r := reader{newAssembler(from), j, each}
-	return r.readTo(ctx, tail, retryBriefly)
+	r := reader{newAssembler(from), j, each, false}
+	return r.readTo(ctx, tail)
 }
 
 // Follow calls each for the commits after from, as they come, until ctx ends
@@ -48,7 +49,7 @@ func (j *Journal) Follow(ctx context.Context, from Position, each func(*Commit) 
 	if err := live.SetPendingLimits(-1, followBuffer); err != nil {
 		return err
 	}
-	r := reader{newAssembler(from), j, each}
+	r := reader{newAssembler(from), j, each, true}
 	for err = r.catchUp(ctx); err == nil; {
 		err = r.await(ctx, live)
 	}
@@ -72,7 +73,7 @@ func (r *reader) await(ctx context.Context, live *nats.Subscription) error {
 	if seq < r.next {
 		return nil
 	}
-	if err := r.readTo(ctx, seq-1, retry); err != nil {
+	if err := r.readTo(ctx, seq-1); err != nil || r.next != seq {
 		return err
 	}
 	return r.take(msg)
@@ -96,20 +97,18 @@ func (r *reader) catchUp(ctx context.Context) error {
 	}
 }
 
-// readTo fetches up to the message last, which the stream is known to hold.
-func (r *reader) readTo(ctx context.Context, last uint64, persist func(context.Context, func(context.Context) error) error) error {
+// readTo fetches up to the message last, which the stream is known to hold. If
+// NATS stays away, a follower stops short, and goes on when it next hears.
+func (r *reader) readTo(ctx context.Context, last uint64) error {
 	for r.next <= last {
-		var batch []*nats.Msg
-		err := persist(ctx, func(ctx context.Context) (err error) {
-			if batch, err = r.j.fetch(ctx, r.next, int(min(last-r.next+1, fetchMessages))); err == nil && len(batch) == 0 {
-				return errNotYet
-			}
-			return err
-		})
-		if err != nil {
-			return err
+		batch, err := r.j.fetchSome(ctx, streamName, appendSubject, r.next, int(min(last-r.next+1, fetchMessages)))
+		if r.following && transient(err) {
+			return nil
 		}
-		if err := r.take(batch...); err != nil {
+		if err == nil {
+			err = r.take(batch...)
+		}
+		if err != nil {
 			return err
 		}
 	}

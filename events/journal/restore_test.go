@@ -54,7 +54,7 @@ func TestARestoreBringsBackEventsSecretsAndFiles(t *testing.T) {
 			t.Errorf("a restore over another log got %v", err)
 		}
 	}
-	if files := must(list(ctx, other.Files()))(t); len(files) > 0 {
+	if files := must(other.files.list(ctx))(t); len(files) > 0 {
 		t.Errorf("a refused restore left the file %s", files[0].Name)
 	}
 }

@@ -36,7 +36,7 @@ func errorCode(err error) jetstream.ErrorCode {
 func transient(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {
-		case codeNoPeers, codeStreamOffline:
+		case codeNoPeers, codeStreamOffline, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeStreamNameInUse:
 			return true
 		case jetstream.JSErrCodeJetStreamNotEnabledForAccount, codeStorageFull:
 			return false
@@ -47,6 +47,8 @@ func transient(err error) bool {
 	for _, passing := range []error{
 		errNotYet, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrSlowConsumer,
 		nats.ErrDisconnected, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+		// Servers that create the same stream at once may each be told either of these.
+		jetstream.ErrBucketNotFound, jetstream.ErrBucketExists,
 	} {
 		if errors.Is(err, passing) {
 			return true

@@ -38,7 +38,7 @@ func (j *Journal) SaveSnapshot(ctx context.Context, at Position, write func(io.W
 
 // Snapshots returns the positions that have a snapshot, in ascending order.
 func (j *Journal) Snapshots(ctx context.Context) ([]Position, error) {
-	objects, err := list(ctx, j.snapshots)
+	objects, err := j.snapshots.list(ctx)
 	if err != nil {
 		return nil, err
 	}

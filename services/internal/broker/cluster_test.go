@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -96,7 +97,8 @@ func clusterConfigs(t *testing.T) []Config {
 	t.Helper()
 	var peers []string
 	for range 3 {
-		l := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
+		// No outgoing connection takes a port of this address before the node does.
+		l := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0"))(t)
 		defer l.Close()
 		peers = append(peers, l.Addr().String())
 	}
@@ -214,7 +216,7 @@ func TestALeaderThatWasPausedDoesNoHarm(t *testing.T) {
 func selfSigned(t *testing.T) (certFile, keyFile string) {
 	t.Helper()
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv4(127, 0, 0, 2)}}
 	write := func(kind string, der []byte) string {
 		file := filepath.Join(t.TempDir(), "file.pem")
 		check(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
@@ -235,9 +237,25 @@ func TestAClusterOverTLSWhosePeersOmitTheNodeItself(t *testing.T) {
 		b, _ := start(t, cfg)
 		brokers = append(brokers, b)
 	}
+	// Servers that start together all try to create the log.
+	var opening sync.WaitGroup
+	for _, b := range slices.Repeat(brokers, 3) {
+		opening.Go(func() {
+			if _, err := b.Journal(t.Context()); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	opening.Wait()
 	want := appendNote(t, must(brokers[0].Journal(t.Context()))(t))
 	if got := end(t, must(brokers[2].Journal(t.Context()))(t)); got != want {
 		t.Errorf("the log ends at %+v, want %+v", got, want)
+	}
+	// To a server that is given its address, it is an existing cluster.
+	node := brokers[1].node
+	client, _ := start(t, Config{DataDir: t.TempDir(), URL: fmt.Sprintf("nats://%s@%s", node.opts.Authorization, node.server.Load().Addr())})
+	if got := appendNote(t, must(client.Journal(t.Context()))(t)); got.Seq != 2 || client.Replicas() != 3 {
+		t.Errorf("the log ends at %+v, with %d replicas", got, client.Replicas())
 	}
 	if !must(brokers[0].node.server.Load().Varz(nil))(t).Cluster.TLSRequired {
 		t.Error("routes do without TLS")

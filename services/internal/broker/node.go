@@ -124,7 +124,8 @@ func (n *node) heal(ctx context.Context) {
 		}
 		n.healing.Store(true)
 		n.log.Error("NATS could not write to its disk, and will restart when that has room", "dir", n.opts.StoreDir)
-		for ctx.Err() == nil && !n.restart(ctx) {
+		for done := false; !done; {
+			done = ctx.Err() != nil || n.restart(ctx)
 		}
 		n.healing.Store(false)
 	}
