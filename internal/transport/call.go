@@ -132,7 +132,7 @@ type Backoff struct{ limit time.Duration }
 // Next returns the next pause. It is random, so that clients spread out.
 func (b *Backoff) Next() time.Duration {
 	b.limit = min(max(2*b.limit, 50*time.Millisecond), time.Second)
-	return b.limit/2 + rand.N(b.limit/2) //nolint:gosec // Jitter needs no secrecy.
+	return b.limit/2 + rand.N(b.limit/2)
 }
 
 // Sleep waits, or returns the context's error if that ends first.
