@@ -18,6 +18,9 @@ import (
 	"github.com/roost-sched/roost/internal/when"
 )
 
+// hostCAFile is where a joining host is told to keep the pool's certificates.
+const hostCAFile = "/etc/roost/ca.pem"
+
 func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "token", Short: "Create, list and revoke tokens", Args: takes(0, 0),
@@ -107,8 +110,8 @@ func (c *tokenCreateCommand) printJoin(s *session, token api.Token) error {
 	}
 	line := "ROOST_TOKEN=" + shellWords(token.Token)
 	if s.config.CAFile != "" {
-		s.notef("Copy %s to the same place on %s.", s.config.CAFile, c.Name)
-		line += " ROOST_CA=" + shellWords(s.config.CAFile)
+		s.notef("Copy %s to %s, as %s.", s.config.CAFile, c.Name, hostCAFile)
+		line += " ROOST_CA=" + hostCAFile
 	}
 	s.notef("Token %s is shown only now. Run this on %s:", token.ID, c.Name)
 	s.sayf("%s %s", line, shellWords("roost", "agent", "--server", cmp.Or(c.joinURL, urls), "--name", string(c.Name)))
