@@ -72,7 +72,8 @@ func TestAnExportVerifiesOfflineUntilItIsChanged(t *testing.T) {
 	if got := verify(t, p, "--file", early, "--head", later.Head); got.OK || !strings.Contains(got.Problem, "cut short") {
 		t.Errorf("a shorter log: %+v", got)
 	}
-	line := 1 + strings.Count(export[:strings.Index(export, `"exit_code":3`)], "\n")
+	before, _, _ := strings.Cut(export, `"exit_code":3`)
+	line := 1 + strings.Count(before, "\n")
 	changed := pool.WriteFile(t, p.Dir, "changed", strings.Replace(export, `"exit_code":3`, `"exit_code":0`, 1))
 	if got := verify(t, p, "--file", changed); got.OK || got.Seq != line {
 		t.Errorf("with line %d changed: %+v", line, got)
