@@ -25,6 +25,9 @@ type PoolConfig struct {
 	JobLease           Seconds `json:"job_lease_s"`
 	// FilesystemDomain is that of submitters on machines that run no agent.
 	FilesystemDomain string `json:"filesystem_domain,omitempty"`
+	// FileKeepUnused and FileKeepResults are how long the pool keeps files that no live job needs.
+	FileKeepUnused  Seconds `json:"file_keep_unused_s,omitempty" doc:"The default is 6 hours."`
+	FileKeepResults Seconds `json:"file_keep_results_s,omitempty" doc:"For stdout, stderr and undelivered outputs. The default is 7 days."`
 	// GroupFactors are the priority factors of accounting groups, by lower-case name.
 	GroupFactors map[UserName]float64 `json:"group_factors,omitempty"`
 	Limits       map[LimitName]Amount `json:"limits,omitempty"`

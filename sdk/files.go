@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
 )
@@ -39,13 +40,18 @@ func (c *Client) Upload(ctx context.Context, owner events.UserName, content io.R
 		return File{}, fmt.Errorf("reading what to upload: %w", err)
 	}
 	file := File{Digest: events.Digest(hex.EncodeToString(hash.Sum(nil))), Owner: owner}
+	return file, c.Store(ctx, file, content, size)
+}
+
+// Store is [Client.Upload] for a caller that knows the digest. Content with another is [ErrInvalid].
+func (c *Client) Store(ctx context.Context, file File, content io.ReaderAt, size int64) error {
 	if err := c.call(ctx, file.request(http.MethodHead), nil); !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrForbidden) {
-		return file, err
+		return err
 	}
 	request := file.request(http.MethodPut)
 	request.Length = size
 	request.Body = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(content, 0, size)), nil }
-	return file, c.call(ctx, request, nil)
+	return c.call(ctx, request, nil)
 }
 
 // Download copies a file to w, and returns how many bytes that was. It resumes
@@ -56,6 +62,12 @@ func (c *Client) Download(ctx context.Context, file File, w io.Writer) (int64, e
 		request.Query.Set("offset", strconv.FormatInt(offset, 10))
 		return request
 	})
+}
+
+// Outputs lists the files that a job's last attempt sent back, and where each belongs.
+func (c *Client) Outputs(ctx context.Context, id events.JobID) ([]api.OutputFile, error) {
+	outputs, err := answerOf[api.Outputs](ctx, c, get(jobPath(id.Target())+"/outputs", nil))
+	return outputs.Items, err
 }
 
 // resume copies an answer to w, and asks again from where it broke off.

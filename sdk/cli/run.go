@@ -116,8 +116,9 @@ func (c *runCommand) spec(args []string) (api.JobSpec, error) {
 	if spec.Executable != placeholder || len(spec.Arguments) > 0 {
 		return spec, fmt.Errorf("the command is %q, so --set cannot give another", args[0])
 	}
-	// A submit file's directory is always the present one, but that is not a wish to run there.
-	if here, _ := os.Getwd(); spec.InitialDir == here {
+	// A submit file's directory is always the present one, but that is not a wish to run there, unless files travel from or to it.
+	files := len(spec.TransferInputFiles)+len(spec.TransferOutputFiles)+len(spec.TransferOutputRemaps) > 0 || spec.ShouldTransferFiles == events.TransferAlways
+	if here, _ := os.Getwd(); spec.InitialDir == here && !files {
 		spec.InitialDir = ""
 	}
 	spec.Executable, spec.Arguments, spec.SubmitMacros = args[0], args[1:], false

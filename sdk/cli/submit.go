@@ -79,6 +79,7 @@ func (c *submitCommand) submit(ctx context.Context, s *session, file string, spe
 	}
 	submitted, err := submission.Submit(ctx, s.client, spec, submission.Options{
 		IdempotencyKey: c.key,
+		Stranded:       s.noteStranded,
 		Warn:           func(why api.Why) { s.explain(s.stderr, "warning: ", why) },
 	})
 	switch {

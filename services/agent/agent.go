@@ -25,6 +25,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
 )
 
@@ -65,6 +66,7 @@ type agent struct {
 	runner runner
 	// processes is the runner, unless that is a simulation.
 	processes *execute.Runner
+	mover     *transfer.Mover
 	results   *results
 	// detected and platform are what the machine has, whatever the config says.
 	detected config.Machine
@@ -99,6 +101,9 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer a.results.close()
+	if err := a.openMover(&host); err != nil {
+		return err
+	}
 	a.processes, err = execute.Open(ctx, execute.Options{
 		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot, Logger: a.Logger,
 	})

@@ -24,7 +24,9 @@ const (
 // killed when ctx ends, and does not start after starting does.
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome events.Result
-	j, err := s.runner.Start(starting, r.task, s.variables(r), r.prepared)
+	box := s.sandbox(r)
+	defer box.Close()
+	j, err := s.runner.Start(starting, r.task, s.variables(r), r.prepared, box)
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:
@@ -35,6 +37,7 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 				Code: events.HoldOutputTransfer, Reason: "cannot keep the job's output on " + string(s.Name) + ": " + err.Error(),
 			}
 		}
+		s.returnOutputs(ctx, r, box, &outcome)
 		j.Close()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped

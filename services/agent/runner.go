@@ -9,6 +9,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -16,7 +17,7 @@ import (
 type runner interface {
 	Renew(deadline supervisor.Instant)
 	Prepare(ctx context.Context, task *hostapi.Task)
-	Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (job, error)
+	Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (job, error)
 }
 
 // job is a run that has started. [execute.Job] documents the methods.
@@ -36,6 +37,6 @@ type job interface {
 // processRunner runs jobs as processes.
 type processRunner struct{ *execute.Runner }
 
-func (p processRunner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (job, error) {
-	return p.Runner.Start(ctx, task, variables, prepared)
+func (p processRunner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (job, error) {
+	return p.Runner.Start(ctx, task, variables, prepared, box)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -51,7 +52,7 @@ type simulatedRunner struct{ runtime time.Duration }
 func (simulatedRunner) Renew(supervisor.Instant)               {}
 func (simulatedRunner) Prepare(context.Context, *hostapi.Task) {}
 
-func (s simulatedRunner) Start(_ context.Context, task *hostapi.Task, _ map[string]string, _ bool) (job, error) {
+func (s simulatedRunner) Start(_ context.Context, task *hostapi.Task, _ map[string]string, _ bool, _ *transfer.Sandbox) (job, error) {
 	j := &simulatedJob{exited: make(chan struct{})}
 	j.exit = sync.OnceFunc(func() { close(j.exited) })
 	j.gone, j.end = j.exited, j.exit

@@ -40,6 +40,9 @@ func (s *session) answerCalls(ctx context.Context) {
 // serveCall does what one kind of call asks. An error before [tunnel.accept]
 // refuses the call, with the status of an [*api.Problem]. One after it breaks the tunnel.
 func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) error {
+	if call.Files != nil {
+		return s.serveFiles(ctx, call.Files, t)
+	}
 	if call.Output != nil {
 		return s.sendOutput(ctx, call.Output, t)
 	}

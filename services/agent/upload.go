@@ -61,7 +61,7 @@ func (a *agent) upload(ctx context.Context, kept result) (result, error) {
 		}
 		err = a.client.JSON(ctx, transport.Request{
 			Method: http.MethodPut, Path: "/v1/files/" + string(*digest),
-			Query: url.Values{"owner": {string(kept.Owner)}},
+			Query: url.Values{"owner": {string(kept.Owner)}, "printed": {"true"}},
 			Body:  func() (io.ReadCloser, error) { return os.Open(path) }, Length: info.Size(), Patience: oneRound,
 		}, nil)
 		if status := transport.Status(err); status/100 == 4 && status != http.StatusUnauthorized && !transport.Temporary(err) {

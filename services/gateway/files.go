@@ -14,6 +14,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/projection"
 )
@@ -39,6 +40,18 @@ type fileInput struct {
 	Owner  events.UserName `query:"owner" doc:"Whose file it is. The default is the caller."`
 }
 
+type keepFileInput struct {
+	fileInput
+	Printed bool `query:"printed" doc:"It is a job's stdout or stderr, which the pool keeps for longer."`
+}
+
+func (in *keepFileInput) use() filestore.Use {
+	if in.Printed {
+		return filestore.Printed
+	}
+	return filestore.Uploaded
+}
+
 type digest events.Digest
 
 func (d *digest) UnmarshalText(text []byte) error {
@@ -50,7 +63,8 @@ func (d *digest) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// fileKey lets users at their own files, and a host at those of the owners whose jobs it runs.
+// fileKey lets users at their own files, and a host store files for the owners
+// whose jobs it runs. A host reads only through its runs.
 func (g *gateway) fileKey(c *call, in *fileInput) (filestore.Key, error) {
 	key := filestore.Key{Owner: cmp.Or(in.Owner, c.caller.Name), Digest: events.Digest(in.Digest)}
 	var allowed bool
@@ -62,6 +76,9 @@ func (g *gateway) fileKey(c *call, in *fileInput) (filestore.Key, error) {
 	case events.RoleUser:
 		allowed = key.Owner == c.caller.Name
 	case events.RoleAgent:
+		if c.Request().Method == http.MethodGet {
+			break
+		}
 		host := events.HostName(c.caller.Name)
 		if allowed = g.worksFor(host, key.Owner); !allowed {
 			if _, err := g.reachEnd(c.ctx); err != nil {
@@ -87,12 +104,12 @@ func (g *gateway) worksFor(host events.HostName, owner events.UserName) (works b
 	return works
 }
 
-func (g *gateway) putFile(c *call, in *fileInput) error {
-	key, err := g.fileKey(c, in)
+func (g *gateway) putFile(c *call, in *keepFileInput) error {
+	key, err := g.fileKey(c, &in.fileInput)
 	if err != nil {
 		return err
 	}
-	if err := g.files.Put(c.ctx, key, upload{c}); err != nil {
+	if err := g.files.Put(c.ctx, key, in.use(), upload{c}); err != nil {
 		return fileProblem(key, err)
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -112,12 +129,16 @@ func (u upload) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (g *gateway) findFile(c *call, in *fileInput) error {
-	key, err := g.fileKey(c, in)
+func (g *gateway) findFile(c *call, in *keepFileInput) error {
+	key, err := g.fileKey(c, &in.fileInput)
 	if err != nil {
 		return err
 	}
 	size, err := g.files.Size(c.ctx, key)
+	if err == nil && c.caller.Role != events.RoleAuditor {
+		// The caller will now not send it, and counts on it as on an upload.
+		err = g.files.Keep(c.ctx, key, in.use())
+	}
 	if err != nil {
 		return fileProblem(key, err)
 	}
@@ -151,6 +172,8 @@ func fileProblem(key filestore.Key, err error) error {
 		return refuse(http.StatusNotFound, "%s has no file %s in the pool", key.Owner, key.Digest)
 	case errors.Is(err, filestore.ErrMismatch):
 		return invalid("sha256", "%v", err)
+	case errors.Is(err, manifest.ErrInvalid):
+		return refuse(http.StatusBadRequest, "the file %s is %v", key.Digest, err)
 	case errors.Is(err, journal.ErrFull):
 		return refuse(http.StatusInsufficientStorage, "the pool's disk has no room for the file")
 	case isProblem(err):

@@ -80,7 +80,7 @@ const stopTime = 3 * time.Second
 // Run serves until ctx ends, or a listener fails.
 func Run(ctx context.Context, config Config) error {
 	g := &gateway{Config: config, past: newPast(config.Journal), large: make(chan struct{}, largeBodies)}
-	g.files = filestore.New(g.Journal.Files())
+	g.files = filestore.New(g.Journal.Files(), g.retention)
 	g.history = history.New(filepath.Join(g.DataDir, history.FileName), g.Journal, g.Replica, g.Logger)
 	g.metrics = newMetrics(g)
 	g.Replica.Observe(g.observe)
@@ -98,6 +98,10 @@ func Run(ctx context.Context, config Config) error {
 	serving, served := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
 		g.history.Run(serving)
+		return nil
+	})
+	group.Go(func() error {
+		g.collectFiles(ctx)
 		return nil
 	})
 	for _, listener := range []net.Listener{g.TCP, g.Socket, g.InProcess} {
@@ -150,6 +154,8 @@ func (g *gateway) router() http.Handler {
 		g.tunnelRoutes(),
 		g.outputRoutes(),
 		g.fileRoutes(),
+		g.inputRoutes(),
+		g.deliveryRoutes(),
 		g.dashboardRoutes(),
 	)
 	g.schemas = describe(routes)

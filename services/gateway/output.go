@@ -5,13 +5,16 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/tunnel"
+	"github.com/roost-sched/roost/services/internal/view"
 )
 
 const textMedia = "text/plain; charset=utf-8"
@@ -64,8 +67,8 @@ func (g *gateway) output(c *call, in *outputInput, stream hostapi.Stream) error 
 	if err != nil {
 		return err
 	}
-	if c.caller.Role == events.RoleUser && c.caller.Name != at.owner {
-		return refuse(http.StatusForbidden, "job %s belongs to %s, and only its owner may read its output", in.ID, at.owner)
+	if err := c.caller.readsOutputOf(in.ID, at.owner); err != nil {
+		return err
 	}
 	if p.out = newOutlet(c, textMedia); in.Follow {
 		return p.follow(c.ctx, at, woken)
@@ -159,6 +162,12 @@ func (p *printer) locate(ctx context.Context) (printout, error) {
 		place = nodes[0].Place
 	}
 	at.host, at.digest, at.path = place.Host, *p.stream.Artifact(&place.Artifacts), p.stream.InPlace(&spec)
+	p.Replica.View(func(state *projection.State) {
+		foreign := func(node projection.Place) bool { return !view.AtHome(&spec, state.Host(node.Host)) }
+		if at.path != "" && manifest.Travels(&spec, slices.ContainsFunc(past.Nodes, foreign)) {
+			at.path = ""
+		}
+	})
 	return at, nil
 }
 
@@ -187,12 +196,11 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 	case at.run != 0:
 		return p.callHost(ctx, at.host, hostapi.Call{Output: &hostapi.OutputCall{Run: at.run, Stream: p.stream, Offset: p.Offset, Follow: p.Follow}})
 	case at.digest != "":
-		key := filestore.Key{Owner: at.owner, Digest: at.digest}
-		content, _, err := p.files.Open(ctx, key, p.Offset)
-		if err != nil {
-			return nil, fileProblem(key, err)
+		content, err := p.openFile(ctx, filestore.Key{Owner: at.owner, Digest: at.digest}, p.Offset)
+		if isNotFound(err) {
+			err = refuse(http.StatusNotFound, "the pool no longer keeps the %s of job %s", p.stream, p.ID)
 		}
-		return content, nil
+		return content, err
 	case at.path != "":
 		host := p.neighbour(at.host)
 		if host == "" {

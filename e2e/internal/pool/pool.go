@@ -67,6 +67,13 @@ func start(tb testing.TB, command string, flags []string) *Pool {
 	return p
 }
 
+// For returns the pool as a subtest uses it.
+func (p *Pool) For(tb testing.TB) *Pool {
+	sub := *p
+	sub.tb = tb
+	return &sub
+}
+
 // Restart starts the server again, at the same address. It must have ended.
 func (p *Pool) Restart() {
 	p.tb.Helper()

@@ -1,5 +1,5 @@
 // Package submission is the one way by which commands queue jobs. It adds to a
-// spec what only the submitting machine knows, sends it, and warns of jobs that
+// spec what only the submitting machine knows, uploads inputs, sends it, and warns of jobs that
 // can never run.
 package submission
 
@@ -19,6 +19,8 @@ type Options struct {
 	IdempotencyKey string
 	// Warn, if set, is told of each kind of job that the pool as it is can never run.
 	Warn func(api.Why)
+	// Stranded, if set, is told if no agent is there to write the jobs' outputs to this machine.
+	Stranded func(api.Submitted)
 }
 
 // Submit queues a cluster whose paths were written on this machine.
@@ -29,9 +31,16 @@ func Submit(ctx context.Context, client *sdk.Client, spec api.ClusterSpec, optio
 	}
 	spec.Common.SubmitHost = cmp.Or(spec.Common.SubmitHost, host)
 	spec.Common.FilesystemDomain = cmp.Or(spec.Common.FilesystemDomain, domain)
+	stranded, err := stage(ctx, client, &spec)
+	if err != nil {
+		return api.Submitted{}, err
+	}
 	submitted, err := client.SubmitCluster(ctx, spec, sdk.IdempotencyKey(options.IdempotencyKey))
 	if err == nil && options.Warn != nil {
 		warnOfHopeless(ctx, client, submitted.Cluster, KindsOf(&spec), options.Warn)
+	}
+	if err == nil && stranded && options.Stranded != nil {
+		options.Stranded(submitted)
 	}
 	return submitted, err
 }

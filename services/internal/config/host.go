@@ -39,6 +39,8 @@ type Host struct {
 	PollingInterval time.Duration
 	// Execute is the directory for jobs' scratch directories, or "" if it is not set.
 	Execute string
+	// FileCache bounds the inputs that the host keeps for later jobs.
+	FileCache events.Megabytes
 }
 
 // Host returns the ad and the policy of a machine.
@@ -56,6 +58,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 		Ad:              events.HostAd{Machine: facts.Hostname, FilesystemDomain: cmp.Or(domain, facts.Hostname)},
 		PollingInterval: events.Seconds(v.number("POLLING_INTERVAL", 1, bounds{0.01, 86400, "a number of seconds from 0.01 to 86400"})).Duration(),
 	}
+	host.FileCache = events.Megabytes(v.number("FILE_CACHE_MB", 10240, bounds{0, 1e9, "a number of MiB from 0 to 1e9"}))
 	if host.Execute, _ = v.own("EXECUTE"); host.Execute != "" && !filepath.IsAbs(host.Execute) {
 		host.Execute = filepath.Join(filepath.Dir(c.path), host.Execute)
 	}

@@ -20,7 +20,7 @@ const (
 func poolSettings() []string {
 	return []string{
 		"CLAIM_WORKLIFE", "UNUSED_CLAIM_TIMEOUT", "PRIORITY_HALFLIFE", "DEFAULT_PRIO_FACTOR",
-		jobLeaseSetting, "SCHEDULING_POLICY", "FILESYSTEM_DOMAIN", "CONCURRENCY_LIMIT_DEFAULT",
+		jobLeaseSetting, "SCHEDULING_POLICY", "FILESYSTEM_DOMAIN", "CONCURRENCY_LIMIT_DEFAULT", "FILE_KEEP_UNUSED", "FILE_KEEP_RESULTS",
 	}
 }
 
@@ -67,6 +67,9 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	seconds("UNUSED_CLAIM_TIMEOUT", &pool.UnusedClaimTimeout, atLeastZero())
 	seconds("PRIORITY_HALFLIFE", &pool.PriorityHalflife, aboveZero())
 	seconds(jobLeaseSetting, &pool.JobLease, aboveZero())
+	keep := bounds{0.1, 1e9, "a number of seconds from 0.1 to 1e9"}
+	seconds("FILE_KEEP_UNUSED", &pool.FileKeepUnused, keep)
+	seconds("FILE_KEEP_RESULTS", &pool.FileKeepResults, keep)
 	pool.DefaultPrioFactor = views.number("DEFAULT_PRIO_FACTOR", pool.DefaultPrioFactor, aboveZero())
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)

@@ -15,7 +15,7 @@ const maxWarnings = 1000
 func hostSettings() []string {
 	names := append(attributeLists(),
 		"NUM_CPUS", "MAX_NUM_CPUS", "MEMORY", "RESERVED_MEMORY", "DISK", "RESERVED_DISK", "NUM_SLOTS",
-		"MACHINE_RESOURCE_GPUs", "EXECUTE", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
+		"MACHINE_RESOURCE_GPUs", "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
 	for _, s := range new(Policy).settings() {
 		names = append(names, s.name)
 	}

@@ -3,9 +3,11 @@
 // Digests are in the log for all to see, so a digest alone names nothing: each
 // owner has files of their own, and to have one you must have sent its bytes.
 // Files are streamed, and one whose bytes do not match its digest is never stored.
+// A file is deleted once no live job needs it and its [Retention] is over.
 package filestore
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +15,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,6 +32,8 @@ var (
 	ErrNotFound = jetstream.ErrObjectNotFound
 	// ErrMismatch says that the bytes are not those of the digest.
 	ErrMismatch = errors.New("the content does not have that SHA-256")
+
+	errSilent = fmt.Errorf("the file store does not answer: %w", context.DeadlineExceeded)
 )
 
 // Key names a file.
@@ -41,12 +46,18 @@ func (k Key) name() string { return string(k.Digest) + "/" + string(k.Owner) }
 
 // Store is safe for concurrent use.
 type Store struct {
-	objects jetstream.ObjectStore
-	writing singleflight.Group
+	objects   jetstream.ObjectStore
+	retention func() Retention
+	writing   singleflight.Group
+	// deleting keeps a file from being renewed and deleted at once.
+	deleting sync.RWMutex
+	indexes  indexes
 }
 
 // New keeps files in an object store.
-func New(objects jetstream.ObjectStore) *Store { return &Store{objects: objects} }
+func New(objects jetstream.ObjectStore, retention func() Retention) *Store {
+	return &Store{objects: objects, retention: retention}
+}
 
 // Size returns the length of a file.
 func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
@@ -58,16 +69,16 @@ func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
 }
 
 // Put reads content to its end, and stores it unless the file is there.
-func (s *Store) Put(ctx context.Context, key Key, content io.Reader) error {
+func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader) error {
 	checked := &verifier{content, sha256.New(), key.Digest}
 	// To write a file again would break those who are reading it, so writers take turns.
 	for {
 		var mine bool
 		_, err, _ := s.writing.Do(key.name(), func() (any, error) {
-			_, err := s.Size(ctx, key)
+			err := s.Keep(ctx, key, use)
 			if mine = errors.Is(err, ErrNotFound); mine {
 				// With a context that has ended, it could not remove what it had stored.
-				_, err = s.objects.Put(context.WithoutCancel(ctx), jetstream.ObjectMeta{Name: key.name()}, checked)
+				_, err = s.objects.Put(context.WithoutCancel(ctx), metaOf(key, use), checked)
 			} else {
 				mine = err != nil
 			}
@@ -78,7 +89,7 @@ func (s *Store) Put(ctx context.Context, key Key, content io.Reader) error {
 		}
 		if err == nil {
 			_, err = io.Copy(io.Discard, checked)
-			return err
+			return cmp.Or(err, s.Keep(ctx, key, use))
 		}
 	}
 }
@@ -133,7 +144,7 @@ type reader struct{ io.ReadCloser }
 func (r reader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	if n == 0 && err == nil && len(p) > 0 {
-		return 0, fmt.Errorf("the file store does not answer: %w", context.DeadlineExceeded)
+		return 0, errSilent
 	}
 	return n, err
 }

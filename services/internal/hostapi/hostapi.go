@@ -130,6 +130,9 @@ type Task struct {
 	Resources events.Resources `json:"resources"`
 	GPUIDs    []string         `json:"gpu_ids,omitempty"`
 	Node      int              `json:"node,omitempty"`
+	// Travels says that the job runs on copies of its files, and AtHome that this host sees the originals.
+	Travels bool `json:"travels,omitempty"`
+	AtHome  bool `json:"at_home,omitempty"`
 	// Gang lists every node of a parallel job, and is empty for any other.
 	Gang []Node `json:"gang,omitempty"`
 	// Ad has those of the job's attributes that the host's own attributes and

@@ -28,6 +28,7 @@ type TunnelID string
 type Call struct {
 	ID     TunnelID    `json:"id"`
 	Output *OutputCall `json:"output,omitempty"`
+	Files  *FilesCall  `json:"files,omitempty"`
 }
 
 // OutputCall asks for what a job printed. The agent sends the bytes, and ends the tunnel.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/projection"
 )
 
@@ -101,20 +102,15 @@ func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) event
 	return spec
 }
 
-// domainOf returns the filesystem domain of a machine. Where its agents
-// disagree, one in the default domain or without slots speaks for submitters.
+// domainOf returns the filesystem domain of a machine.
 func (tx *Tx) domainOf(machine string) string {
-	var domain string
+	var neighbours manifest.Neighbours
 	for _, h := range tx.State.Hosts() {
-		switch {
-		case h.Ad.Machine != machine:
-		case h.Ad.FilesystemDomain == machine:
-			return machine
-		case domain == "" || len(h.Slots) == 0:
-			domain = h.Ad.FilesystemDomain
+		if h.Ad.Machine == machine {
+			neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0)
 		}
 	}
-	return cmp.Or(domain, tx.State.Config.FilesystemDomain, machine)
+	return cmp.Or(neighbours.Domain(), tx.State.Config.FilesystemDomain, machine)
 }
 
 // expandCluster expands $(Cluster) where it would otherwise stay as it is.

@@ -54,7 +54,7 @@ func checkWhole(s *events.JobSpec) error {
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
-	return nil
+	return checkTransfer(s)
 }
 
 func checkTexts(s *events.JobSpec) error {

@@ -1,7 +1,10 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 	"github.com/roost-sched/roost/services/internal/projection"
 )
@@ -38,6 +41,10 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
 		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c),
 	}
+	t.AtHome = AtHome(&spec, c.Host)
+	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
+		return !AtHome(&spec, s.Host(n.Host))
+	}))
 	if job.Attempt.StartedAt.IsZero() {
 		t.Attempt++
 	}

@@ -21,6 +21,8 @@ type Job struct {
 	account *account.Account
 	scratch string
 	command supervisor.Command
+	// merged sends stderr to the spool of stdout.
+	merged bool
 
 	mu sync.Mutex
 	// spooled has stdout and stderr, where the job names no file for them.
@@ -65,7 +67,6 @@ func (j *Job) Result() events.Result {
 	default:
 		result.Exit = &exit
 	}
-	// Output files that travel are still in the scratch directory, until Close.
 	return result
 }
 

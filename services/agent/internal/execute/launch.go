@@ -53,6 +53,9 @@ func (j *Job) launch(variables map[string]string, prepared bool) error {
 		}
 		files[1+i] = j.spooled[i]
 	}
+	if j.merged {
+		files[2] = files[1]
+	}
 	var limits supervisor.Limits
 	if j.task.Slot > 0 {
 		limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}

@@ -17,6 +17,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -100,7 +101,7 @@ func (r *Runner) Renew(deadline supervisor.Instant) { r.supervisor.Renew(deadlin
 // node starts. It empties the output files, which the nodes then only append to.
 func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task) {
 	who, err := r.accounts.For(ctx, task.Owner)
-	if err != nil {
+	if err != nil || task.Travels {
 		return // Start meets the same fault, and reports it.
 	}
 	_ = who.Do(func() error {
@@ -116,8 +117,8 @@ func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task) {
 }
 
 // Start starts a task's process, with these variables added to its environment.
-// Prepared says that [Runner.Prepare] has been called.
-func (r *Runner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool) (*Job, error) {
+// Prepared says that [Runner.Prepare] has been called. A sandbox, if there is one, brings the inputs first.
+func (r *Runner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (*Job, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -129,8 +130,10 @@ func (r *Runner) Start(ctx context.Context, task *hostapi.Task, variables map[st
 	if j.scratch, err = makeScratch(r.scratch, task, who); err != nil {
 		return nil, hold(events.HoldCannotStart, "cannot make a scratch directory in "+r.scratch+" on "+string(r.host), err)
 	}
-	// Input files that travel belong in the scratch directory from here on.
-	if err := j.launch(variables, prepared); err != nil {
+	if err = j.enter(ctx, box); err == nil {
+		err = j.launch(variables, prepared)
+	}
+	if err != nil {
 		j.Close()
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func sh(script string) events.JobSpec {
 // run returns the job's hold, if any, and the output that the pool would keep.
 func run(t *testing.T, r *Runner, task *hostapi.Task) (fault *events.Hold, printed string) {
 	t.Helper()
-	j, err := r.Start(t.Context(), task, nil, len(task.Gang) > 0)
+	j, err := r.Start(t.Context(), task, nil, len(task.Gang) > 0, nil)
 	if held, ok := errors.AsType[*HoldError](err); ok {
 		return &held.Hold, ""
 	} else if err != nil {

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/sdk"
+)
+
+type fetchCommand struct {
+	*session
+	to      string
+	me      events.UserName
+	written []fetched
+	// taken has the job that wrote each path.
+	taken map[string]events.JobID
+}
+
+// fetched is a file that was written.
+type fetched struct {
+	Job  events.JobID `json:"job"`
+	Path string       `json:"path"`
+	Size int64        `json:"size"`
+}
+
+func newFetchCommand() *cobra.Command {
+	c := &fetchCommand{written: []fetched{}, taken: map[string]events.JobID{}}
+	cmd := poolCommand(&cobra.Command{
+		Use:   "fetch ID…",
+		Short: "Write the output files that the pool holds for jobs",
+		Long: "Write the output files of jobs or clusters, where no agent could. They go where the job says,\n" +
+			"or to this directory if it has no initial directory.",
+		Example: "  roost fetch 12\n  roost fetch 12.3 --to results",
+		Args:    takes(1, unlimited),
+	}, c.run)
+	cmd.Flags().StringVar(&c.to, "to", "", "write all files within `DIR`, even those that were delivered")
+	return cmd
+}
+
+func (c *console) noteStranded(submitted api.Submitted) {
+	c.notef("note: no agent shares this machine's files, so get the outputs with: roost fetch %d", submitted.Cluster)
+}
+
+func (c *fetchCommand) run(ctx context.Context, s *session, args []string) error {
+	targets, err := parseTargets(args)
+	if err != nil {
+		return err
+	}
+	me, err := s.client.WhoAmI(ctx)
+	if err != nil {
+		return err
+	}
+	c.session, c.me = s, me.Name
+	for _, target := range targets {
+		err = errors.Join(err, c.target(ctx, target))
+	}
+	if s.json {
+		return errors.Join(err, printJSON(s.stdout, api.Page[fetched]{Items: c.written}))
+	}
+	return err
+}
+
+func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
+	jobs, err := c.jobsOf(ctx, target)
+	if err != nil {
+		return err
+	}
+	before, unfinished, delivered := len(c.written), 0, 0
+	for i := range jobs {
+		job := &jobs[i]
+		waiting := slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Outputs != "" && !a.Delivered })
+		switch {
+		case !job.State.Finished() && job.State != events.Held:
+			unfinished++
+		case !slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Outputs != "" }):
+		case !waiting && c.to == "":
+			delivered++
+		default:
+			err = errors.Join(err, c.job(ctx, job))
+		}
+	}
+	if delivered > 0 {
+		c.notef("%s: the outputs of %s were delivered already; --to DIR gets a copy", target, count(delivered, "job"))
+	} else if len(c.written) == before && unfinished == 0 && err == nil {
+		c.notef("%s: the pool holds no output files", target)
+	}
+	if unfinished > 0 {
+		err = errors.Join(err, fmt.Errorf("%s: %s yet to finish; roost wait %s waits for that", target, count(unfinished, "job"), target))
+	}
+	return err
+}
+
+func (c *fetchCommand) jobsOf(ctx context.Context, target events.Target) ([]api.Job, error) {
+	if !target.Whole {
+		job, err := c.client.Job(ctx, target.JobID())
+		return []api.Job{job}, err
+	}
+	if _, err := c.client.Cluster(ctx, target.Cluster); err != nil {
+		return nil, err
+	}
+	return sdk.Collect(c.client.Jobs(ctx, sdk.JobFilter{Cluster: target.Cluster}))
+}
+
+// job goes on past a file that cannot be written, and tells of the first.
+func (c *fetchCommand) job(ctx context.Context, job *api.Job) error {
+	if job.Owner != c.me && c.to == "" {
+		// Its paths are another user's choice, and would be written with the caller's rights.
+		return fmt.Errorf("job %s belongs to %s, so say where its files go with --to DIR", job.ID, job.Owner)
+	}
+	files, err := c.client.Outputs(ctx, job.ID)
+	for _, file := range files {
+		if c.to != "" {
+			file = c.within(job, file)
+		} else if job.Artifacts[min(file.Node, len(job.Artifacts)-1)].Delivered {
+			continue
+		}
+		err = cmp.Or(err, c.write(ctx, job, file))
+	}
+	if err != nil && c.to == "" && len(files) > 0 {
+		return fmt.Errorf("job %s: %w; --to DIR writes elsewhere", job.ID, err)
+	}
+	return err
+}
+
+// within moves a file to the directory of --to. One from outside the initial directory keeps its last name.
+func (c *fetchCommand) within(job *api.Job, file api.OutputFile) api.OutputFile {
+	name := path.Join(file.Dir, string(file.Path))
+	if relative, err := filepath.Rel(job.InitialDir, name); err == nil && filepath.IsLocal(relative) {
+		file.Path = api.FileName(relative)
+	} else if !path.IsAbs(file.Dir) || file.Dir[len(file.Dir)-1] != '/' {
+		file.Path = api.FileName(path.Join(path.Base("/"+file.Dir), string(file.Path)))
+	}
+	file.Dir, file.Remapped, file.Path = c.to, true, api.FileName(path.Join(".", string(file.Path)))
+	return file
+}
+
+func (c *fetchCommand) write(ctx context.Context, job *api.Job, file api.OutputFile) error {
+	to := path.Join(file.Dir, string(file.Path))
+	if other, taken := c.taken[to]; taken && !file.Directory && (c.to != "" || other == job.ID) {
+		file.Path, to = file.Path+api.FileName("."+job.ID.String()), to+"."+job.ID.String()
+	}
+	var content io.Reader = http.NoBody
+	if file.Size > 0 {
+		reader, writer := io.Pipe()
+		downloaded := make(chan struct{})
+		go func() {
+			defer close(downloaded)
+			_, err := c.client.Download(ctx, sdk.File{Digest: file.Digest, Owner: job.Owner}, writer)
+			writer.CloseWithError(err)
+		}()
+		defer func() { _ = reader.Close(); <-downloaded }()
+		content = reader
+	}
+	if err := manifest.Own().Write(file, content); err != nil || file.Directory {
+		return err
+	}
+	if c.written, c.taken[to] = append(c.written, fetched{job.ID, to, file.Size}), job.ID; !c.json {
+		c.sayf("%s", to)
+	}
+	return nil
+}

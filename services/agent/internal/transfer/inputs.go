@@ -1,0 +1,138 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// Sandbox is the scratch directory of a run whose files travel.
+type Sandbox struct {
+	*Mover
+	run  hostapi.RunID
+	task *hostapi.Task
+	who  *account.Account
+	// root stays the same directory, whatever the job does to its name.
+	root *os.Root
+	// given has the top-level files as the job found them.
+	given map[string]fs.FileInfo
+}
+
+// Sandbox returns an empty one for a run. The caller closes it.
+func (m *Mover) Sandbox(run hostapi.RunID, task *hostapi.Task) *Sandbox {
+	return &Sandbox{Mover: m, run: run, task: task}
+}
+
+// Close does nothing to a nil sandbox.
+func (b *Sandbox) Close() {
+	if b != nil && b.root != nil {
+		_ = b.root.Close()
+	}
+}
+
+// Fill puts the run's inputs in a scratch directory that no process uses yet.
+func (b *Sandbox) Fill(ctx context.Context, scratch string, who *account.Account) (err error) {
+	const tries = 3
+	if b.root, err = os.OpenRoot(scratch); err != nil {
+		return err
+	}
+	b.who = who
+	for range tries {
+		if err = b.fill(ctx); !errors.Is(err, manifest.ErrChanged) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// A write within the grain of the clock must show as a change.
+	before := time.Now().Add(-2 * time.Second)
+	files, err := b.topFiles()
+	for name := range files {
+		err = errors.Join(err, b.root.Chtimes(name, before, before))
+	}
+	if err == nil {
+		b.given, err = b.topFiles()
+	}
+	return err
+}
+
+func (b *Sandbox) fill(ctx context.Context) error {
+	const together = 8
+	sources := manifest.Sources(&b.task.Spec)
+	listing, err := b.list(ctx, sources)
+	if err != nil {
+		return err
+	} else if listing.Fault != nil {
+		return listing.Fault
+	} else if err := listing.Manifest.Check(); err != nil {
+		return err
+	}
+	inputs, err := listing.Manifest.Inputs(sources)
+	if err != nil {
+		return err
+	}
+	group, filling := errgroup.WithContext(ctx)
+	group.SetLimit(together)
+	for _, input := range inputs {
+		if filling.Err() != nil {
+			break
+		}
+		if !input.Directory {
+			group.Go(func() error { return b.bring(filling, input) })
+		} else if err := b.bring(filling, input); err != nil { // before what is in it
+			group.Go(func() error { return err })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// direct says that the inputs are read here, and not through the pool.
+func (b *Sandbox) direct() bool { return b.task.AtHome && b.task.Spec.Inputs == "" }
+
+func (b *Sandbox) list(ctx context.Context, sources []manifest.Source) (listing hostapi.Listing, err error) {
+	if b.direct() || len(sources) == 0 {
+		return b.List(ctx, b.who, sources), nil
+	}
+	err = b.call(ctx, transport.Request{Path: b.runPath(b.run, "inputs")}, &listing)
+	return listing, err
+}
+
+func (b *Sandbox) bring(ctx context.Context, input manifest.Input) error {
+	disk, owner := b.disk(b.who), b.task.Owner
+	var content io.ReadCloser
+	var err error
+	switch {
+	case input.Size == 0:
+		content = http.NoBody
+	case b.direct():
+		content, err = disk.Open(input.Source, input.Within)
+	default:
+		content, err = b.cache.open(ctx, owner, input.FileEntry, func() io.ReadCloser { return &download{ctx: ctx, sandbox: b, input: input} })
+	}
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if file, ok := content.(*os.File); ok {
+		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+	}
+	if err = disk.WriteIn(b.root, input.FileEntry, content); errors.Is(err, manifest.ErrChanged) {
+		b.cache.drop(owner, input.FileEntry)
+	}
+	return err
+}
