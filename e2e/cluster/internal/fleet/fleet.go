@@ -1,0 +1,193 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/network"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/sdk"
+)
+
+const (
+	// Shared is where agents see a fleet's Dir.
+	Shared = "/shared"
+	// Data is a server's data directory.
+	Data = "/var/lib/roost"
+)
+
+// Options describe a pool.
+type Options struct {
+	// Servers is 1, which is the default, or 3.
+	Servers int
+	// Config holds the lines of the servers' config file.
+	Config []string
+	// Disk, if set, is the size of a tmpfs for each server's data, such as "32m".
+	Disk string
+	// AgentImage is [Images.Agent] by default.
+	AgentImage Image
+}
+
+// Fleet is a pool. Its hosts know each other by name.
+type Fleet struct {
+	Servers, Agents []*Host
+	// Admin knows every server.
+	Admin *sdk.Client
+	// Dir is a directory in which every job can write, as Shared.
+	Dir string
+
+	tb             testing.TB
+	images         *Images
+	agentImage     Image
+	network, token string
+}
+
+// Start starts a pool's servers, and waits until all are ready.
+func Start(tb testing.TB, images *Images, options Options) *Fleet {
+	tb.Helper()
+	need.Root(tb)
+	f := &Fleet{tb: tb, images: images, agentImage: cmp.Or(options.AgentImage, images.Agent(tb)), Dir: pool.Dir(tb)}
+	private := pool.Must(network.New(tb.Context())).Or(tb)
+	testcontainers.CleanupNetwork(tb, private)
+	f.network = private.Name
+
+	etc := pool.Dir(tb)
+	pool.WriteFile(tb, etc, "server.config", strings.Join(options.Config, "\n")+"\n")
+	pool.WriteFile(tb, etc, "cluster.secret", rand.Text())
+	for n := range max(options.Servers, 1) {
+		f.Servers = append(f.Servers, f.createServer(fmt.Sprint("roost", n+1), etc, options))
+	}
+	for _, server := range f.Servers {
+		server.Start()
+	}
+	f.AwaitReady(f.Servers...)
+	f.token = string(pool.Must(os.ReadFile(f.Servers[0].Proc("root" + Data + "/admin.token"))).Or(tb))
+	f.Admin = f.Client(f.Servers...)
+	return f
+}
+
+func (f *Fleet) createServer(name, etc string, options Options) *Host {
+	f.tb.Helper()
+	request := f.request(name, f.images.Server(f.tb), "server", "--listen", ":9620", "--config", "/etc/roost/server.config")
+	request.ExposedPorts = []string{apiPort}
+	if options.Servers > 1 {
+		request.Cmd = append(request.Cmd, "--cluster-listen", ":9621", "--peers", "roost1:9621,roost2:9621,roost3:9621",
+			"--cluster-secret-file", "/etc/roost/cluster.secret")
+	}
+	return f.images.create(f.tb, name, request, func(config *container.HostConfig) {
+		config.Binds = []string{etc + ":/etc/roost:ro"}
+		if options.Disk != "" {
+			config.Tmpfs = map[string]string{Data: "uid=9620,size=" + options.Disk}
+		}
+	})
+}
+
+func (f *Fleet) request(name string, image Image, args ...string) testcontainers.ContainerRequest {
+	return testcontainers.ContainerRequest{
+		Image: string(image), Cmd: args, Networks: []string{f.network}, NetworkAliases: map[string][]string{f.network: {name}},
+	}
+}
+
+// Agent starts an agent with a token of its own, and waits until it has joined.
+// Each agent tries another server first.
+func (f *Fleet) Agent(name events.HostName, flags ...string) *Host {
+	f.tb.Helper()
+	token := pool.Must(f.Admin.CreateToken(f.Context(), api.TokenRequest{Name: events.UserName(name), Role: events.RoleAgent})).Or(f.tb)
+	first := len(f.Agents) % len(f.Servers)
+	request := f.request(string(name), f.agentImage, append([]string{"agent"}, flags...)...)
+	request.Env = map[string]string{"ROOST_TOKEN": token.Token, "ROOST_URL": urls(slices.Concat(f.Servers[first:], f.Servers[:first]))}
+	agent := f.images.create(f.tb, string(name), request, func(config *container.HostConfig) {
+		config.Binds = []string{f.Dir + ":" + Shared}
+	})
+	agent.Start()
+	pool.Eventually(f.tb, agent.Name+" to join", func() bool {
+		_, err := f.Admin.Host(f.tb.Context(), name)
+		return err == nil
+	})
+	f.Agents = append(f.Agents, agent)
+	return agent
+}
+
+// Client returns an admin's client that knows only these servers.
+func (f *Fleet) Client(servers ...*Host) *sdk.Client {
+	f.tb.Helper()
+	client := pool.Must(sdk.New(sdk.Config{URLs: []string{urls(servers)}, Token: f.token, Dial: f.dial})).Or(f.tb)
+	f.tb.Cleanup(client.Close)
+	return client
+}
+
+func urls(servers []*Host) string {
+	var list []string
+	for _, server := range servers {
+		list = append(list, "http://"+server.Name+":9620")
+	}
+	return strings.Join(list, ",")
+}
+
+// dial finds a server by name, since its published port changes when it starts.
+func (f *Fleet) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	name, _, _ := strings.Cut(address, ":")
+	published := f.server(name).published.Load()
+	if published == nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
+	}
+	return new(net.Dialer).DialContext(ctx, network, *published)
+}
+
+func (f *Fleet) server(name string) *Host {
+	return f.Servers[slices.IndexFunc(f.Servers, func(h *Host) bool { return h.Name == name })]
+}
+
+// AwaitReady waits until each of these servers would accept a job.
+func (f *Fleet) AwaitReady(servers ...*Host) {
+	f.tb.Helper()
+	for _, server := range servers {
+		client := f.Client(server)
+		pool.Eventually(f.tb, server.Name+" to be ready", func() bool { return client.Ready(f.tb.Context()) == nil })
+	}
+}
+
+// Leader returns the server whose controller was elected last.
+func (f *Fleet) Leader() (leader *Host) {
+	f.tb.Helper()
+	for e, err := range f.Admin.Events(f.Context(), sdk.EventFilter{Types: []events.Type{events.TypeControllerElected}}) {
+		if elected, ok := pool.Must(e, err).Or(f.tb).Data.(*events.ControllerElected); ok {
+			leader = f.server(elected.Name)
+		}
+	}
+	return leader
+}
+
+// Others returns the servers but one.
+func (f *Fleet) Others(server *Host) []*Host {
+	return slices.DeleteFunc(slices.Clone(f.Servers), func(h *Host) bool { return h == server })
+}
+
+// Verify checks the log's chain and invariants, through each server.
+func (f *Fleet) Verify() {
+	f.tb.Helper()
+	for _, server := range f.Servers {
+		server.MustExec("roost", "audit", "verify")
+	}
+}
+
+// Context returns a context that ends with the test, or after [pool.Patience].
+func (f *Fleet) Context() context.Context {
+	ctx, cancel := context.WithTimeout(f.tb.Context(), pool.Patience)
+	f.tb.Cleanup(cancel)
+	return ctx
+}
