@@ -2,11 +2,14 @@ package gateway
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/dashboard"
+	"github.com/roost-sched/roost/services/internal/explain"
 	"github.com/roost-sched/roost/services/internal/overview"
 	"github.com/roost-sched/roost/services/internal/projection"
 )
@@ -28,6 +31,7 @@ func (g *gateway) dashboardRoutes() []route {
 		answers(figures("summary", "The pool in a few figures"), g.summary),
 		lists(figures("map", "Hosts and who holds them"), g.listTiles),
 		lists(figures("queue", "Jobs, with like ones in one row"), g.listQueueRows),
+		answers(figures("why", "Why some jobs wait"), g.reasons),
 		answers(figures("timeline", "Hosts against time"), recorder.timeline),
 		answers(figures("charts", "Share and limits against time"), recorder.charts),
 	}
@@ -94,26 +98,35 @@ func (g *gateway) listQueueRows(c *call, in *listJobsInput, p *page[overview.Que
 	return w.run(c.ctx)
 }
 
-// jobWalk returns a walk over the jobs that a list's filters select, after a cursor.
-func (g *gateway) jobWalk(c *call, in *listJobsInput, cursor string) (*walk, error) {
+const (
+	mostReasons = 100
+	// explainTime is how long one hold of the replica's lock goes on to further jobs.
+	explainTime = 5 * time.Millisecond
+)
+
+type reasonsInput struct {
+	Jobs []events.JobID `query:"jobs" doc:"A comma list of up to 100. Those that are not in the queue are left out."`
+	atInput
+}
+
+func (g *gateway) reasons(c *call, in *reasonsInput) ([]api.Why, error) {
+	if len(in.Jobs) > mostReasons {
+		return nil, invalid("jobs", "it has %d, and the most is %d", len(in.Jobs), mostReasons)
+	}
 	m, err := g.at(c.ctx, in.atInput)
-	if err != nil {
-		return nil, err
+	whys := []api.Why{}
+	for rest := in.Jobs; err == nil && len(rest) > 0; err = c.ctx.Err() {
+		m.view(func(state *projection.State) {
+			explainer := explain.New(state, m.now)
+			for began := time.Now(); ; {
+				if why, queued := explainer.Why(rest[0]); queued {
+					whys = append(whys, why)
+				}
+				if rest = rest[1:]; len(rest) == 0 || time.Since(began) > explainTime {
+					return
+				}
+			}
+		})
 	}
-	w := &walk{moment: m, history: g.history, rest: allJobs(), descending: in.Order == descending, owner: in.Owner}
-	for _, state := range in.States {
-		w.states = append(w.states, events.JobState(state))
-	}
-	if in.Cluster != nil {
-		g.lookUp(c.ctx, m, *in.Cluster, func(*projection.State) {})
-		w.rest = jobSpan{events.JobID{Cluster: *in.Cluster}, events.JobID{Cluster: *in.Cluster, Proc: maxProc}}
-	}
-	if cursor != "" {
-		after, err := events.ParseJobID(cursor)
-		if err != nil {
-			return nil, errCursor()
-		}
-		w.skipTo(&w.rest, after)
-	}
-	return w, nil
+	return whys, err
 }

@@ -119,13 +119,24 @@ func (o *order) UnmarshalText(text []byte) (err error) {
 }
 
 func (g *gateway) listJobs(c *call, in *listJobsInput, p *page[api.Job]) error {
-	m, err := g.at(c.ctx, in.atInput)
+	w, err := g.jobWalk(c, in, p.after)
 	if err != nil {
 		return err
 	}
-	w := walk{moment: m, history: g.history, rest: allJobs(), descending: in.Order == descending, owner: in.Owner}
+	list := jobList{gateway: g, call: c, in: in, page: p, now: w.now}
+	w.visit, w.passed = list.take, func(id events.JobID) bool { return p.pass(id) }
+	return w.run(c.ctx)
+}
+
+// jobWalk returns a walk over the jobs that a list's filters select, after a cursor.
+func (g *gateway) jobWalk(c *call, in *listJobsInput, cursor string) (*walk, error) {
+	m, err := g.at(c.ctx, in.atInput)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{moment: m, history: g.history, rest: allJobs(), descending: in.Order == descending, owner: in.Owner}
 	if in.Queued && m.past != nil {
-		return invalid("queued", "it does not go with at")
+		return nil, invalid("queued", "it does not go with at")
 	} else if in.Queued {
 		w.kept = func(r *projection.Record) bool { return r.LeftInQueue(m.now, &g.expressions) }
 	}
@@ -134,20 +145,19 @@ func (g *gateway) listJobs(c *call, in *listJobsInput, p *page[api.Job]) error {
 	}
 	if in.Cluster != nil {
 		if known, err := g.lookUp(c.ctx, m, *in.Cluster, func(*projection.State) {}); !known {
-			return err
+			w.ended = true
+			return w, err
 		}
 		w.rest = jobSpan{events.JobID{Cluster: *in.Cluster}, events.JobID{Cluster: *in.Cluster, Proc: maxProc}}
 	}
-	if p.after != "" {
-		after, err := events.ParseJobID(p.after)
+	if cursor != "" {
+		after, err := events.ParseJobID(cursor)
 		if err != nil {
-			return errCursor()
+			return nil, errCursor()
 		}
 		w.skipTo(&w.rest, after)
 	}
-	list := jobList{gateway: g, call: c, in: in, page: p, now: m.now}
-	w.visit, w.passed = list.take, func(id events.JobID) bool { return p.pass(id) }
-	return w.run(c.ctx)
+	return w, nil
 }
 
 // jobList fills a page with the jobs that a constraint admits.

@@ -21,8 +21,9 @@ type Recording struct {
 }
 
 type hostRecord struct {
-	cpus   int
-	joined time.Time
+	cpus int
+	// joined is when the recording first had the host, and removed when it left, if it has.
+	joined, removed time.Time
 	// spans is in order of start.
 	spans  []*span
 	cores  cores
@@ -94,6 +95,8 @@ func (r *Recording) note(data events.Data) {
 		r.noteHost(e.Host)
 	case *events.HostUndrained:
 		r.noteHost(e.Host)
+	case *events.HostRemoved:
+		r.host(e.Host).removed = r.state.Time
 	default:
 	}
 }
@@ -161,7 +164,7 @@ func (r *Recording) noteHost(name events.HostName) {
 	}
 	before := host.present
 	host.cpus = h.Total().CPUs
-	host.present = host.cpus
+	host.present, host.removed = host.cpus, time.Time{}
 	if h.Absent {
 		host.outage, host.present = r.open(host, Bar{Kind: Absent}), 0
 	} else if h.Drained {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// TimelineHosts is the most hosts on a page of the timeline.
-	TimelineHosts = 50
+	// pageHosts is the most hosts on a page of the timeline.
+	pageHosts = 50
 	// grains is how many parts of a window the eye can tell apart.
 	grains = 600
 	// pageBars is shared out among a page's hosts. A host that has more is drawn more coarsely.
@@ -60,14 +60,14 @@ func (r *Recording) Timeline(w Window, match string, skip int) Timeline {
 	var names []events.HostName
 	match = strings.ToLower(match)
 	for name, host := range r.hosts {
-		if host.cpus > 0 && !host.joined.After(w.To) && strings.Contains(strings.ToLower(string(name)), match) {
+		if host.shownIn(w) && strings.Contains(strings.ToLower(string(name)), match) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	timeline := Timeline{Window: w, Hosts: len(names), Tracks: []Track{}}
 	names = names[min(skip, len(names)):]
-	names = names[:min(TimelineHosts, len(names))]
+	names = names[:min(pageHosts, len(names))]
 	for _, name := range names {
 		host := r.hosts[name]
 		grain := w.seconds() / grains
@@ -78,6 +78,10 @@ func (r *Recording) Timeline(w Window, match string, skip int) Timeline {
 		timeline.Tracks = append(timeline.Tracks, Track{Host: name, CPUs: host.cpus, Bars: bars})
 	}
 	return timeline
+}
+
+func (h *hostRecord) shownIn(w Window) bool {
+	return h.cpus > 0 && !h.joined.After(w.To) && (h.removed.IsZero() || h.removed.After(w.From))
 }
 
 // lane is where bars can follow one another so closely that they are drawn as one.

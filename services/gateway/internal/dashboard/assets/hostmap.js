@@ -2,17 +2,19 @@
 import { ownerColour } from "./colours.js";
 import { count, number } from "./format.js";
 import { owner } from "./parts.js";
-import { block, hatch, label, outline } from "./pen.js";
+import { hatch, label, outline } from "./pen.js";
 import { change } from "./route.js";
 
 // From roomy to tight. The first with which the map fits on a screen is used.
 const sizes = [
-  { cell: 30, pad: 10, gap: 10, named: true },
+  { cell: 28, pad: 10, gap: 10, named: true },
   { cell: 20, pad: 8, gap: 8, named: true },
   { cell: 14, pad: 7, gap: 8, named: true },
   { cell: 10, pad: 6, gap: 6, named: true },
   { cell: 7, pad: 3, gap: 4 },
   { cell: 5, pad: 3, gap: 3 },
+  { cell: 5, pad: 2, gap: 3 },
+  { cell: 4, pad: 2, gap: 3 },
   { cell: 3, pad: 2, gap: 3 },
   { cell: 2, pad: 2, gap: 2 },
 ];
@@ -21,14 +23,24 @@ const textLine = 17;
 // In a larger host, a square stands for several cores.
 const mostCells = 128;
 
+const cellsIn = (tiles) => Math.min(mostCells, Math.max(1, ...tiles.map((tile) => tile.cpus)));
+
+// arrange makes all tiles as wide, and each row as tall as its largest host needs.
 function arrange(tiles, width, size) {
-  const cells = Math.min(mostCells, Math.max(1, ...tiles.map((tile) => tile.cpus)));
+  const cells = cellsIn(tiles);
   const wide = size.named ? Math.max(Math.ceil(80 / size.cell), Math.min(cells, cells > 64 ? 16 : 8)) : Math.ceil(Math.sqrt(cells));
   const columns = Math.max(1, Math.floor((width + size.gap) / (wide * size.cell + 2 * size.pad + size.gap)));
   const pitch = Math.floor((width + size.gap) / columns);
-  const h = Math.ceil(cells / wide) * size.cell + 2 * size.pad + (size.named ? 2 * textLine : 0);
   const w = size.named ? pitch - size.gap : wide * size.cell + 2 * size.pad;
-  return { ...size, wide, columns, pitch, w, h, height: Math.ceil(tiles.length / columns) * (h + size.gap) };
+  const cell = Math.floor((w - 2 * size.pad) / wide), boxes = [];
+  let y = 0;
+  for (let first = 0; first < tiles.length; first += columns) {
+    const row = tiles.slice(first, first + columns);
+    const h = Math.ceil(cellsIn(row) / wide) * cell + 2 * size.pad + (size.named ? 2 * textLine : 0);
+    boxes.push(...row.map((_, i) => ({ x: i * pitch, y, w, h })));
+    y += h + size.gap;
+  }
+  return { ...size, cell, wide, boxes, height: Math.max(0, y - size.gap) };
 }
 
 function paintCores(pen, ink, tile, { x, y }, { cell, wide }) {
@@ -51,14 +63,15 @@ function paintTile(pen, ink, mark, grid) {
   const cores = { x: mark.x + pad, y: mark.y + pad + (named ? textLine : 0) };
   paintCores(pen, ink, tile, cores, grid);
   if (tone && tile.state !== "Exhausted") {
-    hatch(pen, tone, named ? { ...cores, w: mark.w - 2 * pad, h: mark.h - 2 * pad - 2 * textLine } : mark);
+    const cells = cellsIn([tile]), { cell, wide } = grid;
+    hatch(pen, tone, named ? { ...cores, w: Math.min(cells, wide) * cell - 2, h: Math.ceil(cells / wide) * cell - 2 } : mark, { crossed: true });
   }
-  outline(pen, tone ?? ink.line, mark, { radius: named ? 6 : 2 });
+  outline(pen, tile.state === "Exhausted" ? ink.full : tone ?? ink.line, mark, { radius: named ? 6 : 2 });
   if (!named) return;
   const room = mark.w - 2 * pad;
-  const free = tile.detail?.startsWith("reserved") ? "reserved" : "free";
+  const state = tone ? tile.state : [`${number(tile.free_cpus)} free`, tile.detail].filter(Boolean).join(", ");
   label(pen, ink.text, tile.name, cores.x, mark.y + pad + 6, { room });
-  label(pen, tone ?? ink.muted, tone ? tile.state : `${number(tile.free_cpus)} ${free}`, cores.x, mark.y + mark.h - pad - 5, { room });
+  label(pen, tone ?? ink.muted, state, cores.x, mark.y + mark.h - pad - 5, { room });
 }
 
 const describe = (tile) => [
@@ -72,13 +85,12 @@ export const hostMap = (tiles, chosen) => (width) => {
   const grids = sizes.map((size) => arrange(tiles, width, size));
   const grid = grids.find(({ height }) => height <= screenful) ?? grids.at(-1);
   const marks = tiles.map((tile, i) => ({
-    x: (i % grid.columns) * grid.pitch, y: Math.floor(i / grid.columns) * (grid.h + grid.gap), w: grid.w, h: grid.h,
-    id: tile.name, tile, lines: () => describe(tile), open: () => change({ host: tile.name === chosen ? "" : tile.name }),
+    ...grid.boxes[i], id: tile.name, tile,
+    lines: () => describe(tile), open: () => change({ host: tile.name === chosen ? "" : tile.name }),
   }));
   return {
     height: grid.height, marks,
     paint(pen, ink, picked) {
-      block(pen, ink.card, { x: 0, y: 0, w: width, h: grid.height });
       for (const mark of marks) {
         paintTile(pen, ink, mark, grid);
         if (mark === picked || mark.id === chosen) outline(pen, ink.accent, mark, { width: 2, radius: grid.named ? 6 : 2 });

@@ -17,14 +17,19 @@ export function outline(pen, colour, { x, y, w, h }, { width = 1, dash = [], rad
 
 const stripes = new Map();
 
-export function hatch(pen, colour, box) {
-  if (!stripes.has(colour)) {
+// hatch marks what is set aside, or with crossed what is out of use.
+export function hatch(pen, colour, box, { crossed = false } = {}) {
+  const style = `${colour} ${crossed}`;
+  if (!stripes.has(style)) {
     const tile = new OffscreenCanvas(6, 6), tilePen = tile.getContext("2d");
     tilePen.fillStyle = colour;
-    for (let i = 0; i < 6; i++) tilePen.fillRect(i, 5 - i, 1, 1);
-    stripes.set(colour, pen.createPattern(tile, "repeat"));
+    for (let i = 0; i < 6; i++) {
+      tilePen.fillRect(i, 5 - i, 1, 1);
+      if (crossed) tilePen.fillRect(i, (i + 1) % 6, 1, 1);
+    }
+    stripes.set(style, pen.createPattern(tile, "repeat"));
   }
-  block(pen, stripes.get(colour), box);
+  block(pen, stripes.get(style), box);
 }
 
 // label cuts a text to fit. It keeps the end, where the names of hosts differ.

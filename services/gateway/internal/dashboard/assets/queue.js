@@ -1,11 +1,9 @@
 // The queue, a page at a time, with the reason beside each job that waits.
-import { Problem } from "./api.js";
 import { el, fill } from "./dom.js";
 import { between, exit, memory, number } from "./format.js";
 import { filter, hostLink, jobBadge, jobLink, owner, pager, refilter, table } from "./parts.js";
 
 const pageRows = 50;
-const askedAtOnce = 3;
 const inQueue = "idle,running,suspended,held";
 const choices = [
   ["", "In the queue"], ["idle", "Idle"], ["running,suspended", "Running"], ["held", "Held"],
@@ -31,17 +29,8 @@ const columns = (now, whys) => [
 ];
 
 async function explain(frame, rows) {
-  const whys = new Map(), waiting = rows.filter((row) => row.state === "idle").values();
-  const ask = async () => {
-    for (const { id } of waiting) {
-      whys.set(id, await frame.get(`jobs/${id}/why`).catch((error) => {
-        if (error instanceof Problem) return { summary: error.message };
-        throw error;
-      }));
-    }
-  };
-  await Promise.all(Array.from({ length: askedAtOnce }, ask));
-  return whys;
+  const jobs = rows.filter((row) => row.state === "idle").map((row) => row.id).join();
+  return new Map(jobs ? (await frame.get("dashboard/why", { jobs })).map((why) => [why.job, why]) : []);
 }
 
 export function queueView() {

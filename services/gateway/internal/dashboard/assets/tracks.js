@@ -5,7 +5,7 @@ import { owner } from "./parts.js";
 import { block, hatch, label, outline, timeAxis } from "./pen.js";
 import { linkTo } from "./route.js";
 
-const [gutter, axis, gap, screenful] = [104, 20, 4, 640];
+const [gutter, axis, gap, screenful] = [104, 20, 4, 590];
 const onColour = "#10151c";
 // Bars of a later kind lie over those of an earlier one, but what is reserved shows only where it is idle.
 const layers = ["reservation", "drained", "absent", "run"];
@@ -20,21 +20,21 @@ function describe(bar, host, from) {
 function place(bar, row, perSecond) {
   const x = Math.round(row.x + bar.start_s * perSecond), w = Math.max(1, Math.round(row.x + bar.end_s * perSecond) - x);
   if (bar.kind !== "run") return { ...row, x, w };
-  const edge = (core) => row.y + (row.h * Math.min(core, row.cpus)) / row.cpus;
+  const edge = (core) => row.y + Math.round((row.h * Math.min(core, row.cpus)) / row.cpus);
   const y = edge(bar.core ?? 0);
-  return { x, w, y, h: edge((bar.core ?? 0) + bar.cpus) - y };
+  return { x, w, y, h: Math.max(1, edge((bar.core ?? 0) + bar.cpus) - y) };
 }
 
 function paintBar(pen, ink, mark) {
   const { bar } = mark;
-  if (!bar.job) return hatch(pen, bar.kind === "absent" ? ink.bad : ink.muted, mark);
+  if (!bar.job) return hatch(pen, bar.kind === "absent" ? ink.bad : ink.muted, mark, { crossed: true });
   const colour = ownerColour(bar.owner);
   if (bar.kind === "reservation") {
     hatch(pen, colour, mark);
     return outline(pen, colour, mark, { dash: [3, 2] });
   }
   block(pen, ink.card, mark);
-  block(pen, colour, { ...mark, w: mark.w > 3 ? mark.w - 1 : mark.w, h: mark.h > 3 ? mark.h - 0.7 : mark.h });
+  block(pen, colour, { ...mark, w: mark.w > 3 ? mark.w - 1 : mark.w, h: mark.h > 3 ? mark.h - 1 : mark.h });
   if (bar.nodes && mark.w > 3) outline(pen, ink.text, mark);
   const text = bar.nodes ? `${bar.job} × ${bar.nodes}` : bar.job;
   if (bar.jobs === 1 && mark.h >= 12 && mark.w > 7 * text.length + 8) label(pen, onColour, text, mark.x + 5, mark.y + mark.h / 2 + 0.5);
