@@ -29,6 +29,8 @@ const (
 // view costs only the events since its last request.
 type recorder struct {
 	gateway *gateway
+	// most and lead are windowEvents and leadEvents.
+	most, lead events.Seq
 	// turn admits one request at a time, which leaves the other cores to the scheduler.
 	turn chan struct{}
 	// tapes has the most lately used last.
@@ -44,7 +46,9 @@ type tape struct {
 	end   journal.Position
 }
 
-func newRecorder(g *gateway) *recorder { return &recorder{gateway: g, turn: make(chan struct{}, 1)} }
+func newRecorder(g *gateway) *recorder {
+	return &recorder{gateway: g, most: windowEvents, lead: leadEvents, turn: make(chan struct{}, 1)}
+}
 
 type windowInput struct {
 	Length *span `query:"window" doc:"How far back to go. The default is 1h."`
@@ -83,7 +87,7 @@ func (r *recorder) view(ctx context.Context, in *windowInput, read func(*tape, o
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	t, err := r.tape(ctx, min(max(first, before(last, windowEvents)), last), last)
+	t, err := r.tape(ctx, min(max(first, before(last, r.most)), last), last)
 	if err == nil {
 		err = r.extend(ctx, t, last)
 	}
@@ -123,14 +127,14 @@ func (r *recorder) window(ctx context.Context, in *windowInput) (overview.Window
 func (r *recorder) tape(ctx context.Context, first, last events.Seq) (*tape, error) {
 	r.keepAwhile()
 	at := slices.IndexFunc(r.tapes, func(t *tape) bool {
-		return t.first <= first && first <= t.end.Seq+leadEvents && last-t.first <= 2*windowEvents
+		return t.first <= first && first <= t.end.Seq+r.lead && last-t.first <= 2*r.most
 	})
 	if at >= 0 {
 		t := r.tapes[at]
 		r.tapes = append(slices.Delete(r.tapes, at, at+1), t)
 		return t, nil
 	}
-	from, err := r.gateway.Journal.Seek(ctx, before(first, leadEvents))
+	from, err := r.gateway.Journal.Seek(ctx, before(first, r.lead))
 	if err != nil {
 		return nil, err
 	}

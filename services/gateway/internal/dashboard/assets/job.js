@@ -39,7 +39,7 @@ function details(job, now) {
 
 const reasons = (why) => [
   el(why.never ? "h2.bad" : "h2", why.summary),
-  ...(why.details ?? []).map((line) => el("p.muted", line)),
+  el("div.muted", (why.details ?? []).map((line) => el("p", line))),
   why.suggestion && el("p", why.suggestion),
 ];
 

@@ -22,7 +22,7 @@ export function hatch(pen, colour, box, { crossed = false } = {}) {
   const style = `${colour} ${crossed}`;
   if (!stripes.has(style)) {
     const tile = new OffscreenCanvas(6, 6), tilePen = tile.getContext("2d");
-    tilePen.fillStyle = colour;
+    Object.assign(tilePen, { fillStyle: colour, globalAlpha: crossed ? 0.55 : 1 });
     for (let i = 0; i < 6; i++) {
       tilePen.fillRect(i, 5 - i, 1, 1);
       if (crossed) tilePen.fillRect(i, (i + 1) % 6, 1, 1);

@@ -25,7 +25,7 @@ function owners(tiles) {
 const limitTable = (limits) => table([
   ["Limit", (limit) => limit.name],
   ["In use", (limit) => `${number(limit.in_use)} of ${limit.limit === undefined ? "any" : number(limit.limit)}`, ".number"],
-  ["", (limit) => meter(limit.in_use, limit.limit, limit.in_use >= limit.limit ? "var(--warn)" : "")],
+  ["", (limit) => meter(limit.in_use, limit.limit, limit.in_use >= limit.limit ? "var(--full)" : "")],
 ], limits);
 
 async function hostDetails(frame, name) {
