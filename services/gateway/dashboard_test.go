@@ -16,7 +16,7 @@ func TestThePageNeedsNoTokenAndLoadsNothingFromElsewhere(t *testing.T) {
 	t.Parallel()
 	stranger := newPool(t).admin.with("")
 	for path, media := range map[string]string{"/": "text/html", "/assets/main.js": "javascript", "/assets/theme.css": "text/css"} {
-		response := stranger.open("GET "+path, "") //nolint:bodyclose // answerOf closes it.
+		response := stranger.open("GET "+path, "")
 		same(t, path, answerOf(response).status, 200)
 		policy := response.Header.Get("Content-Security-Policy")
 		if !strings.Contains(response.Header.Get("Content-Type"), media) || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
