@@ -22,6 +22,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
+	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
@@ -55,8 +56,11 @@ type Config struct {
 }
 
 // Subprocess must be the first call of a program that runs an agent. It never
-// returns in a process that the agent started as its supervisor.
-func Subprocess() { supervisor.Main() }
+// returns in a process that the agent started as its supervisor, or a job as its launcher.
+func Subprocess() {
+	supervisor.Main()
+	launcher.Main()
+}
 
 // agent is what lasts from one session to the next.
 type agent struct {

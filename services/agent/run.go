@@ -26,7 +26,7 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome events.Result
 	box := s.sandbox(r)
 	defer box.Close()
-	j, err := s.runner.Start(starting, r.task, s.variables(r), r.prepared, box)
+	j, err := s.runner.Start(starting, r.task, s.addLauncher(s.variables(r), r), r.prepared, box)
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:

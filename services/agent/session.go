@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -33,6 +34,8 @@ type session struct {
 	running sync.WaitGroup
 	// wake tells the reporter that there is something to send.
 	wake chan struct{}
+	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
+	launchers *net.UnixListener
 
 	mu    sync.Mutex
 	seq   events.Seq
@@ -56,6 +59,13 @@ func (s *session) serve(stop context.Context) error {
 	// The session outlasts the request to stop, to keep the lease while jobs end.
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	defer end(nil)
+	if s.processes != nil {
+		var err error
+		if s.launchers, err = listenForLaunchers(); err != nil {
+			return err
+		}
+		defer s.launchers.Close()
+	}
 	if err := s.join(stop, ctx); err != nil {
 		return err
 	}
@@ -72,6 +82,7 @@ func (s *session) serve(stop context.Context) error {
 	loops.Go(func() { s.keepAdFresh(ctx) })
 	if s.processes != nil {
 		loops.Go(func() { s.answerCalls(ctx) })
+		loops.Go(func() { s.serveLaunchers(ctx) })
 	}
 	select {
 	case <-stop.Done():

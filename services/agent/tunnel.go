@@ -46,6 +46,9 @@ func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) 
 	if call.Output != nil {
 		return s.sendOutput(ctx, call.Output, t)
 	}
+	if call.Launch != nil {
+		return s.takeStep(ctx, call.Launch, t)
+	}
 	return refusal(http.StatusNotImplemented, "the agent on %s is too old for this; upgrade it", s.Name)
 }
 

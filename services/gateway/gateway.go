@@ -152,6 +152,7 @@ func (g *gateway) router() http.Handler {
 		g.auditRoutes(),
 		g.agentRoutes(),
 		g.tunnelRoutes(),
+		g.launchRoutes(),
 		g.outputRoutes(),
 		g.fileRoutes(),
 		g.inputRoutes(),

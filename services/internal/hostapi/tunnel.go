@@ -29,6 +29,7 @@ type Call struct {
 	ID     TunnelID    `json:"id"`
 	Output *OutputCall `json:"output,omitempty"`
 	Files  *FilesCall  `json:"files,omitempty"`
+	Launch *LaunchCall `json:"launch,omitempty"`
 }
 
 // OutputCall asks for what a job printed. The agent sends the bytes, and ends the tunnel.

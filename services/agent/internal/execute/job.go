@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -23,6 +24,8 @@ type Job struct {
 	command supervisor.Command
 	// merged sends stderr to the spool of stdout.
 	merged bool
+	node   *launcher.Node
+	exited <-chan struct{}
 
 	mu sync.Mutex
 	// spooled has stdout and stderr, where the job names no file for them.
@@ -34,11 +37,14 @@ type Job struct {
 // Command returns how the job's own process was started.
 func (j *Job) Command() supervisor.Command { return j.command }
 
-// Exited is closed when the job's own process is gone.
-func (j *Job) Exited() <-chan struct{} { return j.First().Done() }
+// Exited is closed when the job's own process is gone, or stands by for node 0.
+func (j *Job) Exited() <-chan struct{} { return j.exited }
 
 // Exit returns how that process ended, or nil if it never ran or its end is not its own.
 func (j *Job) Exit() *events.Exit {
+	if j.standsBy() {
+		return &events.Exit{}
+	}
 	exit, err := j.First().Wait()
 	if err != nil {
 		return nil
@@ -80,6 +86,11 @@ func (j *Job) Close() {
 		j.spooled[i] = nil
 	}
 	j.mu.Unlock()
+	if j.node != nil {
+		if err := j.node.Close(); err != nil {
+			j.runner.log.Warn("cannot remove the launcher's files", "job", j.task.Job, "error", err)
+		}
+	}
 	if err := removeTree(j.scratch); err != nil {
 		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
 	}

@@ -28,9 +28,13 @@ func (j *Job) launch(variables map[string]string, prepared bool) error {
 	spec := &j.task.Spec
 	env := j.environment(variables)
 	j.command = supervisor.Command{
-		Path: spec.Executable, Args: append([]string{spec.Executable}, spec.Arguments...), Env: flatten(env),
+		Path: spec.Executable, Args: append([]string{spec.Executable}, spec.Arguments...),
 		Dir: within(j.scratch, cmp.Or(spec.InitialDir, j.scratch)), Credential: j.account.Credential,
 	}
+	if err := j.openNode(env, j.command.Dir); err != nil {
+		return err
+	}
+	j.command.Env = flatten(env)
 	var named [3]*os.File
 	defer func() {
 		for _, file := range named {
@@ -61,7 +65,9 @@ func (j *Job) launch(variables map[string]string, prepared bool) error {
 		limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}
 	}
 	var err error
-	j.Family, err = j.runner.supervisor.Start(j.command, files, limits, len(j.task.Gang) > 0)
+	if j.Family, err = j.runner.supervisor.Start(j.command, files, limits, len(j.task.Gang) > 0); err == nil {
+		j.watchOwn()
+	}
 	return err
 }
 

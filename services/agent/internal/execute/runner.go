@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/roost-sched/roost/events"
@@ -42,6 +43,8 @@ type Runner struct {
 	spool      spool
 	null       *os.File
 	log        *slog.Logger
+	// installing guards the launcher's file.
+	installing sync.Mutex
 }
 
 // HoldError is a job's own fault, or its host's, that a person must look at.

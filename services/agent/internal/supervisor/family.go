@@ -254,6 +254,29 @@ func (s *server) members(f *family) []int {
 	return withDescendants(slices.Collect(maps.Keys(f.roots)))
 }
 
+// vouch answers as if for a process that ended at once, or that could not start if the pid is no member.
+func (s *server) vouch(f *family, r *delivery) {
+	if f == nil {
+		return // the family's end tells the agent
+	}
+	answer := notice{Family: f.id, Process: r.Process, Usage: f.usage}
+	if !s.holds(f, r.PID) {
+		answer.Errno = unix.ESRCH
+	}
+	s.backlog = append(s.backlog, answer)
+}
+
+// holds goes up from the process, since a list of children can miss one while others come and go.
+func (s *server) holds(f *family, pid int) bool {
+	s.adopt()
+	for ; pid > 1; pid = int(number(procFile(pid, "status"), "PPid:")) {
+		if c, ok := s.children[pid]; ok {
+			return c.family == f
+		}
+	}
+	return false
+}
+
 // signalGroups signals the process group of one started process, or of each if only is 0.
 func (*server) signalGroups(f *family, only processID, signal syscall.Signal) {
 	if f == nil {

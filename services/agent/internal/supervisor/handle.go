@@ -45,6 +45,12 @@ func (f *Family) Start(command Command, files []*os.File) *Process {
 	return f.start(&request{Verb: verbJoin, Command: command}, files)
 }
 
+// Holds reports whether a process is a member.
+func (f *Family) Holds(pid int) bool {
+	_, err := f.start(&request{Verb: verbVouch, PID: pid}, nil).Wait()
+	return err == nil
+}
+
 func (f *Family) start(r *request, files []*os.File) *Process {
 	f.mu.Lock()
 	f.started++

@@ -79,6 +79,7 @@ const (
 	verbSignalAll
 	verbStop
 	verbKill
+	verbVouch
 )
 
 // request goes from agent to supervisor. The descriptors of a new process
@@ -93,6 +94,7 @@ type request struct {
 	Lingers  bool
 	Signal   syscall.Signal
 	Deadline Instant
+	PID      int
 }
 
 // notice goes from supervisor to agent. Each has the family's usage so far.

@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
+)
+
+// mpi is one implementation, with testdata/allreduce.c built for it.
+type mpi struct{ mpirun, program string }
+
+func withEachMPI(t *testing.T, test func(*testing.T, mpi)) {
+	t.Helper()
+	for _, name := range []string{"openmpi", "mpich"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := mpi{need.Program(t, "mpirun."+name), filepath.Join(pool.Dir(t), "allreduce")}
+			if out, err := exec.Command(need.Program(t, "mpicc."+name), "-o", m.program, "testdata/allreduce.c").CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			test(t, m)
+		})
+	}
+}
+
+func gangOf(nodes, cpus int, spec api.JobSpec) api.JobSpec {
+	spec.Universe, spec.MachineCount, spec.RequestCPUs = events.Parallel, nodes, cpus
+	return spec
+}
+
+// printedBy waits for a job to succeed, and returns the lines of node 0's output, sorted.
+func printedBy(t *testing.T, p *pool.Pool, id events.JobID) []string {
+	t.Helper()
+	if job := p.AwaitState(id, events.Completed); job.ExitCode == nil || *job.ExitCode != 0 {
+		out := p.Run("logs", id.String(), "--stderr")
+		t.Fatalf("job %s failed:\n%s%s%s", id, p.Stdout(id), out.Stdout, out.Stderr)
+	}
+	return slices.Sorted(slices.Values(strings.Split(strings.TrimSpace(p.Stdout(id)), "\n")))
+}
+
+// checkSum wants each node to have had a rank for each of its CPUs, as the job's account.
+func checkSum(t *testing.T, p *pool.Pool, id events.JobID, cpus, uid int) {
+	t.Helper()
+	got := printedBy(t, p, id)
+	var want []string
+	for node, host := range p.Job(id).Hosts {
+		for range cpus {
+			want = append(want, fmt.Sprintf("rank %d node %d host %s uid %d", len(want), node, host, uid))
+		}
+	}
+	want = append(want, fmt.Sprintf("sum %d of %d", len(want)*(len(want)+1)/2, len(want)))
+	if slices.Sort(want); !slices.Equal(got, want) {
+		t.Errorf("job %s printed\n%s\nwant\n%s", id, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+// agentUID is the account of the admin's jobs under "roost agent".
+func agentUID() int {
+	if os.Geteuid() == 0 {
+		return 65534
+	}
+	return os.Geteuid()
+}
+
+func TestMPIAcrossAgents(t *testing.T) {
+	t.Parallel()
+	withEachMPI(t, func(t *testing.T, m mpi) {
+		p := pool.Serve(t)
+		agents := map[events.HostName]*pool.Agent{}
+		for _, name := range []events.HostName{"ash", "birch", "cedar"} {
+			agents[name] = p.Agent(name, "--cpus=1", "--memory=1024")
+		}
+		// Every node runs mpirun, and the program still runs once.
+		dir := pool.Dir(t)
+		id := p.Submit(gangOf(3, 1, api.JobSpec{Executable: m.mpirun, Arguments: []string{m.program, dir}}))
+		ranks := func(n int) (lines []string) {
+			pool.Eventually(t, fmt.Sprint(n, " ranks"), func() bool {
+				if job := p.Job(id); job.State == events.Held || job.State.Finished() {
+					t.Fatalf("the job is %s %s\n%s", job.State, job.HoldReason, p.Run("logs", id.String(), "--stderr").Stdout)
+				}
+				lines = pool.Lines(filepath.Join(dir, "ranks"))
+				return len(lines) >= n
+			})
+			return lines
+		}
+		first := ranks(3)
+
+		victim := agents[p.Job(id).Hosts[2]]
+		victim.Kill(t)
+		victim.Restart()
+		ranks(6)
+		for _, line := range first {
+			if pid := pool.Must(strconv.Atoi(strings.Fields(line)[1])).Or(t); pool.Alive(pid) {
+				t.Errorf("the first attempt's rank %q is still alive", line)
+			}
+		}
+
+		p.Server.Kill(t)
+		p.Restart()
+		pool.WriteFile(t, dir, "open", "")
+		checkSum(t, p, id, 1, agentUID())
+		job := p.Job(id)
+		if hosts := slices.Sorted(slices.Values(job.Hosts)); job.Attempts != 2 || !slices.Equal(hosts, []events.HostName{"ash", "birch", "cedar"}) {
+			t.Errorf("the job took %d attempts on %v, want 2 on all three hosts", job.Attempts, hosts)
+		}
+		if all := ranks(6); len(all) != 6 {
+			t.Errorf("ranks started: %q, want three for each attempt", all)
+		}
+		p.Verify()
+	})
+}
+
+func TestMPIOnOneHost(t *testing.T) {
+	t.Parallel()
+	withEachMPI(t, func(t *testing.T, m mpi) {
+		p := pool.Up(t, "--cpus=4", "--memory=2048")
+		id := p.Submit(gangOf(2, 2, pool.Shell(`[ $ROOST_NODE = 0 ] || exit 0; `+m.mpirun+" "+m.program)))
+		checkSum(t, p, id, 2, os.Geteuid())
+
+		// The ranks get what the script exports, and their status is mpirun's.
+		spec := gangOf(2, 1, pool.Shell(`export STATUS=7; `+m.mpirun+` sh -c '[ $ROOST_NODE = 0 ] || exit $STATUS'`))
+		spec.Attributes = map[string]events.Expression{"ParallelShutdownPolicy": `"WAIT_FOR_ALL"`}
+		if job := p.AwaitState(p.Submit(spec), events.Completed); job.ExitCode == nil || *job.ExitCode != 7 {
+			t.Errorf("the job ended as %+v, want exit code 7", job)
+		}
+	})
+}

@@ -1,0 +1,108 @@
+package execute
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/launcher"
+)
+
+// Node returns the launcher's part in a gang's node, or nil for any other job.
+func (j *Job) Node() *launcher.Node { return j.node }
+
+// openNode gives a gang's node what mpirun needs, and adds to its environment.
+func (j *Job) openNode(env map[string]string, dir string) error {
+	if len(j.task.Gang) == 0 {
+		return nil
+	}
+	program, err := j.runner.installLauncher()
+	if err == nil {
+		j.node, err = launcher.Open(launcher.Place{Task: j.task, Account: j.account, Scratch: j.scratch, Dir: dir, Program: program})
+	}
+	if err != nil {
+		return j.fault(events.HoldCannotStart, "cannot write the launcher's files in "+j.runner.scratch, err)
+	}
+	j.node.Furnish(env)
+	return nil
+}
+
+// watchOwn arranges for [Job.Exited], once the job's own process has started.
+func (j *Job) watchOwn() {
+	j.exited = j.First().Done()
+	if j.node == nil {
+		return
+	}
+	j.node.Attach(j.Family, j.command)
+	if j.task.Node == 0 {
+		return
+	}
+	exited := make(chan struct{})
+	j.exited = exited
+	go func() {
+		defer close(exited)
+		select {
+		case <-j.First().Done():
+		case <-j.node.Standby():
+		}
+	}()
+}
+
+// standsBy says that the node's own process has reached an mpirun that will wait
+// until the gang ends. That counts as an exit with 0.
+func (j *Job) standsBy() bool {
+	if j.node == nil {
+		return false
+	}
+	select {
+	case <-j.node.Standby():
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop sends a signal to the job's own process and to those that the launcher started.
+func (j *Job) Stop(signal syscall.Signal) {
+	if j.standsBy() {
+		// Asked politely, mpirun takes seconds and complains of daemons that never came.
+		j.First().Signal(syscall.SIGKILL)
+	}
+	j.Family.Stop(signal)
+}
+
+// installLauncher returns a path at which any job can run this binary as the launcher.
+func (r *Runner) installLauncher() (string, error) {
+	r.installing.Lock()
+	defer r.installing.Unlock()
+	path := filepath.Join(r.scratch, launcher.ProgramName)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	_ = os.Remove(path) // a link to a binary that is gone
+	if binary, err := os.Executable(); err == nil && reachable(binary) {
+		return path, os.Symlink(binary, path)
+	}
+	err := copySelf(path)
+	if err != nil {
+		_ = os.Remove(path)
+	}
+	return path, err
+}
+
+func copySelf(path string) error {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, self)
+	return errors.Join(err, file.Chmod(0o755), file.Close())
+}
