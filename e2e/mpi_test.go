@@ -14,6 +14,7 @@ import (
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/sdk"
 )
 
 // mpi is one implementation, with testdata/allreduce.c built for it.
@@ -97,13 +98,14 @@ func TestMPIAcrossAgents(t *testing.T) {
 
 		victim := agents[p.Job(id).Hosts[2]]
 		victim.Kill(t)
+		// mpirun gives up before the pool knows of the loss, and its exit must not be the job's.
+		p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobVacating}}, nil)
+		for _, line := range first {
+			pid := pool.Must(strconv.Atoi(strings.Fields(line)[1])).Or(t)
+			pool.Eventually(t, "the end of the rank "+line, func() bool { return !pool.Alive(pid) })
+		}
 		victim.Restart()
 		ranks(6)
-		for _, line := range first {
-			if pid := pool.Must(strconv.Atoi(strings.Fields(line)[1])).Or(t); pool.Alive(pid) {
-				t.Errorf("the first attempt's rank %q is still alive", line)
-			}
-		}
 
 		p.Server.Kill(t)
 		p.Restart()
@@ -113,7 +115,7 @@ func TestMPIAcrossAgents(t *testing.T) {
 		if hosts := slices.Sorted(slices.Values(job.Hosts)); job.Attempts != 2 || !slices.Equal(hosts, []events.HostName{"ash", "birch", "cedar"}) {
 			t.Errorf("the job took %d attempts on %v, want 2 on all three hosts", job.Attempts, hosts)
 		}
-		if all := ranks(6); len(all) != 6 {
+		if all := pool.Lines(filepath.Join(dir, "ranks")); len(all) != 6 {
 			t.Errorf("ranks started: %q, want three for each attempt", all)
 		}
 		p.Verify()

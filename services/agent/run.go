@@ -156,8 +156,8 @@ func (a *attendant) obey() {
 	switch cause { // The others have nobody to wait for.
 	case causeShutdown:
 		stopped.Reason = "the host's agent stopped"
-		if a.verdict.Outcome == "" && a.exit != nil && len(a.run.task.Gang) > 0 {
-			// Its exit alone would not tell the pool that the gang has lost a node.
+		if a.verdict.Outcome == "" && len(a.run.task.Gang) > 0 {
+			// Its end alone would not tell the pool that the gang has lost a node.
 			a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: stopped.Reason})
 		}
 		a.stop(stopped, shutdownGrace)

@@ -40,7 +40,8 @@ type Node struct {
 	Exit *events.Exit `json:"exit,omitempty"`
 }
 
-// Stop is the first reason for which an attempt was asked to stop.
+// Stop is the first reason for which an attempt was asked to stop. Only the
+// loss of a node replaces one, and only a gang's own end.
 type Stop struct {
 	Cause  events.Cause `json:"cause"`
 	Reason string       `json:"reason,omitempty"`
@@ -154,7 +155,7 @@ func (s *State) suspend(c *Claim, suspended bool) {
 
 func (s *State) stop(j *Job, stop Stop) {
 	a := j.Attempt
-	if a == nil || a.Stop != nil {
+	if a == nil || a.Stop != nil && (a.Stop.Cause != events.CauseDone || stop.Cause == events.CauseUser) {
 		return
 	}
 	a.Stop = &stop

@@ -41,6 +41,15 @@ func (tx *Tx) stop(actor events.Actor, j *projection.Job, stop projection.Stop) 
 	}
 }
 
+// loseNode stops a job that a host could not keep running. That overrules a gang's
+// own end: mpirun exits over a lost rank before the pool hears of the loss.
+func (tx *Tx) loseNode(actor events.Actor, j *projection.Job, stop projection.Stop) {
+	if earlier := j.Attempt.Stop; earlier != nil && earlier.Cause == events.CauseDone && j.State != events.Held && j.State != events.Removed {
+		tx.emit(actor, &events.JobVacating{Job: j.ID, Cause: stop.Cause, Reason: stop.Reason})
+	}
+	tx.stop(actor, j, stop)
+}
+
 func (tx *Tx) holdJob(j *projection.Job, hold events.Hold) {
 	tx.emit(events.ActorController, &events.JobHeld{JobRange: j.Range(), Hold: hold})
 	tx.follow(j)
@@ -83,9 +92,13 @@ func (tx *Tx) ended(actor events.Actor, c *projection.Claim, result *events.Resu
 	stop := interruption(a, result)
 	// A gang learns why it stops before it loses a node, since that decides
 	// whether node 0's exit is its result.
-	if len(a.Nodes) > 1 && stop.Cause == "" {
+	switch {
+	case len(a.Nodes) == 1:
+	case stop.Cause == "":
 		tx.nodeExited(actor, c, *result.Exit)
-	} else if len(a.Nodes) > 1 {
+	case stop.Cause == events.CauseLost || stop.Cause == events.CauseMemory:
+		tx.loseNode(events.ActorController, j, stop)
+	default:
 		tx.stop(events.ActorController, j, stop)
 	}
 	tx.emit(actor, &events.ClaimDeactivated{ClaimRef: c.Ref(), Result: *result})

@@ -90,7 +90,7 @@ func (tx *Tx) progressed(c *projection.Claim, r *hostapi.Report) {
 	case hostapi.Exited:
 		tx.nodeExited(agent, c, *r.Exit)
 	case hostapi.Evicting:
-		tx.stop(agent, j, projection.Stop{Cause: events.CauseEvicted, Reason: r.Reason})
+		tx.loseNode(agent, j, projection.Stop{Cause: events.CauseEvicted, Reason: r.Reason})
 	case hostapi.Suspended:
 		if !c.Suspended {
 			tx.emit(agent, &events.JobSuspended{ClaimRef: c.Ref()})

@@ -20,10 +20,10 @@ import (
 // expected text is the events. Run with -rewrite to update it.
 //
 //	host NAME CPUS | config JSON | submit USER JSON | edit ID JSON | wait DURATION
-//	hold|release|remove ID | exit ID NODE CODE | oom ID | lose HOST | drain HOST
+//	hold|release|remove ID | exit ID NODE CODE | oom ID | silence HOST | lose HOST | drain HOST
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
-		s := scenario{newWorld(), t}
+		s := scenario{newWorld(), t, map[events.HostName]bool{}}
 		datadriven.RunTest(t, path, func(_ *testing.T, d *datadriven.TestData) string {
 			var out strings.Builder
 			for line := range strings.Lines(d.Input) {
@@ -45,6 +45,8 @@ func TestScenarios(t *testing.T) {
 type scenario struct {
 	*world
 	t *testing.T
+	// silent hosts report nothing until they are lost.
+	silent map[events.HostName]bool
 }
 
 func (s scenario) must(err error) {
@@ -94,7 +96,11 @@ func (s scenario) happen(what string, id events.JobID, arguments string) error {
 		d, err := time.ParseDuration(arguments)
 		s.pass(d)
 		return err
+	case "silence":
+		s.silent[events.HostName(arguments)] = true
+		return nil
 	case "lose":
+		delete(s.silent, events.HostName(arguments))
 		h := s.State.Host(events.HostName(arguments))
 		_, err := s.do(rules.Command{Report: &rules.Report{Host: h.Name, Reports: hostapi.Reports{Session: h.Session, Leaving: true}}})
 		return err
@@ -120,6 +126,9 @@ func (s scenario) settle() {
 		s.must(err)
 		s.must(s.Propose(events.ActorDedicated, gangs))
 		for _, c := range s.claims() {
+			if s.silent[c.Host.Name] {
+				continue
+			}
 			report := hostapi.Report{Kind: hostapi.Accepted}
 			if c.Job != nil && c.Job.Attempt.Stop != nil {
 				report = ended(events.OutcomeStopped, nil, nil)

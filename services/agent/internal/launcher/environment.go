@@ -21,6 +21,8 @@ func mpiVariables(program, hosts string, root bool) map[string]string {
 		"OMPI_MCA_if_base_do_not_resolve": "1",
 		// A claim owns no particular cores, and every daemon would bind to the first.
 		"OMPI_MCA_hwloc_base_binding_policy": "none",
+		// Where the account has no shell, as nobody has not, mpirun warns unless this names one.
+		"SHELL": "/bin/sh",
 
 		// Open MPI from 5 on.
 		"PRTE_MCA_plm_ssh_agent": agents, "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
