@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -180,6 +181,31 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 		d.succeeds(id)
 		d.succeeds(events.JobID{Cluster: id.Cluster, Proc: 1})
 		d.has(dir, files{"out.0": "zero", "out.1": "one"})
+	})
+
+	t.Run("a long list of inputs is cut into batches", func(t *testing.T) {
+		d := p.in(t)
+		const jobs = 1100
+		given := files{}
+		for i := range jobs {
+			given[fmt.Sprint("in.", i)] = ""
+		}
+		dir := d.dir(given)
+		first, _ := d.submit(dir, fmt.Sprint("shell = ls\ntransfer_input_files = in.$(Process)\nhold = true\nqueue ", jobs))
+		for name := range given {
+			pool.Must(0, os.Remove(dir+"/"+name)).Or(t)
+		}
+		all := pool.Must(sdk.Collect(d.Admin.Jobs(d.Context(), sdk.JobFilter{Cluster: first.Cluster}))).Or(t)
+		cut := slices.IndexFunc(all, func(job api.Job) bool { return job.Inputs != all[0].Inputs })
+		if len(all) != jobs || cut < 0 {
+			t.Fatalf("%d jobs, whose inputs change at %d", len(all), cut)
+		}
+		for _, proc := range []int{cut - 1, cut, jobs - 1} {
+			d.MustRun("release", all[proc].ID.String())
+			if d.succeeds(all[proc].ID); d.Stdout(all[proc].ID) != fmt.Sprintf("in.%d\n", proc) {
+				t.Errorf("job %d saw %q", proc, d.Stdout(all[proc].ID))
+			}
+		}
 	})
 
 	t.Run("an agent reads what was not uploaded", func(t *testing.T) {

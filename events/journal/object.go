@@ -11,6 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// chunksAhead is small because a server has a reader for each host that is fetching a file.
+const chunksAhead = 2
+
 // object reads an object's chunks as they are wanted, and rides out an election.
 type object struct {
 	info *jetstream.ObjectInfo
@@ -31,7 +34,7 @@ func (o *objects) Get(ctx context.Context, name string, _ ...jetstream.GetObject
 	next := uint64(1)
 	r.fetch = func() (chunks []*nats.Msg, err error) {
 		err = retryBriefly(ctx, func(ctx context.Context) (err error) {
-			if chunks, err = o.j.fetchFrom(ctx, o.stream(), o.chunkSubject(info.NUID), next, r.left); err != nil || len(chunks) > 0 {
+			if chunks, err = o.j.fetchFrom(ctx, o.stream(), o.chunkSubject(info.NUID), next, min(r.left, chunksAhead)); err != nil || len(chunks) > 0 {
 				return err
 			}
 			if now, err := o.GetInfo(ctx, name); err != nil || now.NUID != info.NUID {

@@ -118,33 +118,12 @@ func (s *Store) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser,
 	if err != nil || offset >= size {
 		return io.NopCloser(io.MultiReader()), 0, err
 	}
-	object, err := s.objects.Get(rolling{ctx}, key.name())
+	content, err := s.objects.Get(ctx, key.name())
 	if err != nil {
 		return nil, 0, err
 	}
-	content := reader{object}
 	if _, err := io.CopyN(io.Discard, content, offset); err != nil {
-		return nil, 0, errors.Join(err, object.Close())
+		return nil, 0, errors.Join(err, content.Close())
 	}
 	return content, size - offset, nil
-}
-
-// rolling is a context whose deadline is always a while away. Without one,
-// nats.go gives a whole file five seconds; with a far one, a read that has lost
-// its context blocks until then.
-type rolling struct {
-	context.Context // It is one.
-}
-
-func (rolling) Deadline() (time.Time, bool) { return time.Now().Add(patience), true }
-
-// reader fails where nats.go returns nothing at that deadline.
-type reader struct{ io.ReadCloser }
-
-func (r reader) Read(p []byte) (int, error) {
-	n, err := r.ReadCloser.Read(p)
-	if n == 0 && err == nil && len(p) > 0 {
-		return 0, errSilent
-	}
-	return n, err
 }
