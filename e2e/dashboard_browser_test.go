@@ -43,7 +43,11 @@ func openTab(browser context.Context, tb testing.TB, url string) *tab {
 	go func() {
 		defer close(heard)
 		for message, err := range console {
-			if err == nil && (message.IsException() || message.Type == chromedp.ConsoleError && message.Source != "network") {
+			switch {
+			case err != nil:
+			case message.Source == "network":
+				tb.Logf("%s: %s", message.URL, message.Text)
+			case message.IsException() || message.Type == chromedp.ConsoleError:
 				tb.Errorf("the page says %s, at %s:%d", message, message.URL, message.Line+1)
 			}
 		}

@@ -2,9 +2,13 @@ package e2e
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,6 +25,7 @@ func TestDashboard(t *testing.T) {
 	browser := startBrowser(t)
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"signing in":      dashboardSignsIn,
+		"a failed load":   dashboardRecoversFromAFailedLoad,
 		"a busy pool":     dashboardShowsABusyPool,
 		"a job":           dashboardActsOnAJob,
 		"the past":        dashboardShowsThePast,
@@ -68,6 +73,27 @@ func dashboardSignsIn(browser context.Context, t *testing.T) {
 		t.Fatal(err)
 	}
 	b.sees("#sign-in", "revoked")
+}
+
+func dashboardRecoversFromAFailedLoad(browser context.Context, t *testing.T) {
+	p := pool.Serve(t)
+	proxy := httputil.NewSingleHostReverseProxy(pool.Must(url.Parse(p.URL)).Or(t))
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	failed := map[string]*atomic.Bool{"/assets/parts.js": {}, "/v1/whoami": {}}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if once := failed[r.URL.Path]; once != nil && !once.Swap(true) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	openTab(browser, t, front.URL+"/#token="+p.Token).sees("#figures", "Hosts 0")
+	for path, once := range failed {
+		if !once.Load() {
+			t.Errorf("the page never asked for %s", path)
+		}
+	}
 }
 
 func dashboardShowsABusyPool(browser context.Context, t *testing.T) {

@@ -1,6 +1,9 @@
 // Signing in and out.
 import { get, token } from "./api.js";
 import { byId } from "./dom.js";
+import { sleep } from "./live.js";
+
+const retryPause = 1000;
 
 // takeLink moves the secret of a sign-in link out of the address bar and the tab's history.
 export function takeLink() {
@@ -14,7 +17,15 @@ export function takeLink() {
 // signIn returns who the viewer is, once it has a token that may see the pool.
 export async function signIn() {
   const form = byId("sign-in");
+  let submitted;
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    token.set(byId("token").value.trim());
+    form.reset();
+    submitted();
+  };
   for (;;) {
+    const tries = [new Promise((resolve) => (submitted = resolve))];
     try {
       if (token.get()) {
         const me = await get("whoami");
@@ -24,14 +35,12 @@ export async function signIn() {
       }
     } catch (error) {
       byId("sign-in-error").textContent = error.message;
+      // The token may be good, and the server out of reach.
+      if (error instanceof TypeError || error.status >= 500) tries.push(sleep(retryPause));
     }
     form.hidden = false;
     byId("token").focus();
-    await new Promise((submitted) => {
-      form.onsubmit = (event) => submitted(event.preventDefault());
-    });
-    token.set(byId("token").value.trim());
-    form.reset();
+    await Promise.race(tries);
   }
 }
 
