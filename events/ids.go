@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -101,6 +102,19 @@ func (t Target) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 func (t *Target) UnmarshalText(text []byte) (err error) {
 	*t, err = ParseTarget(string(text))
 	return err
+}
+
+// UnmarshalJSON also takes a cluster's id as the number that the API gives for it.
+func (t *Target) UnmarshalJSON(data []byte) error {
+	var cluster uint64
+	if json.Unmarshal(data, &cluster) == nil {
+		return t.UnmarshalText(data)
+	}
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return fmt.Errorf(`%s is not a job id such as "12.0" or a cluster id such as 12`, data)
+	}
+	return t.UnmarshalText([]byte(text))
 }
 
 // JobRange is Count consecutive jobs of one cluster, from Job on. It keeps an
