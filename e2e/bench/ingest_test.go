@@ -48,13 +48,15 @@ func postUnlike(b *testing.B, p *pool.Pool, n int) float64 {
 	})
 }
 
-// heap returns the bytes that the server's last garbage collection found live.
+// heap returns the bytes that are live in the server's heap.
 func heap(b *testing.B, p *pool.Pool) float64 {
 	b.Helper()
+	// Asking for this profile collects the garbage.
+	p.HTTP(p.Token, http.MethodGet, "/v1/profiles/heap", "")
 	_, metrics := p.HTTP(p.Token, http.MethodGet, "/metrics", "")
-	match := regexp.MustCompile(`(?m)^go_gc_heap_live_bytes (\S+)$`).FindStringSubmatch(metrics)
+	match := regexp.MustCompile(`(?m)^go_memstats_heap_alloc_bytes (\S+)$`).FindStringSubmatch(metrics)
 	if match == nil {
-		b.Fatal("/metrics has no go_gc_heap_live_bytes")
+		b.Fatal("/metrics has no go_memstats_heap_alloc_bytes")
 	}
 	return pool.Must(strconv.ParseFloat(match[1], 64)).Or(b)
 }

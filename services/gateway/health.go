@@ -22,6 +22,7 @@ func (g *gateway) serverRoutes() []route {
 		streams(operation{
 			pattern: "GET /openapi.json", id: "openapi", summary: "This document", who: anyone, media: []string{echo.MIMEApplicationJSON},
 		}, g.openAPI),
+		g.profileRoute(),
 		streams(operation{
 			pattern: "GET /metrics", id: "metrics", summary: "Metrics for Prometheus", who: readers, media: []string{echo.MIMETextPlain},
 		}, func(c *call, _ *struct{}) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/roost-sched/roost/events"
@@ -51,7 +52,7 @@ func newMetrics(g *gateway) *metrics {
 	m.applySeconds = with.NewHistogram(prometheus.HistogramOpts{
 		Name: "roost_projection_lag_seconds", Help: "Time from a commit's last decision until this gateway shows it.", Buckets: quick,
 	})
-	m.registry.MustRegister(newGauges(g))
+	m.registry.MustRegister(newGauges(g), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
