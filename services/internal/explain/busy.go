@@ -46,10 +46,10 @@ func (a *answer) sayShortage(s *shortage) {
 			a.suggest("With machine_count = %d it would fit on what is free.", s.NodesFit)
 		}
 	case s.Most <= 0:
-		a.say(api.ResourcesBusy, "is waiting for %s: it needs %s, and the hosts that match it have none free", s.noun, s.amount(s.Needed))
+		a.say(api.ResourcesBusy, "is waiting for %s: it needs %s, and the hosts that match it have none free", s.noun, s.figure(s.Needed))
 	default:
-		a.say(api.ResourcesBusy, "is waiting for %s: it needs %s on one host, and the most that is free is %d (%s)",
-			s.noun, s.amount(s.Needed), s.Most, s.Host)
+		a.say(api.ResourcesBusy, "is waiting for %s: it needs %s on one host, and the most that is free is %s (%s)",
+			s.noun, s.figure(s.Needed), s.figure(s.Most), s.Host)
 		a.suggest("With %s = %d it would need no more than is free on %s.", s.command, s.Most, s.Host)
 	}
 }
@@ -90,6 +90,6 @@ func (a *answer) behind() {
 	share := a.found.Share
 	a.Share = &api.WhyShare{Account: a.job.Queue.Account.Name, CPUs: share.Held, Due: math.Round(share.Due*10) / 10, Behind: a.found.Behind.Name}
 	a.Details = append([]string{a.Summary}, a.Details...)
-	a.say(api.FairShare, "is waiting for its turn: %s holds %s where the fair share is %s, so %s goes first",
-		a.Share.Account, count(share.Held, "CPU"), number(a.Share.Due), a.Share.Behind)
+	a.say(api.FairShare, "is waiting for its turn: %s holds %s, which is all of a fair share for now, so %s goes first",
+		a.Share.Account, count(share.Held, "CPU"), a.Share.Behind)
 }

@@ -21,7 +21,7 @@ func (a *answer) dependency() {
 			text += " (" + parent.Name + ")"
 		}
 		if len(names) < listed {
-			a.detail("%s %s.", text, a.progress(target))
+			a.detail("%s %s.", target, a.progress(target))
 		}
 		a.Awaits, names = append(a.Awaits, parent), append(names, text)
 	}

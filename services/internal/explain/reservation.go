@@ -20,7 +20,7 @@ func (a *answer) reserved() {
 		a.describeLimit()
 		what = "what is left of " + string(a.found.Limit)
 	}
-	a.say(api.Reserved, "is waiting behind %s: %s is reserved for that job of %s's", b.ID, what, b.Job.Origin.Owner)
+	a.say(api.Reserved, "is waiting behind %s: %s is reserved for that job (%s's)", b.ID, what, b.Job.Origin.Owner)
 	wait := b.Start.Sub(a.now)
 	switch {
 	case b.Preempts:
@@ -55,6 +55,10 @@ func (a *answer) outlook() {
 	}
 	if own.Preempts {
 		a.detail("Jobs are being stopped to make room for %s%s.", a.Job, where)
+		return
+	}
+	if !a.guessable() {
+		a.detail("%s has the next reservation%s.", a.Job, where)
 		return
 	}
 	a.ExpectedStart = own.Start

@@ -2,6 +2,8 @@ package explain
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -44,6 +46,14 @@ func resources() []resource {
 }
 
 func (r resource) amount(n int64) string { return fmt.Sprintf("%d %s", n, choose(n, r.unit, r.units)) }
+
+// figure is amount for a sentence that has named the resource.
+func (r resource) figure(n int64) string {
+	if unit, _, ok := strings.Cut(r.unit, " of "); ok {
+		return fmt.Sprintf("%d %s", n, unit)
+	}
+	return strconv.FormatInt(n, 10)
+}
 
 // shortage is the first resource that leaves too little room for a part of a job.
 type shortage struct {

@@ -7,6 +7,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/api"
@@ -101,7 +102,12 @@ func (a *answer) notQueued() {
 	j := a.job
 	switch hold := cmp.Or(j.Hold, j.Fault); {
 	case hold != nil:
-		a.say(api.Held, "is held: %s", sentence(cmp.Or(hold.Reason, "no reason was given")))
+		reason := sentence(cmp.Or(hold.Reason, "no reason was given"))
+		if strings.HasPrefix(reason, "held by ") {
+			a.say(api.Held, "is %s", reason)
+		} else {
+			a.say(api.Held, "is held: %s", reason)
+		}
 		a.suggest("Release it with: roost release %s", a.Job)
 	case j.State == events.Removed:
 		a.say(api.NotIdle, "was removed, and its processes are being stopped")

@@ -157,12 +157,14 @@ func (b *backlog) list(e *entry) {
 		if len(u.lanes) == 0 {
 			u.place, b.waiting = len(b.waiting), append(b.waiting, u)
 		}
-		l.place, u.lanes, l.wait = len(u.lanes), append(u.lanes, l), waitNothing
+		joinLanes(&u.lanes, l)
+		l.wait = waitNothing
 		b.count(l, 1)
 	} else if l.wait == waitRoom && !e.request().Covers(l.least) {
 		b.setWait(l, waitNothing)
 	}
 	e.listed = true
+	l.awaken()
 	l.insert(e)
 }
 
@@ -176,10 +178,12 @@ func (b *backlog) unlist(e *entry) {
 		return
 	}
 	b.count(l, -1)
-	last := len(u.lanes) - 1
-	u.lanes[l.place], u.lanes[last].place = u.lanes[last], l.place
-	if u.lanes = slices.Delete(u.lanes, last, last+1); last == 0 {
-		last = len(b.waiting) - 1
+	l.awaken()
+	if leaveLanes(&u.lanes, l); len(u.lanes) == 0 {
+		u.dormitory.awakenAll()
+	}
+	if len(u.lanes) == 0 {
+		last := len(b.waiting) - 1
 		b.waiting[u.place], b.waiting[last].place = b.waiting[last], u.place
 		b.waiting = b.waiting[:last]
 	}

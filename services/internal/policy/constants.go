@@ -4,14 +4,16 @@ import "time"
 
 // Waits are counted in horizons, the time that the pool takes to drain, so the
 // policy is the same for jobs of seconds as for jobs of days.
-var (
-	// patienceHorizons is how long a job gives way to smaller ones.
-	patienceHorizons = 3.0
+const (
+	// patienceHorizons is how long a job gives way to smaller ones, and
+	// widthHorizons how much less one that needs the whole pool does.
+	patienceHorizons = 3
+	widthHorizons    = 1.5
 	// graceHorizons is how late backfill may make a reserved job before its
 	// reservation turns strict.
-	graceHorizons = 2.0
+	graceHorizons = 3
 	// debtWeight is what a core-second of past use counts beside one of a job's area.
-	debtWeight = 0.1
+	debtWeight = 0.01
 )
 
 const (
@@ -25,6 +27,9 @@ const (
 	maxHolds      = 16
 	maxPreemptors = 256
 	maxLocalJobs  = 200
+	// maxVainSearch bounds the slots that one pass looks at for jobs of one
+	// user that then find no room.
+	maxVainSearch = 200_000
 
 	// retryPause is the wait for a pass that has left work undone, and
 	// handoverPause that for the other half of a plan to be carried out.

@@ -11,13 +11,17 @@ import (
 // user is an account with its lanes.
 type user struct {
 	*projection.Account
-	lanes []*lane
+	// lanes is never empty while the dormitory is not.
+	lanes     []*lane
+	dormitory dormitory
 	// place is its index among the waiting users.
 	place int
 
 	// The rest lasts for one pass.
 	Share
 	line heap[*lane]
+	// waited counts the lanes that were found to wait.
+	waited int
 	// standing and then score order users by their next jobs.
 	standing standing
 	score    float64
@@ -63,7 +67,7 @@ type standing uint8
 const (
 	// shutOut has had no core for far longer than its job would run.
 	shutOut standing = iota
-	// owed has a wide job that is overdue, and has been below its share.
+	// owed has a job that is overdue, and has had little of late.
 	owed
 	belowShare
 	overShare
@@ -94,11 +98,19 @@ func (ps *pass) rate(u *user) {
 		u.standing, u.score = overShare, float64(u.Held)/u.Due
 	case l.overdue && ps.isShutOut(u, l):
 		u.standing, u.score = shutOut, 0
-	case l.overdue && l.width > 1 && ps.state.Lately(u.Account, ps.now) < max(u.Due, float64(l.width)/2):
+	case l.overdue && u.debt <= ps.debtCeiling && ps.hadLittle(u):
 		u.standing, u.score = owed, u.debt
+	case l.overdue:
+		u.standing, u.score = belowShare, debtWeight*u.debt+float64(ps.state.RunTimes.Typical())
 	default:
 		u.standing, u.score = belowShare, debtWeight*u.debt+l.area
 	}
+}
+
+// hadLittle reports whether a user has lately had less than their share, or than
+// their next job needs.
+func (ps *pass) hadLittle(u *user) bool {
+	return !u.Over() && ps.state.Lately(u.Account, ps.now) < max(u.Due, float64(u.line.items[0].width))
 }
 
 func (ps *pass) isShutOut(u *user, l *lane) bool {
@@ -116,10 +128,16 @@ func (ps *pass) fairOrder() heap[*user] {
 			order.items, accounts = append(order.items, u), append(accounts, u.Account)
 		}
 	}
+	ps.debtCeiling = math.Inf(1)
 	for i, share := range Shares(ps.state, accounts, ps.pool.cpus, ps.now) {
 		u := order.items[i]
 		u.Share = share
 		u.Held += ps.given[u]
+		if u.line.items[0].overdue && u.debt < ps.debtCeiling && !ps.hadLittle(u) {
+			ps.debtCeiling = u.debt
+		}
+	}
+	for _, u := range order.items {
 		ps.rate(u)
 	}
 	order.order()

@@ -153,7 +153,7 @@ func (ps *pass) workOut(h *hold) {
 }
 
 func (ps *pass) late(h *hold) bool {
-	return ps.policy == events.PolicyDefault && h.overdue && h.stored != nil && !ps.now.Before(h.stored.Due.Add(ps.grace))
+	return ps.policy == events.PolicyDefault && h.overdue && h.stored != nil && !ps.now.Before(h.stored.Due.Add(ps.horizons(graceHorizons)))
 }
 
 // slotOverrun reports whether the job waits only for jobs that passed it, one of

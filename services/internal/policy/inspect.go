@@ -81,7 +81,13 @@ func (ps *pass) inspect(e *entry) (f Finding) {
 	if short != nil {
 		f.Limit, f.LimitTooSmall = short.name, tooSmall
 	}
-	f.Feasible, f.Fits = ps.room(e, t)
+	var free []lot
+	if e.Universe == events.Local {
+		f.Feasible, f.Fits = ps.localRoom(e)
+	} else {
+		free, _ = ps.place(e, t)
+		f.Feasible, f.Fits = free != nil || ps.feasible(e), free != nil
+	}
 	if tooSmall || !f.Feasible {
 		return f
 	}
@@ -93,19 +99,14 @@ func (ps *pass) inspect(e *entry) (f Finding) {
 		f.Earliest = ps.soonest(e)
 	}
 	if short == nil && f.Fits {
-		f.KeptBy, f.Limit = ps.keeper(e, t)
+		f.KeptBy, f.Limit = ps.keeper(e, t, free)
 	} else if short == nil && own == nil && ps.policy == events.PolicyDefault {
 		f.Behind, f.Share = ps.behind(e)
 	}
 	return f
 }
 
-// room reports whether a job would fit the empty pool, and what is free.
-func (ps *pass) room(e *entry, t term) (feasible, fits bool) {
-	if e.Universe != events.Local {
-		lots, _ := ps.place(e, t)
-		return lots != nil || ps.feasible(e), lots != nil
-	}
+func (ps *pass) localRoom(e *entry) (feasible, fits bool) {
 	for _, h := range ps.state.Hosts() {
 		room, suits := LocalRoom(h, e.Queue)
 		feasible, fits = feasible || suits, fits || room > 0
@@ -138,22 +139,35 @@ func (ps *pass) recallHolds(e *entry) (own *hold) {
 	return own
 }
 
-// keeper returns the hold that keeps a job from what is free, and the limit if
-// that is what it holds.
-func (ps *pass) keeper(e *entry, t term) (*Booking, events.LimitName) {
+// keeper returns the hold that keeps a job from the lots that are free for it,
+// and the limit if that is what it holds.
+func (ps *pass) keeper(e *entry, t term, free []lot) (*Booking, events.LimitName) {
 	if lim := ps.heldLimit(e, t); lim != nil && lim.hold.job != e.head {
 		return ps.booking(lim.hold), lim.name
 	}
-	if e.Universe == events.Local {
-		return nil, ""
-	}
-	for _, h := range ps.holds {
+	others := slices.DeleteFunc(slices.Clone(ps.holds), func(h *hold) bool { return h.job == e.head })
+	for _, h := range others {
 		h.contested = false
 	}
-	if lots, _ := ps.place(e, t); lots == nil {
-		for _, h := range ps.holds {
-			if h.contested && h.job != e.head {
-				return ps.booking(h), ""
+	if lots, _ := ps.place(e, t); lots == nil && free != nil {
+		if at := slices.IndexFunc(others, func(h *hold) bool { return h.contested }); at >= 0 {
+			return ps.booking(others[at]), ""
+		}
+	}
+	if len(ps.holds) < 2 {
+		return nil, ""
+	}
+	// Several holds divide the pool in the order of their turns, which the log
+	// does not record. The pass may have given these to another.
+	for _, h := range others {
+		if at := slices.IndexFunc(free, func(l lot) bool { return ps.suits(h.entry, l.slot) }); at >= 0 && h.wantsSlots {
+			b := ps.booking(h)
+			b.Hosts = []events.HostName{free[at].slot.Host.Name}
+			return b, ""
+		}
+		for lim := range ps.limitsOf(e) {
+			if _, reserved := h.stored.Limits[lim.name]; reserved {
+				return ps.booking(h), lim.name
 			}
 		}
 	}

@@ -57,8 +57,9 @@ type lane struct {
 	least events.Resources
 	// wait is why none of them could start, if nothing has changed that since.
 	wait wait
-	// place is its index among its user's lanes, while it has a listed entry.
-	place int
+	// place is its index among its user's lanes or dormant lanes, while it has a listed entry.
+	place  int
+	asleep bool
 
 	turn
 }

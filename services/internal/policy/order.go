@@ -42,6 +42,9 @@ func jobFirst(a, b *lane) bool {
 // line orders a user's lanes for the pass, and reports whether any has a job.
 func (ps *pass) line(u *user) bool {
 	u.line = heap[*lane]{items: u.line.items[:0], first: jobFirst}
+	if u.waited = 0; !ps.now.Before(u.dormitory.until) {
+		u.dormitory.awakenAll()
+	}
 	// Backwards, since a lane may turn out to be empty and leave.
 	for i := len(u.lanes) - 1; i >= 0; i-- {
 		l := u.lanes[i]
@@ -99,15 +102,22 @@ func (l *lane) hopeless(e *entry) bool {
 }
 
 // likely returns the run time by which a job is ordered. Users' estimates are
-// mostly far too long, so it meets the account's past halfway.
+// mostly far too long, so it leans towards the account's past.
 func likely(estimate, predicted events.Seconds) float64 {
 	if estimate == 0 {
 		return float64(predicted)
 	}
-	return math.Sqrt(float64(estimate * min(estimate, predicted)))
+	return float64(estimate) * math.Cbrt(float64(min(predicted/estimate, 1)))
 }
 
 // overdueAt returns when the entry's job stops giving way to smaller ones.
-func (ps *pass) overdueAt(e *entry) time.Time { return e.since.Add(ps.patience) }
+// The more of the pool it needs, the longer it must then wait for room, and so
+// the sooner that is.
+func (ps *pass) overdueAt(e *entry) time.Time {
+	width := min(float64(e.lane.width)/float64(max(ps.pool.cpus, 1)), 1)
+	return e.since.Add(ps.horizons(patienceHorizons - widthHorizons*width))
+}
+
+func (ps *pass) horizons(n float64) time.Duration { return (events.Seconds(n) * ps.horizon).Duration() }
 
 func (ps *pass) isOverdue(e *entry) bool { return !ps.now.Before(ps.overdueAt(e)) }

@@ -12,10 +12,13 @@ import (
 // pass is one walk over the waiting jobs.
 type pass struct {
 	*Planner
-	now             time.Time
-	options         Options
-	patience, grace time.Duration
-	plan            Plan
+	now     time.Time
+	options Options
+	horizon events.Seconds
+	plan    Plan
+	// debtCeiling is the least debt of a user who has an overdue job but is not
+	// owed. Between users who compete for long, only past use may decide.
+	debtCeiling float64
 	// undone says that some job was passed over for want of budget.
 	undone bool
 
@@ -27,6 +30,9 @@ type pass struct {
 	// reserved has the jobs whose start ends their reservation.
 	reserved map[events.JobID]bool
 	offers   []offer
+	// searched counts the slots that the last search looked at.
+	searched       int
+	searchedInVain map[*user]int
 
 	// holds is in order of turn, and pending has those not yet worked out.
 	holds, pending []*hold
@@ -47,11 +53,10 @@ const (
 
 func (p *Planner) newPass(now time.Time, opts Options) *pass {
 	p.passes++
-	horizon := p.state.RunTimes.Horizon()
 	return &pass{
 		Planner: p, now: now, options: opts,
-		patience: (events.Seconds(patienceHorizons) * horizon).Duration(), grace: (events.Seconds(graceHorizons) * horizon).Duration(),
-		plan: Plan{Serial: rules.Proposal{Basis: p.state.Seq}, Gangs: rules.Proposal{Basis: p.state.Seq}},
+		horizon: p.state.RunTimes.Horizon(),
+		plan:    Plan{Serial: rules.Proposal{Basis: p.state.Seq}, Gangs: rules.Proposal{Basis: p.state.Seq}},
 	}
 }
 
@@ -114,6 +119,9 @@ func (ps *pass) walk() bool {
 		if result != dealtWith && ps.policy == events.PolicyFCFS {
 			return true
 		}
+		if result == laneWaits && l.wait != waitNothing {
+			ps.retire(l)
+		}
 		if u.line.update(result != laneWaits && ps.pick(l)); len(u.line.items) > 0 {
 			ps.rate(u)
 		}
@@ -141,6 +149,9 @@ func (ps *pass) try(e *entry) outcome {
 func (ps *pass) tryLimits(e *entry) outcome {
 	lim, tooSmall := ps.shortLimit(e)
 	if lim == nil {
+		if e.lane.wait == waitLimit {
+			ps.backlog.setWait(e.lane, waitNothing)
+		}
 		return ps.trySlots(e)
 	}
 	ps.backlog.watchLimit(lim.name, lim.left)
@@ -163,6 +174,14 @@ func (ps *pass) trySlots(e *entry) outcome {
 			return dealtWith
 		}
 		return l.leave(e, true)
+	}
+	if l.wait != waitRoom && ps.searchedInVain[l.user] > maxVainSearch {
+		ps.undone = true
+		return laneWaits
+	}
+	// Asking first whether it could ever fit spares most such jobs a search.
+	if !ps.feasible(e) && !l.reads(readsFree) {
+		return ps.infeasible(e)
 	}
 	var lots []lot
 	var kept bool
@@ -212,7 +231,8 @@ func (ps *pass) infeasible(e *entry) outcome {
 	case ps.setAside(e):
 		return dealtWith
 	default:
-		return ps.leaveForRoom(e)
+		ps.leaveForRoom(e)
+		return e.lane.leave(e, false)
 	}
 }
 
@@ -220,6 +240,10 @@ func (ps *pass) leaveForRoom(e *entry) outcome {
 	l := e.lane
 	if l.wait != waitRoom && l.key.alone == nil && ps.roomForLeast(l) || ps.matcher.starved {
 		return l.leave(e, false)
+	}
+	if l.wait != waitRoom {
+		// A search that ends so is not repeated, so charging for it holds up no job for good.
+		put(&ps.searchedInVain, l.user, ps.searchedInVain[l.user]+ps.searched)
 	}
 	ps.backlog.setWait(l, waitRoom)
 	return laneWaits

@@ -38,7 +38,9 @@ func (ps *pass) place(e *entry, t term) (lots []lot, kept bool) {
 		request, wanted = lesser(request, part.Request), math.MaxInt
 	}
 	offers := ps.offers[:0]
+	ps.searched = 0
 	ps.pool.withRoom(request, func(sl *slot) bool {
+		ps.searched++
 		matches, best := ps.appeal(e, sl)
 		if !matches {
 			return true

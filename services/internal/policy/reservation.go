@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -39,7 +40,7 @@ func (ps *pass) record(whole bool) {
 func (ps *pass) recordHold(h *hold) bool {
 	r := h.stored
 	lapsing := r != nil && !ps.now.Before(renewal(r))
-	if r == nil && h.wantsSlots && h.entry.Nodes() > 1 || lapsing || r != nil && h.wantsSlots != (len(r.Slots) > 0) {
+	if r == nil && h.wantsSlots && h.entry.Nodes() > 1 || lapsing || r != nil && ps.holdsOther(h, r) {
 		ps.workOut(h)
 	} else if r == nil && !h.contested {
 		return false
@@ -62,12 +63,22 @@ func (ps *pass) recordHold(h *hold) bool {
 	return true
 }
 
+// holdsOther reports whether a hold is on other sorts of thing than its reservation.
+func (ps *pass) holdsOther(h *hold, r *events.ReservationMade) bool {
+	for lim := range ps.limitsOf(h.entry) {
+		if _, reserved := r.Limits[lim.name]; reserved != (lim.hold == h) {
+			return true
+		}
+	}
+	return h.wantsSlots != (len(r.Slots) > 0)
+}
+
 func renewal(r *events.ReservationMade) time.Time { return r.Expires.Add(-leastTerm / 2) }
 
 func (ps *pass) reservationOf(h *hold) *events.ReservationMade {
 	r := &events.ReservationMade{
 		Job: h.job, Start: h.start, Since: ps.now, Due: h.start, Strict: h.strict, Preempts: h.preempts,
-		Expires: h.start.Add(max(leastTerm, ps.patience)),
+		Expires: h.start.Add(max(leastTerm, ps.horizons(patienceHorizons))),
 	}
 	if h.stored != nil {
 		r.Since, r.Due = h.stored.Since, h.stored.Due
@@ -88,7 +99,7 @@ func (ps *pass) reservationOf(h *hold) *events.ReservationMade {
 // hold out afresh, so small drifts are not worth an event.
 func (ps *pass) outdated(old, fresh *events.ReservationMade) bool {
 	if old.Strict != fresh.Strict || old.Preempts != fresh.Preempts ||
-		len(old.Limits) != len(fresh.Limits) || (len(old.Slots) == 0) != (len(fresh.Slots) == 0) {
+		!maps.Equal(old.Limits, fresh.Limits) || (len(old.Slots) == 0) != (len(fresh.Slots) == 0) {
 		return true
 	}
 	wait := latest(old.Start, fresh.Start).Sub(ps.now)

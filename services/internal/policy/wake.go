@@ -39,9 +39,17 @@ func (b *backlog) unbar(kinds ...bar) {
 	}
 }
 
-// rouse gives another try to the lanes with some wait that pass a test.
-func (b *backlog) rouse(w wait, test func(*lane) bool) {
+// rouse gives another try to the lanes with some wait that pass a test. If the
+// test is about some slots, dormant lanes that ignore those are spared it.
+func (b *backlog) rouse(w wait, slots []*slot, test func(*lane) bool) {
 	for _, u := range b.waiting {
+		if d := &u.dormitory; len(d.lanes) > 0 && (slots == nil || !d.ignores(slots)) {
+			for _, l := range slices.Backward(d.lanes) {
+				if l.wait == w && test(l) {
+					l.awaken()
+				}
+			}
+		}
 		for _, l := range u.lanes {
 			if l.wait == w && test(l) {
 				b.setWait(l, waitNothing)
@@ -58,11 +66,11 @@ func (b *backlog) poolChanged(change *poolChange) {
 		b.unbar(barNewSlot, barClock)
 	}
 	if len(change.gained) > 0 {
-		b.rouse(waitRoom, func(l *lane) bool { return b.couldUse(l, change.gained) })
+		b.rouse(waitRoom, change.gained, func(l *lane) bool { return b.couldUse(l, change.gained) })
 	}
 	if b.sized && len(change.all) > 0 {
 		// A job may want a slot because it has less free.
-		b.rouse(waitRoom, func(l *lane) bool { return l.reads(readsFree) && b.couldUse(l, change.all) })
+		b.rouse(waitRoom, change.all, func(l *lane) bool { return l.reads(readsFree) && b.couldUse(l, change.all) })
 	}
 }
 
@@ -84,7 +92,7 @@ func (b *backlog) clockTicked() {
 	b.unbar(barClock)
 	if b.timed {
 		b.timed = false
-		b.rouse(waitRoom, func(l *lane) bool { return l.reads(readsClock) })
+		b.rouse(waitRoom, nil, func(l *lane) bool { return l.reads(readsClock) })
 	}
 }
 
@@ -105,7 +113,7 @@ func (b *backlog) limitsChanged() {
 		b.unbar(barLimit)
 	}
 	if grew || freed {
-		b.rouse(waitLimit, func(*lane) bool { return true })
+		b.rouse(waitLimit, nil, func(*lane) bool { return true })
 		if len(b.barred[barLimit]) == 0 {
 			clear(b.limits)
 		}
