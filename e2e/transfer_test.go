@@ -328,6 +328,11 @@ func TestFetchCacheAndCollection(t *testing.T) {
 		}
 	}
 
+	run := pool.Spawn(t, append(d.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "run", "-C", dir, "--", pool.WriteFile(t, pool.Dir(t), "own", "#!/bin/sh\necho made > new"))
+	if run.Wait(t) != 0 || !strings.Contains(run.Output(), "roost fetch 4.0") {
+		t.Errorf("roost run said %q", run.Output())
+	}
+
 	// Once their time is up, only the files of live jobs and undelivered results stay.
 	waiting, _ := d.submit(d.dir(files{"in": "still needed"}), description+"hold = true\nqueue")
 	done, _ := d.submit(d.dir(files{"in": "used up"}), "shell = echo unfetched > out\ntransfer_input_files = in\nqueue")

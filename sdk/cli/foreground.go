@@ -110,6 +110,10 @@ func (f *foreground) follow(ctx context.Context, data events.Data) error {
 		if !f.started {
 			f.started, f.explain, f.output = true, nil, startOutputCopy(ctx, f.session, f.id)
 		}
+	case *events.ClaimDeactivated:
+		if d.Outcome == events.OutcomeExited && d.Artifacts.Outputs != "" && !d.Artifacts.Delivered {
+			f.notef("note: the job left files in the pool; get them with: roost fetch %s", f.id)
+		}
 	case *events.JobRequeued:
 		f.notef("%s was %s", f.id, describe(d))
 	case *events.JobHeld:

@@ -112,7 +112,7 @@ func (g *gateway) listInputs(c *call, in *runInput) error {
 	case len(rest) == 0:
 	case run.fileAgent == "":
 		listing.Fault = &hostapi.Fault{Reason: fmt.Sprintf("%s did not come with the submission, and no agent in the filesystem domain %s is there to read it; "+
-			"start one (roost agent --cpus 0) and release the job, or submit it again with roost submit", rest[0].Path, run.spec.FilesystemDomain)}
+			"start one (roost agent --cpus 0) and release the job, or use roost submit, which sends the files that exist", rest[0].Path, run.spec.FilesystemDomain)}
 	default:
 		err = g.askFileAgent(c.ctx, run, hostapi.FilesCall{List: true}, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
 	}
