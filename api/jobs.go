@@ -21,6 +21,7 @@ type Submitted struct {
 	Count   int              `json:"count"`
 	First   events.JobID     `json:"first"`
 	Seq     events.Seq       `json:"seq"`
+	Warning string           `json:"warning,omitempty" doc:"Why the jobs' event log is not written."`
 }
 
 // Changed answers a hold, release, removal or edit.

@@ -51,6 +51,7 @@ const (
 	HoldInitialDir     HoldCode = 14
 	HoldSubmitted      HoldCode = 15
 	HoldHostPolicy     HoldCode = 21
+	HoldJobLog         HoldCode = 22
 	HoldOverMemory     HoldCode = 34
 	HoldOverDuration   HoldCode = 47
 	// HoldDependency is Roost's own: a job named in After did not succeed.

@@ -16,6 +16,8 @@ const (
 	TypeJobSuspended      Type = "job.suspended"
 	TypeJobResumed        Type = "job.resumed"
 	TypeJobCompleted      Type = "job.completed"
+	TypeJobLogWritten     Type = "joblog.written"
+	TypeJobLogFailed      Type = "joblog.failed"
 	TypeSlotMatched       Type = "slot.matched"
 	TypeSlotClaimed       Type = "slot.claimed"
 	TypeSlotRefused       Type = "slot.refused"
@@ -64,6 +66,10 @@ func (t Type) New() Data {
 		return new(JobResumed)
 	case TypeJobCompleted:
 		return new(JobCompleted)
+	case TypeJobLogWritten:
+		return new(JobLogWritten)
+	case TypeJobLogFailed:
+		return new(JobLogFailed)
 	case TypeSlotMatched:
 		return new(SlotMatched)
 	case TypeSlotClaimed:
@@ -153,6 +159,14 @@ func (*JobResumed) sealed()    {}
 // Type implements [Data].
 func (*JobCompleted) Type() Type { return TypeJobCompleted }
 func (*JobCompleted) sealed()    {}
+
+// Type implements [Data].
+func (*JobLogWritten) Type() Type { return TypeJobLogWritten }
+func (*JobLogWritten) sealed()    {}
+
+// Type implements [Data].
+func (*JobLogFailed) Type() Type { return TypeJobLogFailed }
+func (*JobLogFailed) sealed()    {}
 
 // Type implements [Data].
 func (*SlotMatched) Type() Type { return TypeSlotMatched }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/table"
 )
@@ -22,7 +23,7 @@ var ErrMalformed = errors.New("this is not a job event log")
 
 // Heading is what every entry says first.
 type Heading struct {
-	Code Code
+	Code api.JobLogCode
 	Job  events.JobID
 	// Stamp is the time, as it is written.
 	Stamp string
@@ -111,6 +112,6 @@ func (r *Reader) take() (Found, error) {
 	if errors.Join(badCode, badCluster, badProc) != nil {
 		return Found{}, r.malformed()
 	}
-	found.Code, found.Job = Code(codeNumber), events.JobID{Cluster: events.ClusterID(clusterNumber), Proc: procNumber}
+	found.Code, found.Job = api.JobLogCode(codeNumber), events.JobID{Cluster: events.ClusterID(clusterNumber), Proc: procNumber}
 	return found, nil
 }

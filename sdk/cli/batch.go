@@ -56,6 +56,7 @@ func (b *Batch) Run(ctx context.Context, client *sdk.Client, stdout, stderr io.W
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", b.files[i], err)
 		}
+		out.warnOf(submitted)
 		out.sayf("%s: %s", b.files[i], submittedText(submitted))
 		progress.watch(submitted, submission.KindsOf(&b.specs[i]))
 	}

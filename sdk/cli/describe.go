@@ -24,6 +24,10 @@ func describeJob(data events.Data) string {
 		return because("removed", d.Reason)
 	case *events.JobDismissed:
 		return "no longer left in the queue"
+	case *events.JobLogFailed:
+		return d.Reason
+	case *events.JobLogWritten:
+		return "wrote job event logs of " + string(d.Owner)
 	case *events.JobEdited:
 		text, _ := encode(d.Edit) // It was decoded from JSON.
 		return "edited: " + string(text)

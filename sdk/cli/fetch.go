@@ -78,6 +78,7 @@ func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
 		return err
 	}
 	before, unfinished, delivered := len(c.written), 0, 0
+	err = c.logs(ctx, target, jobs)
 	for i := range jobs {
 		job := &jobs[i]
 		waiting := slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Outputs != "" && !a.Delivered })

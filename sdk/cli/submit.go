@@ -82,6 +82,7 @@ func (c *submitCommand) submit(ctx context.Context, s *session, file string, spe
 		Stranded:       s.noteStranded,
 		Warn:           func(why api.Why) { s.explain(s.stderr, "warning: ", why) },
 	})
+	s.warnOf(submitted)
 	switch {
 	case err != nil:
 		return err
@@ -93,6 +94,12 @@ func (c *submitCommand) submit(ctx context.Context, s *session, file string, spe
 		s.sayf("%s.", submittedText(submitted))
 	}
 	return nil
+}
+
+func (c *console) warnOf(submitted api.Submitted) {
+	if submitted.Warning != "" {
+		c.notef("warning: %s", submitted.Warning)
+	}
 }
 
 func submittedText(submitted api.Submitted) string {

@@ -42,6 +42,9 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 		return
 	}
 	s.seq = work.Seq
+	if work.JobLogs {
+		s.logs.notify()
+	}
 	for i := range work.Runs {
 		wanted := &work.Runs[i]
 		r := s.runs[wanted.ID]

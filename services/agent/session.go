@@ -36,6 +36,7 @@ type session struct {
 	wake chan struct{}
 	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
 	launchers *net.UnixListener
+	logs      *logWriter
 
 	mu    sync.Mutex
 	seq   events.Seq
@@ -51,7 +52,7 @@ type session struct {
 }
 
 func newSession(a *agent) *session {
-	return &session{agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), runs: map[hostapi.RunID]*run{}}
+	return &session{agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), runs: map[hostapi.RunID]*run{}, logs: newLogWriter()}
 }
 
 // serve returns once the session's jobs are gone.
@@ -83,13 +84,17 @@ func (s *session) serve(stop context.Context) error {
 	if s.processes != nil {
 		loops.Go(func() { s.answerCalls(ctx) })
 		loops.Go(func() { s.serveLaunchers(ctx) })
+		loops.Go(func() { s.writeJobLogs(ctx) })
 	}
 	select {
 	case <-stop.Done():
 		gone := s.stopRuns(ctx)
 		// A poll after the farewell would tell the pool that the host is back.
 		stopPolling()
+		// Once the host has left, the logs may be another's to write, unless there is none.
+		s.flushJobLogs(ctx)
 		s.leave(ctx, gone)
+		s.flushJobLogs(ctx)
 		end(nil)
 	case <-ctx.Done():
 		loops.Wait() // so that no further run begins

@@ -113,6 +113,9 @@ func (g *gateway) getCluster(c *call, in *getClusterInput) (api.Cluster, error) 
 			err = c.ctx.Err()
 		}
 	}
+	if err == nil && now.Done && m.past == nil {
+		g.awaitLog(c, in.ID)
+	}
 	return now, err
 }
 

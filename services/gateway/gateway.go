@@ -29,6 +29,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/bus"
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/history"
+	"github.com/roost-sched/roost/services/internal/logfeed"
 	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/replica"
 )
@@ -62,6 +63,7 @@ type gateway struct {
 	schemas *schemas
 	metrics *metrics
 	history *history.History
+	logs    *logfeed.Feed
 	past    *past
 	files   *filestore.Store
 	catchUp singleflight.Group
@@ -82,6 +84,7 @@ func Run(ctx context.Context, config Config) error {
 	g := &gateway{Config: config, past: newPast(config.Journal), large: make(chan struct{}, largeBodies)}
 	g.files = filestore.New(g.Journal.Files(), g.retention)
 	g.history = history.New(filepath.Join(g.DataDir, history.FileName), g.Journal, g.Replica, g.Logger)
+	g.logs = logfeed.New(g.Journal, g.Replica)
 	g.metrics = newMetrics(g)
 	g.Replica.Observe(g.observe)
 	server := &http.Server{
@@ -153,6 +156,7 @@ func (g *gateway) router() http.Handler {
 		g.agentRoutes(),
 		g.tunnelRoutes(),
 		g.launchRoutes(),
+		g.jobLogRoutes(),
 		g.outputRoutes(),
 		g.fileRoutes(),
 		g.inputRoutes(),

@@ -83,7 +83,11 @@ func (g *gateway) submit(c *call, spec api.ClusterSpec, key string) (api.Submitt
 		refusal, refused := errors.AsType[*rules.Error](err)
 		if !refused || refusal.Kind != rules.Stale || round > len(submit.After) {
 			first := events.JobID{Cluster: result.Cluster}
-			return api.Submitted{Cluster: result.Cluster, Count: result.Count, First: first, Seq: result.Seq}, err
+			submitted := api.Submitted{Cluster: result.Cluster, Count: result.Count, First: first, Seq: result.Seq}
+			if err == nil {
+				submitted.Warning = g.awaitSubmitLog(c, &spec, result.Cluster)
+			}
+			return submitted, err
 		}
 		if err := g.await(c.ctx, refusal.Seq); err != nil {
 			return api.Submitted{}, err

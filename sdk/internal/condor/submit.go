@@ -91,10 +91,16 @@ func (s *submit) queue(ctx context.Context) error {
 		return err
 	}
 	submitted, err := submission.Submit(ctx, s.client, spec, submission.Options{
+		Stranded: func(submitted api.Submitted) {
+			s.warnf("WARNING: no agent shares this machine's files, so get the outputs with: roost fetch %d", submitted.Cluster)
+		},
 		Warn: func(why api.Why) { s.warnf("WARNING: %s", why.Summary) },
 	})
 	if err != nil {
 		return err
+	}
+	if submitted.Warning != "" {
+		s.warnf("WARNING: %s", submitted.Warning)
 	}
 	s.report(submitted)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/joblog"
 )
@@ -98,15 +99,15 @@ func (w *wait) note(entry *joblog.Found) {
 			fmt.Fprintln(w.out, line)
 		}
 	}
-	news := map[joblog.Code]string{
-		joblog.Submit: "submitted", joblog.Execute: "executing", joblog.Terminated: "completed", joblog.Aborted: "aborted",
+	news := map[api.JobLogCode]string{
+		api.LogSubmit: "submitted", api.LogExecute: "executing", api.LogTerminated: "completed", api.LogAborted: "aborted",
 	}
 	if w.status && news[entry.Code] != "" {
 		w.sayf("%s.0 %s", entry.Job, news[entry.Code])
 	}
-	if entry.Code == joblog.Submit {
+	if entry.Code == api.LogSubmit {
 		w.open[entry.Job] = true
-	} else if entry.Code == joblog.Terminated || entry.Code == joblog.Aborted {
+	} else if entry.Code == api.LogTerminated || entry.Code == api.LogAborted {
 		delete(w.open, entry.Job)
 		w.ended++
 	}

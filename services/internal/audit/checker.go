@@ -127,7 +127,8 @@ func (c *Checker) apply(data events.Data) error {
 		c.limits.set[e.Name] = e.Limit
 		c.meter.resize(c.now, &c.limits)
 	case *events.ReservationMade, *events.ReservationEnded, *events.HostAbsent, *events.HostReturned, *events.HostDrained,
-		*events.HostUndrained, *events.FactorSet, *events.TokenIssued, *events.TokenRevoked, *events.ControllerElected, *events.JobDismissed:
+		*events.HostUndrained, *events.FactorSet, *events.TokenIssued, *events.TokenRevoked, *events.ControllerElected,
+		*events.JobDismissed, *events.JobLogWritten, *events.JobLogFailed:
 	}
 	return nil
 }

@@ -89,6 +89,8 @@ type Work struct {
 	Seq   events.Seq     `json:"seq"`
 	Lease events.Seconds `json:"lease_s"`
 	Runs  []Run          `json:"runs,omitempty"`
+	// JobLogs says that the host has entries to write: see [JobLogBatches].
+	JobLogs bool `json:"job_logs,omitempty"`
 }
 
 // Phase is what the host should do about a run.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 )
 
@@ -146,10 +147,13 @@ func (s *State) suspend(c *Claim, suspended bool) {
 	if j.State != events.Running && j.State != events.Suspended {
 		return
 	}
+	state, code := events.Running, api.LogUnsuspended
 	if slices.ContainsFunc(j.Attempt.Nodes, func(n Node) bool { return n.Claim != nil && n.Claim.Suspended }) {
-		s.setState(j, events.Suspended)
-	} else {
-		s.setState(j, events.Running)
+		state, code = events.Suspended, api.LogSuspended
+	}
+	if state != j.State {
+		s.setState(j, state)
+		s.note(j, code, api.JobLogDetail{})
 	}
 }
 
@@ -215,8 +219,10 @@ func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
 		return fmt.Errorf("job %s has no attempt that has ended", id)
 	}
 	s.unfile(j)
+	ended := j.Attempt
 	s.endAttempt(j)
 	decide(j)
+	s.noteEnd(j, ended)
 	s.settle(j)
 	return nil
 }

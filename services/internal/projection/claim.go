@@ -200,12 +200,14 @@ func (s *State) activate(c *Claim) {
 	if c.Job.Attempt.StartedAt.IsZero() {
 		s.start(c.Job)
 	}
+	s.noteStart(c)
 }
 
 func (s *State) deactivate(c *Claim, result *events.Result) {
 	node := &c.Job.Attempt.Nodes[c.Node]
 	node.Exit, node.Artifacts = cmp.Or(node.Exit, result.Exit), result.Artifacts
 	c.Job.Attempt.Usage = c.Job.Attempt.Usage.Plus(result.Usage)
+	s.noteNodeEnd(c, node.Exit, result.Usage)
 	c.Phase, c.Since = Unused, s.Time
 	s.idleClaims = append(s.idleClaims, c)
 	s.vacate(c)

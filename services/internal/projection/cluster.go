@@ -176,6 +176,7 @@ func (s *State) addJobs(c *Cluster, jobs events.JobRange, held bool, kept, whole
 	s.count(j, j.Count)
 	s.jobs.ReplaceOrInsert(j)
 	c.records++
+	s.noteSubmit(j, whole.Get())
 	s.fileAs(j, whole)
 }
 

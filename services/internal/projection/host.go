@@ -68,6 +68,7 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 		s.refile(s.Jobs(events.JobID{}))
 	}
 	s.wake(h)
+	s.reappoint()
 	return nil
 }
 
@@ -126,6 +127,7 @@ func (s *State) changeHost(name events.HostName, change func(*Host)) error {
 		return fmt.Errorf("host %s is not in the pool", name)
 	}
 	change(h)
+	s.reappoint()
 	for _, slot := range h.Slots {
 		slot.Since = s.Time
 		s.touchSlot(slot)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 )
 
@@ -118,6 +119,7 @@ func (s *State) behead(j *Job, n int) *Job {
 func (s *State) settle(j *Job) {
 	if a := j.Attempt; a != nil && a.Live == 0 && (j.State == events.Held || j.State == events.Removed) {
 		s.endAttempt(j)
+		s.noteEnd(j, a)
 	}
 	if !j.State.Finished() || j.Attempt != nil {
 		s.file(j)
@@ -213,9 +215,12 @@ func (s *State) hold(j *Job, hold *events.Hold) {
 	j.Hold = hold
 	s.setState(j, events.Held)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: hold.Reason})
+	s.noteState(j)
 }
 
-func (s *State) release(j *Job) {
+func (s *State) release(j *Job, reason string) {
+	s.noteHoldOver(j)
+	s.note(j, api.LogReleased, api.JobLogDetail{Reason: reason})
 	past := j.revise()
 	past.Excused = past.Excused || j.Hold != nil && j.Hold.Code == events.HoldDependency
 	past.LastHold, j.Hold = j.Hold, nil
@@ -223,10 +228,12 @@ func (s *State) release(j *Job) {
 }
 
 func (s *State) remove(j *Job, reason string) {
+	s.noteHoldOver(j)
 	j.revise().RemoveReason = reason
 	j.Hold = nil
 	s.setState(j, events.Removed)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: reason})
+	s.noteState(j)
 }
 
 func (s *State) jobEdited(e *events.JobEdited) error {

@@ -29,6 +29,8 @@ type Origin struct {
 	SubmittedAt time.Time        `json:"submitted_at"`
 	Seq         events.Seq       `json:"seq"`
 	Total       int              `json:"total"`
+	// Logged says that some of its jobs have an event log.
+	Logged bool `json:"logged,omitempty"`
 }
 
 // Past is what a job's attempts and holds have added up to.
@@ -51,6 +53,9 @@ type Past struct {
 	// Excused jobs were released though a job that they come after failed.
 	Excused      bool   `json:"excused,omitempty"`
 	RemoveReason string `json:"remove_reason,omitempty"`
+	// LogEntries counts the event log's entries in the Unix second of the last.
+	LogSecond  int64 `json:"log_second,omitempty"`
+	LogEntries int   `json:"log_entries,omitempty"`
 }
 
 // Place is where a node ran, and what it left behind.

@@ -94,6 +94,9 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	for _, ledger := range head.Accounts {
 		s.account(ledger.Name).Ledger = ledger
 	}
+	for _, debt := range head.LogDebts {
+		s.logDebts[debt.LogDestination] = debt
+	}
 	for _, t := range head.Tokens {
 		s.tokens[t.Hash] = t
 	}

@@ -14,7 +14,7 @@ import (
 // snapshotVersion changes whenever an older snapshot would restore a state
 // other than the one that replaying gives. Snapshots are caches, so one of
 // another version is passed over, never migrated.
-const snapshotVersion = 1
+const snapshotVersion = 2
 
 // Snapshot is a copy of a state, which later events do not change.
 type Snapshot struct {
@@ -45,6 +45,7 @@ type snapshotHead struct {
 	Limits       map[events.LimitName]events.Amount `json:"limits"`
 	Tokens       []*Token                           `json:"tokens"`
 	Receipts     []byte                             `json:"receipts"`
+	LogDebts     []LogDebt                          `json:"log_debts,omitempty"`
 }
 
 type snapshotHost struct {
@@ -114,6 +115,7 @@ func (s *State) snapshotHead() snapshotHead {
 		FormerLease: s.FormerLease, LastCluster: s.LastCluster, LastClaim: s.LastClaim, Counts: s.counts,
 		RunTimes: s.RunTimes, Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
+		LogDebts: s.LogDebts(func(*LogDebt) bool { return true }),
 	}
 	for _, a := range s.accounts {
 		head.Accounts = append(head.Accounts, a.Ledger)

@@ -66,6 +66,7 @@ type State struct {
 	tokens      map[events.Digest]*Token
 	jobTokens   map[events.Digest]*Claim
 	receipts    receipts
+	logDebts    map[events.LogDestination]LogDebt
 }
 
 // Effects is what applied events brought about that the state no longer shows,
@@ -77,6 +78,8 @@ type Effects struct {
 	Clusters []Tally
 	// Hosts have new work. One may be named more than once.
 	Hosts []events.HostName
+	// LogNotes are the new entries of job event logs, in order.
+	LogNotes map[events.LogDestination][]LogNote
 }
 
 // New returns the state of an empty log.
@@ -100,6 +103,7 @@ func New() *State {
 		limitsInUse: map[events.LimitName]Millionths{},
 		holders:     map[events.LimitName]map[*Job]struct{}{},
 		tokens:      map[events.Digest]*Token{},
+		logDebts:    map[events.LogDestination]LogDebt{},
 		jobTokens:   map[events.Digest]*Claim{},
 	}
 }
@@ -123,7 +127,7 @@ func (s *State) apply(data events.Data) error {
 	case *events.JobHeld:
 		return s.changeJobs(e.JobRange, func(j *Job) { s.hold(j, &e.Hold) })
 	case *events.JobReleased:
-		return s.changeJobs(e.JobRange, s.release)
+		return s.changeJobs(e.JobRange, func(j *Job) { s.release(j, e.Reason) })
 	case *events.JobRemoved:
 		return s.changeJobs(e.JobRange, func(j *Job) { s.remove(j, e.Reason) })
 	case *events.JobEdited:
@@ -178,7 +182,9 @@ func (s *State) apply(data events.Data) error {
 		s.tokens[e.Hash] = &Token{TokenIssued: *e, IssuedAt: s.Time}
 	case *events.TokenRevoked:
 		s.revoke(e.ID)
-	case *events.ControllerElected, *events.JobDismissed:
+	case *events.JobLogWritten:
+		s.logWritten(e)
+	case *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ type Command struct {
 
 	Join       *Join                 `json:"join,omitempty"`
 	Report     *Report               `json:"report,omitempty"`
+	JobLogs    *JobLogs              `json:"job_logs,omitempty"`
 	Drain      *Drain                `json:"drain,omitempty"`
 	Undrain    *events.HostUndrained `json:"undrain,omitempty"`
 	RemoveHost *events.HostRemoved   `json:"remove_host,omitempty"`
@@ -88,6 +89,9 @@ func (tx *Tx) do(c *Command) (Result, error) {
 		return Result{}, tx.join(c.Join)
 	case c.Report != nil:
 		return Result{}, tx.report(c.Report)
+	case c.JobLogs != nil:
+		tx.jobLogs(c.JobLogs)
+		return Result{}, nil
 	case c.Propose != nil:
 		return Result{}, tx.Propose(events.ActorDedicated, c.Propose)
 	case c.By.Role != events.RoleAdmin:

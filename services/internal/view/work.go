@@ -13,6 +13,7 @@ import (
 // after the given event come with their tasks.
 func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Work {
 	work := hostapi.Work{Seq: s.Seq, Lease: s.Config.JobLease, Runs: make([]hostapi.Run, 0, len(h.Claims))}
+	work.JobLogs = s.WritesLogs(h.Name)
 	for c := range h.Runs() {
 		run := hostapi.Run{ID: hostapi.RunID(c.Run), Claim: c.ID}
 		switch stop := c.Job.Attempt.Stop; {

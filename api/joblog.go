@@ -1,0 +1,50 @@
+package api
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// JobLogCode is the kind of an entry in a job event log, by HTCondor's number.
+type JobLogCode int
+
+// The codes that Roost writes.
+const (
+	LogSubmit         JobLogCode = 0
+	LogExecute        JobLogCode = 1
+	LogEvicted        JobLogCode = 4
+	LogTerminated     JobLogCode = 5
+	LogAborted        JobLogCode = 9
+	LogSuspended      JobLogCode = 10
+	LogUnsuspended    JobLogCode = 11
+	LogHeld           JobLogCode = 12
+	LogReleased       JobLogCode = 13
+	LogNodeExecute    JobLogCode = 14
+	LogNodeTerminated JobLogCode = 15
+)
+
+// JobLogEntry is one entry of a job's event log.
+type JobLogEntry struct {
+	Path string       `json:"path"`
+	XML  bool         `json:"xml,omitempty"`
+	Job  events.JobID `json:"job"`
+	Code JobLogCode   `json:"code"`
+	Time time.Time    `json:"time"`
+	// Ordinal tells apart entries that read the same.
+	Ordinal int `json:"ordinal,omitempty" doc:"How many entries of the job come before this one in the same second."`
+	JobLogDetail
+}
+
+// JobLogDetail is what an entry says besides its heading.
+type JobLogDetail struct {
+	Host        string          `json:"host,omitempty" doc:"Where the job was submitted, or runs."`
+	Slot        events.SlotName `json:"slot,omitempty"`
+	Node        int             `json:"node,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
+	HoldCode    events.HoldCode `json:"hold_code,omitempty"`
+	HoldSubcode int             `json:"hold_subcode,omitempty"`
+	Exit        *events.Exit    `json:"exit,omitempty"`
+	RunUsage    events.Usage    `json:"run_usage,omitzero"`
+	TotalUsage  events.Usage    `json:"total_usage,omitzero"`
+}

@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// logCodes returns the codes in a job event log, such as "000 001 005", by job.
+func logCodes(path string) map[string]string {
+	codes := map[string]string{}
+	for _, line := range pool.Lines(path) {
+		var code, cluster, proc int
+		if n, _ := fmt.Sscanf(line, "%d (%d.%d.000)", &code, &cluster, &proc); n == 3 {
+			job := fmt.Sprintf("%d.%d", cluster, proc)
+			codes[job] = strings.TrimSpace(fmt.Sprintf("%s %03d", codes[job], code))
+		}
+	}
+	return codes
+}
+
+func awaitLogCodes(t *testing.T, path string, job events.JobID, want string) {
+	t.Helper()
+	pool.Eventually(t, want+" in the log of "+job.String(), func() bool {
+		got := logCodes(path)[job.String()]
+		if !strings.HasPrefix(want, got) {
+			t.Fatalf("the log of %s has %s, want %s", job, got, want)
+		}
+		return got == want
+	})
+}
+
+func loggedTo(path string, spec api.JobSpec) api.JobSpec {
+	spec.Log = path
+	return spec
+}
+
+// logShapes returns a log's entries without what differs from one run to the next.
+func logShapes(t *testing.T, path string) []string {
+	t.Helper()
+	text := string(pool.Must(os.ReadFile(path)).Or(t))
+	text = regexp.MustCompile(`\(\d{3}\.\d{3}\.000\) \d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|<\S+:\d+>|slot1_\d+@\S+|user \w+`).ReplaceAllString(text, "_")
+	return strings.SplitAfter(text, "...\n")
+}
+
+func TestJobLogHasHTCondorsEntries(t *testing.T) {
+	t.Parallel()
+	reference := logShapes(t, need.Shared(t, "conformance/commands/job.log"))
+	l := newLab(t, pool.Up(t, "--cpus", "4"))
+	log := filepath.Join(l.Dir, "job.log")
+	gate := pool.NewGate(t)
+	first := l.Submit(loggedTo(log, pool.Shell(gate.Wait()+"; exit 3")))
+	l.AwaitState(first, events.Running)
+	l.must("condor_hold 1.0")
+	awaitLogCodes(t, log, first, "000 001 004 012")
+	gate.Open()
+	l.must("condor_release 1.0")
+	awaitLogCodes(t, log, first, "000 001 004 012 013 001 005")
+
+	awaitLogCodes(t, log, l.Submit(loggedTo(log, pool.Shell("kill -9 $$"))), "000 001 005")
+	never := l.Submit(api.JobSpec{Executable: "/bin/true", Log: log, Requirements: "false"})
+	l.must("condor_rm 3")
+	awaitLogCodes(t, log, never, "000 009")
+	awaitLogCodes(t, log, l.Submit(api.JobSpec{Executable: "/bin/true", Log: log, Universe: events.Parallel}), "000 014 015 005")
+	l.expect("condor_wait -wait 0 job.log", "All jobs done.\n")
+	for _, shape := range logShapes(t, log) {
+		if !slices.Contains(reference, shape) {
+			t.Errorf("the reference log has no entry like:\n%s", shape)
+		}
+	}
+	l.Verify()
+}
+
+func TestJobLogHasEachEntryOnceAcrossCrashes(t *testing.T) {
+	t.Parallel()
+	const jobs, rounds = 1500, 4
+	p := pool.Serve(t)
+	writer := p.Agent("a", "--cpus", "0")
+	log := filepath.Join(p.Dir, "all.log")
+	first := p.Submit(api.JobSpec{Executable: "/bin/true", Log: log, Count: jobs})
+	for round := range rounds {
+		pool.Must(p.Admin.Hold(p.Context(), first.Cluster.Target(), "")).Or(t)
+		pool.Must(p.Admin.Release(p.Context(), first.Cluster.Target(), "")).Or(t)
+		switch round {
+		case 0:
+			writer.Kill(t)
+			writer.Restart()
+		case 1:
+			p.Server.Kill(t)
+			p.Restart()
+		case 2:
+			p.Agent("b", "--cpus", "0")
+			writer.Stop(t)
+		}
+	}
+	pool.Must(p.Admin.Remove(p.Context(), first.Cluster.Target(), "")).Or(t)
+	want := "000" + strings.Repeat(" 012 013", rounds) + " 009"
+	awaitLogCodes(t, log, events.JobID{Cluster: first.Cluster, Proc: jobs - 1}, want)
+	p.MustRun("fetch", "1")
+	codes := logCodes(log)
+	for proc := range jobs {
+		if got := codes[fmt.Sprint("1.", proc)]; got != want {
+			t.Fatalf("job 1.%d has %s, want %s", proc, got, want)
+		}
+	}
+	p.Verify()
+}
+
+func TestJobLogIsFlushedBeforeExit(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t)
+	log := filepath.Join(p.Dir, "job.log")
+	p.AwaitState(p.Submit(loggedTo(log, pool.Shell("sleep 600"))), events.Running)
+	p.Server.Signal(syscall.SIGTERM)
+	p.Server.Wait(t)
+	if got := logCodes(log)["1.0"]; got != "000 001 004" {
+		t.Errorf("after SIGTERM the log has %s", got)
+	}
+
+	file := pool.WriteFile(t, p.Dir, "job.sub", "executable = /bin/true\nlog = "+p.Dir+"/$(Process).log\ninitialdir = "+p.Dir+"\nqueue 3\n")
+	up := pool.Spawn(t, nil, "up", "--data", filepath.Join(p.Dir, "data"), "--listen", "127.0.0.1:0", "--exit-when-done", file)
+	up.Wait(t)
+	for proc := range 3 {
+		if got := logCodes(filepath.Join(p.Dir, fmt.Sprint(proc, ".log"))); len(got) != 1 || got[fmt.Sprint("1.", proc)] != "000 001 005" {
+			t.Errorf("log %d has %v", proc, got)
+		}
+	}
+}
+
+func TestJobLogThatCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t)
+	spec := api.JobSpec{Executable: "/bin/true", Log: filepath.Join(p.Dir, "missing", "job.log"), Requirements: "false"}
+	submitted := pool.Must(p.Admin.Submit(p.Context(), spec)).Or(t)
+	job := p.AwaitState(submitted.First, events.Held)
+	if submitted.Warning == "" || job.HoldCode != events.HoldJobLog || !strings.Contains(job.HoldReason, spec.Log) {
+		t.Errorf("the warning is %q, and the hold %d %q", submitted.Warning, job.HoldCode, job.HoldReason)
+	}
+}
+
+func TestJobLogIsWrittenWithItsOwnersRights(t *testing.T) {
+	t.Parallel()
+	need.Root(t)
+	p := pool.Up(t)
+	guarded := pool.WriteFile(t, p.Dir, "roots", "")
+	p.Submit(api.JobSpec{Executable: "/bin/true", Log: guarded, Owner: "nobody"})
+	p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobLogFailed}}, nil)
+	if lines := pool.Lines(guarded); len(lines) > 0 {
+		t.Errorf("root's file has %q", lines)
+	}
+}
+
+func TestJobLogOutsideEveryDomainIsFetched(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	p.Agent("a")
+	log := filepath.Join(p.Dir, "job.log")
+	submitted := pool.Must(p.Admin.Submit(p.Context(), api.JobSpec{Executable: "/bin/true", Log: log, Hold: true, FilesystemDomain: "laptop"})).Or(t)
+	p.MustRun("rm", "1")
+	status, body := p.HTTP(p.NewToken("a", events.RoleAgent), "POST", "/v1/hosts/a/joblogs", "{}")
+	if status != 200 || body != "{}\n" || len(logCodes(log)) > 0 || !strings.Contains(submitted.Warning, "roost fetch 1") {
+		t.Errorf("an agent of another domain got %d %s, and the user %q", status, body, submitted.Warning)
+	}
+	for range 2 {
+		if p.MustRun("fetch", "1"); logCodes(log)["1.0"] != "000 009" {
+			t.Errorf("the log has %v", logCodes(log))
+		}
+	}
+}

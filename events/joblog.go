@@ -1,0 +1,35 @@
+package events
+
+import "cmp"
+
+// LogDestination is the job event logs that one user names on one machine. One
+// agent at a time writes them, in the order of the events.
+type LogDestination struct {
+	Owner            UserName `json:"owner"`
+	SubmitHost       string   `json:"submit_host,omitempty"`
+	FilesystemDomain string   `json:"filesystem_domain,omitempty"`
+}
+
+// LogPosition is a place among a destination's entries: after the first Skip of
+// those that the event Seq gives, which may be a million.
+type LogPosition struct {
+	Seq  Seq `json:"seq"`
+	Skip int `json:"skip,omitempty"`
+}
+
+// Compare orders positions.
+func (p LogPosition) Compare(other LogPosition) int {
+	return cmp.Or(cmp.Compare(p.Seq, other.Seq), cmp.Compare(p.Skip, other.Skip))
+}
+
+// JobLogWritten says that a destination's entries before Next need no more writing.
+type JobLogWritten struct {
+	LogDestination
+	Next LogPosition `json:"next"`
+}
+
+// JobLogFailed says that entries are missing from jobs' event logs.
+type JobLogFailed struct {
+	JobRange
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,38 @@
+package hostapi
+
+import (
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+)
+
+// An agent whose [Work] has JobLogs writes job event logs:
+//
+//	POST /v1/hosts/{name}/joblogs  JobLogReceipts → JobLogBatches
+//
+// It calls again, with a receipt for each batch, until it gets none. It gets only
+// the entries that it is to write, and gets them again until their receipt is stored.
+
+// JobLogBatches has the next entries of each destination that the host writes.
+type JobLogBatches struct {
+	Batches []JobLogBatch `json:"batches,omitempty"`
+}
+
+// JobLogBatch is a destination's entries from one position up to the next.
+type JobLogBatch struct {
+	events.LogDestination
+	From    events.LogPosition `json:"from"`
+	Next    events.LogPosition `json:"next"`
+	Entries []api.JobLogEntry  `json:"entries"`
+}
+
+// JobLogReceipts answers batches.
+type JobLogReceipts struct {
+	Receipts []JobLogReceipt `json:"receipts,omitempty"`
+}
+
+// JobLogReceipt says that a batch's entries are on disk, but for the failures.
+type JobLogReceipt struct {
+	events.LogDestination
+	Next     events.LogPosition    `json:"next"`
+	Failures []events.JobLogFailed `json:"failures,omitempty"`
+}
