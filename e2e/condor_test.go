@@ -104,7 +104,7 @@ func TestCondorCommandsOnALivePool(t *testing.T) {
 	bob.expect("condor_rm -all", "All jobs have been marked for removal\n")
 	admin.expect("condor_history -af:j JobStatus; condor_q -af:j JobStatus", "2.0 3\n1.2 3\n1.0 2\n1.1 1\n")
 
-	bob.must("condor_submit job.sub -a hold=true -queue 1000000")
+	bob.must("condor_submit job.sub -a hold=true -a requirements=true -queue 1000000")
 	bob.match("condor_q", ` 1000000 1000000 3.0-999999\n\nTotal for query: 1000000 jobs; .* 1000000 held`)
 }
 
