@@ -23,6 +23,7 @@ func main() {
 	root := &cobra.Command{
 		Use:           "roost",
 		Short:         "A batch scheduler for serial and MPI jobs",
+		Version:       command.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

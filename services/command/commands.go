@@ -15,5 +15,6 @@ func Commands() []*cobra.Command {
 		newAuditCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newVersionCommand(),
 	}
 }
