@@ -6,9 +6,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/user"
 	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -54,13 +57,26 @@ func peerUID(socket *net.UnixConn) (int, error) {
 // localIdentity makes admins of root and of the server's own account, which can
 // read the admin token anyway.
 func localIdentity(uid, serverUID int) (api.Identity, error) {
-	account, err := user.LookupId(strconv.Itoa(uid))
-	if err != nil {
+	name := accountName(strconv.Itoa(uid))
+	if name == "" {
 		return api.Identity{}, refuse(http.StatusUnauthorized, "the server knows no account with uid %d; use a token", uid)
 	}
-	identity := api.Identity{Name: events.UserName(account.Username), Role: events.RoleUser}
+	identity := api.Identity{Name: events.UserName(name), Role: events.RoleUser}
 	if uid == 0 || uid == serverUID {
 		identity.Role = events.RoleAdmin
 	}
 	return identity, nil
+}
+
+// accountName is empty for an unknown uid. It asks getent for users of LDAP and
+// the like, which a binary without cgo cannot see.
+func accountName(uid string) string {
+	if account, err := user.LookupId(uid); err == nil {
+		return account.Username
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	line, _ := exec.CommandContext(ctx, "getent", "passwd", uid).Output()
+	name, _, _ := strings.Cut(string(line), ":")
+	return name
 }
