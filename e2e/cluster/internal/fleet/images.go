@@ -6,7 +6,6 @@ package fleet
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -93,10 +92,10 @@ func (i *Images) Binary(tb testing.TB) string {
 func (i *Images) Extend(tb testing.TB, from Image, paths ...string) Image {
 	tb.Helper()
 	dir := tb.TempDir()
-	root := filepath.Join(dir, "root")
-	slices.Sort(paths)
-	copyAll := append([]string{"--recursive", "--dereference", "--preserve=mode", "--parents", "--target-directory", root}, slices.Compact(paths)...)
-	if err := errors.Join(os.Mkdir(root, 0o755), run(exec.Command("cp", copyAll...))); err != nil {
+	const script = `mkdir root && tar --create --dereference --hard-dereference "$@" | tar --extract --directory root`
+	stage := exec.Command("bash", append([]string{"-o", "pipefail", "-c", script, "bash"}, slices.Compact(slices.Sorted(slices.Values(paths)))...)...)
+	stage.Dir = dir
+	if err := run(stage); err != nil {
 		tb.Fatal(err)
 	}
 	image, err := i.layer(from, dir)

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/roost-sched/roost/e2e/cluster/internal/fleet"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/sdk"
+)
+
+func TestFullDisk(t *testing.T) {
+	t.Parallel()
+	l := startLoad(t, fleet.Options{Disk: "48m"})
+	l.recoverFrom(l.fill(l.Servers[0]))
+	l.finish()
+}
+
+func TestOneFullDiskDoesNotStopThreeServers(t *testing.T) {
+	t.Parallel()
+	l := startLoad(t, fleet.Options{Servers: 3, Disk: "48m"})
+	leader := l.Leader()
+	first := l.fill(leader)
+	l.t.Logf("filled the leader's disk: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
+	l.recoverFrom(first, l.fill(l.Others(leader)[0]))
+	l.finish()
+}
+
+// fill leaves no room on a server's disk, and returns the file that takes it.
+func (l *load) fill(server *fleet.Host) string {
+	l.t.Helper()
+	filler := server.Proc("root" + fleet.Data + "/filler")
+	if os.WriteFile(filler, make([]byte, 64<<20), 0o600) == nil {
+		l.t.Fatal("the disk did not fill")
+	}
+	return filler
+}
+
+// recoverFrom checks a pool that has no room, and then makes some.
+func (l *load) recoverFrom(fillers ...string) {
+	t := l.t
+	t.Helper()
+	var err error
+	pool.Eventually(t, "a submission to be refused", func() bool {
+		if _, err = l.submit(l.Context(), witnessedJob("", 0)); err != nil {
+			t.Log(err)
+		}
+		return errors.Is(err, sdk.ErrFull)
+	})
+	if !strings.Contains(err.Error(), "is full") {
+		t.Errorf("the refusal does not name the cause: %v", err)
+	}
+	l.awaitLongJobs()
+	if job := pool.Must(l.Admin.Job(l.Context(), l.long[l.Agents[0]])).Or(t); job.State != "running" {
+		t.Errorf("on a full disk, a running job shows as %s", job.State)
+	}
+	for _, filler := range fillers {
+		if err := os.Remove(filler); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Logf("made room: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
+}
