@@ -132,7 +132,7 @@ type Task struct {
 	Resources events.Resources `json:"resources"`
 	GPUIDs    []string         `json:"gpu_ids,omitempty"`
 	Node      int              `json:"node,omitempty"`
-	// Travels says that the job runs on copies of its files, and AtHome that this host sees the originals.
+	// Travels says that the job runs on copies of its files, and AtHome that this host then sees the originals.
 	Travels bool `json:"travels,omitempty"`
 	AtHome  bool `json:"at_home,omitempty"`
 	// Gang lists every node of a parallel job, and is empty for any other.

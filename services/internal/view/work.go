@@ -42,10 +42,10 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
 		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c),
 	}
-	t.AtHome = AtHome(&spec, c.Host)
 	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
 		return !AtHome(&spec, s.Host(n.Host))
 	}))
+	t.AtHome = t.Travels && AtHome(&spec, c.Host)
 	if job.Attempt.StartedAt.IsZero() {
 		t.Attempt++
 	}
