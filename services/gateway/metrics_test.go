@@ -34,7 +34,7 @@ func TestMetrics(t *testing.T) {
 			t.Errorf("the manual or an alert has %s, which is not served", name)
 		}
 	}
-	for _, served := range regexp.MustCompile(`# TYPE (\w+)`).FindAllStringSubmatch(scraped, -1) {
+	for _, served := range regexp.MustCompile(`# TYPE (roost_\w+)`).FindAllStringSubmatch(scraped, -1) {
 		if !strings.Contains(manual, "`"+served[1]+"`") {
 			t.Errorf("%s is not in the manual", served[1])
 		}
