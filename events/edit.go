@@ -1,8 +1,8 @@
 package events
 
 import (
+	"maps"
 	"reflect"
-	"strings"
 )
 
 // JobEdit changes the fields of a [JobSpec] that it sets.
@@ -66,18 +66,7 @@ func editAttributes(old, changes map[string]Expression) map[string]Expression {
 	if len(changes) == 0 {
 		return old
 	}
-	edited := make(map[string]Expression, len(old)+len(changes))
-	changed := make(map[string]bool, len(changes))
-	for name, expr := range changes {
-		changed[strings.ToLower(name)] = true
-		if expr != "" {
-			edited[name] = expr
-		}
-	}
-	for name, expr := range old {
-		if !changed[strings.ToLower(name)] {
-			edited[name] = expr
-		}
-	}
+	edited := maps.Clone(overlayAttributes(changes, old))
+	maps.DeleteFunc(edited, func(_ string, expr Expression) bool { return expr == "" })
 	return edited
 }

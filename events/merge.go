@@ -3,22 +3,44 @@ package events
 import (
 	"maps"
 	"reflect"
+	"strings"
 )
 
 // Over returns s with its zero fields filled from base, and its maps merged
-// over those of base. The result may share maps and slices with both.
+// over those of base. An empty list is zero, as it is once stored, and names of
+// attributes ignore case. The result may share maps and slices with both.
 func (s *JobSpec) Over(base *JobSpec) JobSpec {
 	merged := *s
 	into, from := reflect.ValueOf(&merged).Elem(), reflect.ValueOf(base).Elem()
 	for i := range into.NumField() {
-		if field := from.Field(i); !field.IsZero() && into.Field(i).IsZero() {
+		if field := from.Field(i); !unset(field) && unset(into.Field(i)) {
 			into.Field(i).Set(field)
 		}
 	}
 	merged.Environment = overlay(s.Environment, base.Environment)
-	merged.Attributes = overlay(s.Attributes, base.Attributes)
+	merged.Attributes = overlayAttributes(s.Attributes, base.Attributes)
 	merged.ConcurrencyLimits = overlay(s.ConcurrencyLimits, base.ConcurrencyLimits)
 	merged.TransferOutputRemaps = overlay(s.TransferOutputRemaps, base.TransferOutputRemaps)
+	return merged
+}
+
+func unset(field reflect.Value) bool {
+	return field.IsZero() || field.Kind() == reflect.Slice && field.Len() == 0
+}
+
+func overlayAttributes(top, base map[string]Expression) map[string]Expression {
+	merged := overlay(top, base)
+	if len(top) == 0 || len(base) == 0 {
+		return merged
+	}
+	hidden := make(map[string]bool, len(top))
+	for name := range top {
+		hidden[strings.ToLower(name)] = true
+	}
+	maps.DeleteFunc(merged, func(name string, _ Expression) bool {
+		_, own := top[name]
+		return !own && hidden[strings.ToLower(name)]
+	})
 	return merged
 }
 
