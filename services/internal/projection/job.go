@@ -60,10 +60,19 @@ func (s *State) Watched(from events.JobID) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) { s.watched.AscendGreaterOrEqual(pivot(from), yield) }
 }
 
-// Faulty returns a job that has a Fault, or nil.
-func (s *State) Faulty() *Job {
-	j, _ := s.faulty.Min()
-	return j
+// Faulty returns the first run of jobs that have the same Fault. It may be empty.
+func (s *State) Faulty() (jobs events.JobRange, fault events.Hold) {
+	s.faulty.Ascend(func(j *Job) bool {
+		if jobs.Count == 0 {
+			jobs.Job, fault = j.ID, *j.Fault
+		}
+		follows := j.ID == events.JobID{Cluster: jobs.Job.Cluster, Proc: jobs.Job.Proc + jobs.Count} && *j.Fault == fault
+		if follows {
+			jobs.Count += j.Count
+		}
+		return follows
+	})
+	return jobs, fault
 }
 
 func pivot(id events.JobID) *Job { return &Job{Record: Record{ID: id, Count: 1}} }

@@ -51,6 +51,7 @@ func (tx *Tx) loseNode(actor events.Actor, j *projection.Job, stop projection.St
 }
 
 func (tx *Tx) holdJob(j *projection.Job, hold events.Hold) {
+	hold.Reason = clip(hold.Reason)
 	tx.emit(events.ActorController, &events.JobHeld{JobRange: j.Range(), Hold: hold})
 	tx.follow(j)
 }
@@ -174,7 +175,7 @@ func retryReason(j *projection.Job, ad *projection.JobAd, exit events.Exit) stri
 	remove := ad.Eval(spec.OnExitRemove)
 	if spec.MaxRetries == 0 {
 		if _, decided := remove.Number(); decided && !remove.IsTrue() {
-			return "on_exit_remove is false: " + string(spec.OnExitRemove)
+			return clip("on_exit_remove is false: " + string(spec.OnExitRemove))
 		}
 		return ""
 	}
@@ -189,8 +190,8 @@ func policyHold(ad *projection.JobAd, command string, text, attribute events.Exp
 	reason, _ := ad.Eval(attribute + "Reason").Text()
 	subcode, _ := ad.Eval(attribute + "SubCode").Int()
 	reason = cmp.Or(reason, command+" is true: "+string(text))
-	return events.Hold{Code: events.HoldJobPolicy, Subcode: int(subcode), Reason: clip(reason)}
+	return events.Hold{Code: events.HoldJobPolicy, Subcode: int(subcode), Reason: reason}
 }
 
-// clip shortens a reason that a user's expression made, and keeps it valid UTF-8.
+// clip shortens a reason that a user's expression or an agent made, and keeps it valid UTF-8.
 func clip(reason string) string { return strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "") }

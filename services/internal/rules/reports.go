@@ -52,7 +52,7 @@ func checkReports(reports []hostapi.Report) error {
 // takeReports passes over a report that comes too late or again.
 func (tx *Tx) takeReports(h *projection.Host, reports []hostapi.Report) {
 	for i := range reports {
-		r := &reports[i]
+		r := bounded(reports[i])
 		c := tx.State.Claim(r.Claim)
 		switch {
 		case c == nil || c.Host != h || c.Job == nil || c.Run != events.Seq(r.Run) || c.Orphaned():
@@ -62,6 +62,26 @@ func (tx *Tx) takeReports(h *projection.Host, reports []hostapi.Report) {
 			tx.progressed(c, r)
 		}
 	}
+}
+
+// bounded cuts a report down to what the log can hold. To refuse it would keep
+// its host from ever reporting again.
+func bounded(r hostapi.Report) *hostapi.Report {
+	r.Reason = clip(r.Reason)
+	if r.Result == nil {
+		return &r
+	}
+	const most = projection.MaxRequest
+	result, used := *r.Result, r.Result.Usage
+	result.Reason = clip(result.Reason)
+	result.Usage = events.Usage{
+		UserCPU: min(max(used.UserCPU, 0), most), SystemCPU: min(max(used.SystemCPU, 0), most), PeakMemory: min(max(used.PeakMemory, 0), most),
+	}
+	if hold := result.Hold; hold != nil {
+		result.Hold = &events.Hold{Reason: clip(hold.Reason), Code: hold.Code, Subcode: hold.Subcode}
+	}
+	r.Result = &result
+	return &r
 }
 
 func (tx *Tx) answered(c *projection.Claim, r *hostapi.Report) {

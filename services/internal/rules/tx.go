@@ -57,7 +57,8 @@ func (tx *Tx) emit(actor events.Actor, data events.Data) {
 
 // holdFaulty holds the jobs that the last events left unable to be queued.
 func (tx *Tx) holdFaulty() {
-	for j := tx.State.Faulty(); j != nil; j = tx.State.Faulty() {
-		tx.emit(events.ActorController, &events.JobHeld{JobRange: j.Range(), Hold: *j.Fault})
+	for jobs, hold := tx.State.Faulty(); jobs.Count > 0; jobs, hold = tx.State.Faulty() {
+		hold.Reason = clip(hold.Reason)
+		tx.emit(events.ActorController, &events.JobHeld{JobRange: jobs, Hold: hold})
 	}
 }

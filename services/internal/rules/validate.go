@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/api/classad"
@@ -82,12 +83,17 @@ func checkLength(field, text string, limit int) error {
 	if len(text) > limit {
 		return invalid(field, "is longer than the limit of %d bytes", limit)
 	}
+	if !utf8.ValidString(text) {
+		return invalid(field, "is not UTF-8")
+	}
 	return nil
 }
 
 // CheckUser refuses, as the given field, a name that no user can have.
 func CheckUser(field string, name events.UserName) error {
-	odd := func(r rune) bool { return r == ':' || r == '/' || unicode.IsSpace(r) || !unicode.IsPrint(r) }
+	odd := func(r rune) bool {
+		return r == ':' || r == '/' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r)
+	}
 	if name == "" || len(name) > maxName || strings.ContainsFunc(string(name), odd) {
 		return invalid(field, "must be a name of 1 to %d bytes, without spaces, colons or slashes", maxName)
 	}
