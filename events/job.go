@@ -25,6 +25,8 @@ type JobSubmitted struct {
 	Spec ClusterSpec `json:"spec"`
 	// Awaits lists those of the spec's After that had not yet finished.
 	Awaits []Target `json:"awaits,omitempty"`
+	// Broken is set if one of them had already finished without success.
+	Broken *Hold `json:"broken,omitempty"`
 	// IdempotencyKey is a digest of the submitter and the key that they sent,
 	// and Fingerprint one of the spec that came with it.
 	IdempotencyKey Digest `json:"idempotency_key,omitempty"`

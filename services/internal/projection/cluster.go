@@ -98,7 +98,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	}
 	s.LastCluster = e.Cluster
 	s.receipts.add(e, s.Seq)
-	cluster := &Cluster{Awaits: slices.Clone(e.Awaits)}
+	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), Broken: e.Broken}
 	cluster.Origin = Origin{ID: e.Cluster, Owner: e.Owner, SubmittedAt: s.Time, Seq: s.Seq, Total: e.Count}
 	common := commonOf(e)
 	cluster.BatchName = Resolve(&e.Spec.Jobs[0], common).BatchName

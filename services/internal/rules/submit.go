@@ -27,16 +27,10 @@ func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 	cluster := tx.State.LastCluster + 1
 	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
 	tx.emit(by.actor(), &events.JobSubmitted{
-		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: tx.localized(s.Spec, cluster), Awaits: awaits,
+		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: tx.localized(s.Spec, cluster), Awaits: awaits, Broken: broken,
 		IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
 	})
-	result := Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count}
-	if broken != nil {
-		for _, idle := range tx.ranges(cluster.Target(), func(j *projection.Job) bool { return j.State == events.Idle }) {
-			tx.emit(events.ActorController, &events.JobHeld{JobRange: idle, Hold: *broken})
-		}
-	}
-	return result, nil
+	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count}, nil
 }
 
 // parents returns those that have yet to finish, and a hold if one has failed.
