@@ -114,12 +114,15 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 		jobs := events.JobRange{Job: next, Count: max(entry.Count, 1)}
 		whole := &Spec{parts: []*events.JobSpec{Resolve(entry, common)}}
 		kept := whole
-		if jobs.Count == 1 {
+		if jobs.Count == 1 || common != nil {
 			own, err := json.Marshal(entry)
 			if err != nil {
 				return err
 			}
-			kept = &Spec{common: common, own: own}
+			whole.common, whole.own = common, own
+		}
+		if jobs.Count == 1 {
+			kept = &Spec{common: common, own: whole.own}
 		}
 		s.addJobs(cluster, jobs, entry.Hold || e.Spec.Common.Hold, kept, whole)
 		next.Proc += jobs.Count

@@ -55,9 +55,13 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 				spec.common, spec.own = common, job.Stored.Own
 			}
 		}
-		if job.Spec = spec; spec == nil {
+		if spec == nil {
 			return errInconsistent
 		}
+		if job.Count > 1 || job.Attempt != nil {
+			spec = spec.unpacked()
+		}
+		job.Spec = spec
 		if job.Attempt != nil {
 			job.Attempt.Spec = cmp.Or(job.Matched, spec)
 		}

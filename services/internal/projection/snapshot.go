@@ -162,7 +162,7 @@ func writeJobs(encoder *json.Encoder, jobs []Job) error {
 		stored.Origin, stored.Spec = nil, nil
 		if j.Spec != last {
 			last = j.Spec
-			stored.Stored = &snapshotSpec{Own: last.own, Parts: last.parts}
+			stored.Stored = &snapshotSpec{Own: last.own, Parts: when(last.own == nil, last.parts)}
 			if last.common != nil && !wroteCommon {
 				stored.Stored.Common, wroteCommon = last.common, true
 			}

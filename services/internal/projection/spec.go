@@ -19,7 +19,8 @@ const (
 // changes, and like jobs share one. Its JSON is the list of its parts.
 type Spec struct {
 	// A spec of one waiting job is kept as the JSON of what it adds to common,
-	// which takes a fraction of the struct's memory.
+	// which takes a fraction of the struct's memory. Snapshots store that form
+	// until the spec is edited, so parts may be set beside it.
 	common *events.JobSpec
 	own    []byte
 	parts  []*events.JobSpec
@@ -64,7 +65,7 @@ func (s *Spec) unpacked() *Spec {
 	if s.parts != nil {
 		return s
 	}
-	return &Spec{parts: s.Parts()}
+	return &Spec{common: s.common, own: s.own, parts: s.Parts()}
 }
 
 func (s *Spec) edited(edit *events.JobEdit) *Spec {
