@@ -234,10 +234,5 @@ func (s *State) claimReleased(e *events.ClaimReleased) error {
 }
 
 func without(claims []*Claim, c *Claim) []*Claim {
-	at := slices.Index(claims, c)
-	if at == 0 {
-		claims[0] = nil
-		return claims[1:]
-	}
-	return slices.Delete(claims, at, at+1)
+	return cut(claims, slices.Index(claims, c))
 }

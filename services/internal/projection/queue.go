@@ -35,6 +35,9 @@ type Queue struct {
 	key   string
 	index int
 	link  link[Queue]
+	// shifts counts the changes that moved other jobs during the event shiftedAt.
+	shifts    int
+	shiftedAt events.Seq
 }
 
 // Part is some like nodes of a job. A local job requests nothing.
@@ -90,8 +93,7 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 		shape.Parts = append(shape.Parts, Part{Nodes: part.MachineCount, Request: request, Profile: s.profileOf(ad)})
 	}
 	q := s.internQueue(&shape)
-	at, _ := slices.BinarySearchFunc(q.Jobs, j, compareJobs)
-	q.Jobs = slices.Insert(q.Jobs, at, j)
+	s.insertQueued(q, j)
 	j.Queue = q
 	s.countQueued(q, j.Count)
 	return nil
@@ -145,14 +147,7 @@ func (q *Queue) appendKey(key []byte) []byte {
 func (s *State) dequeue(j *Job) {
 	q := j.Queue
 	j.Queue = nil
-	if at, _ := slices.BinarySearchFunc(q.Jobs, j, compareJobs); at < len(q.Jobs)/2 {
-		// Jobs mostly leave near the front, so move the shorter side.
-		copy(q.Jobs[1:], q.Jobs[:at])
-		q.Jobs[0] = nil
-		q.Jobs = q.Jobs[1:]
-	} else {
-		q.Jobs = slices.Delete(q.Jobs, at, at+1)
-	}
+	s.deleteQueued(q, j)
 	s.countQueued(q, -j.Count)
 	if q.Len == 0 {
 		s.dropQueue(q)

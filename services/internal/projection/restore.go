@@ -87,6 +87,7 @@ func (snap *Snapshot) State() (*State, error) {
 		}
 		jobs = jobs[stored.Records:]
 	}
+	s.tidy()
 	return s, s.restoreClaims(&snap.head)
 }
 

@@ -48,6 +48,7 @@ type State struct {
 
 	queues       map[string]*Queue
 	recentQueues recent[Queue]
+	looseQueues  []*Queue
 	profiles     map[string]*Profile
 	accounts     []*Account
 	reservations []*events.ReservationMade
@@ -117,6 +118,7 @@ func (s *State) Apply(e *events.Event) error {
 	if err := s.apply(e.Data); err != nil {
 		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
 	}
+	s.tidy()
 	return nil
 }
 

@@ -1,0 +1,59 @@
+package projection
+
+import "slices"
+
+// maxShifts is how often one event moves a queue's jobs along. Past that the
+// queue is loose: jobs are only appended, and [State.tidy] sorts it once.
+const maxShifts = 64
+
+func (s *State) loose(q *Queue) bool { return q.shiftedAt == s.Seq && q.shifts >= maxShifts }
+
+func (s *State) shift(q *Queue) {
+	if q.shiftedAt != s.Seq {
+		q.shiftedAt, q.shifts = s.Seq, 0
+	}
+	if q.shifts++; q.shifts == maxShifts {
+		s.looseQueues = append(s.looseQueues, q)
+	}
+}
+
+func (s *State) insertQueued(q *Queue, j *Job) {
+	at := len(q.Jobs)
+	if !s.loose(q) {
+		if at, _ = slices.BinarySearchFunc(q.Jobs, j, compareJobs); at < len(q.Jobs) {
+			s.shift(q)
+		}
+	}
+	q.Jobs = slices.Insert(q.Jobs, at, j)
+}
+
+func (s *State) deleteQueued(q *Queue, j *Job) {
+	if s.loose(q) {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(q.Jobs, j, compareJobs)
+	if at > 0 {
+		s.shift(q)
+	}
+	q.Jobs = cut(q.Jobs, at)
+}
+
+// tidy puts the loose queues back in order.
+func (s *State) tidy() {
+	for _, q := range s.looseQueues {
+		q.Jobs = slices.DeleteFunc(q.Jobs, func(j *Job) bool { return j.Queue != q })
+		slices.SortFunc(q.Jobs, compareJobs)
+		q.Jobs, q.shifts = slices.Compact(q.Jobs), 0
+	}
+	s.looseQueues = nil
+}
+
+// cut deletes one item. Items mostly leave near the front, so it moves the shorter side.
+func cut[T any](items []T, at int) []T {
+	if at >= len(items)/2 {
+		return slices.Delete(items, at, at+1)
+	}
+	copy(items[1:], items[:at])
+	clear(items[:1])
+	return items[1:]
+}
