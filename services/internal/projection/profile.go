@@ -54,14 +54,19 @@ type reach struct {
 	all   bool
 }
 
-func (r *reach) name(name classad.Name) {
-	if r.seen[name] {
-		return
-	}
+// note keeps a name from being followed from now on.
+func (r *reach) note(name classad.Name) {
 	if r.seen == nil {
 		r.seen = map[classad.Name]bool{}
 	}
 	r.seen[name] = true
+}
+
+func (r *reach) name(name classad.Name) {
+	if r.seen[name] {
+		return
+	}
+	r.note(name)
 	if _, expr, ok := r.job.Lookup(name); ok {
 		r.found = append(r.found, name)
 		r.expr(expr)
@@ -123,6 +128,9 @@ func (s *State) profileOf(job *JobAd) *Profile {
 	spec := job.spec
 	r := reach{job: job}
 	r.texts(spec.Requirements, spec.Rank)
+	if job.record.Origin.Total > MaxToldApart {
+		r.note(procID)
+	}
 	r.hosts(&s.hostReads)
 	p := &Profile{Requirements: s.Expressions.Parse(spec.Requirements), Rank: s.Expressions.Parse(spec.Rank), Ad: r.ad()}
 	if p.Requirements != nil || p.Rank != nil || p.Ad != nil {
@@ -140,10 +148,16 @@ func (s *State) internProfile(p *Profile) *Profile {
 	return p
 }
 
+// MaxToldApart bounds the like jobs of a cluster that may each need a record and
+// a queue of their own. Hosts are matched to a larger one without its ProcId.
+const MaxToldApart = 10_000
+
 // readsProc reports whether the like jobs of j must be told apart.
 func (s *State) readsProc(j *Job, spec *Spec) bool {
 	r := reach{job: s.partAd(&j.Record, spec.Get())}
-	r.hosts(&s.hostReads)
+	if j.Origin.Total <= MaxToldApart {
+		r.hosts(&s.hostReads)
+	}
 	return r.seen[procID] || ReadsProc(spec.Get(), s.Expressions)
 }
 
