@@ -33,6 +33,9 @@ func (r *Record) expandNode(from *Spec, node int) events.JobSpec {
 	return spec
 }
 
+// maxMatchMacros bounds the evaluations that one start takes.
+const maxMatchMacros = 1000
+
 // SpecToRun returns the spec that a claim's node runs, with every macro
 // expanded. Rules activate no claim for which it returns an error.
 func (s *State) SpecToRun(c *Claim) (events.JobSpec, error) {
@@ -46,7 +49,12 @@ func (s *State) SpecToRun(c *Claim) (events.JobSpec, error) {
 		env.Target = &SlotAd{Slot: c.Slot, Free: c.Resources}
 	}
 	var failure error
+	macros := 0
 	rewrite(&spec, "$$(", func(text string) string {
+		if macros += strings.Count(text, "$$("); macros > maxMatchMacros {
+			failure = fmt.Errorf("it is past the limit of %d $$() macros", maxMatchMacros)
+			return text
+		}
 		expanded, err := s.expandMatchMacros(text, env)
 		if err != nil {
 			failure = err

@@ -55,20 +55,17 @@ func (tx *Tx) edit(by Caller, e *Edit) (Result, error) {
 	if err := cmp.Or(tx.authorize(by, e.Target), checkEdit(&edit)); err != nil {
 		return Result{}, err
 	}
-	var checked *projection.Spec
+	work := new(load)
 	for j := range tx.State.Selected(e.Target) {
-		if j.Spec == checked && j.Count == 1 {
-			continue
+		parts := j.Spec.Parts()
+		if edit.MachineCount != nil && len(parts) > 1 {
+			return Result{}, invalid("machine_count", "cannot be changed for a gang of several parts")
 		}
-		checked = j.Spec
-		for _, part := range checked.Parts() {
+		for _, part := range parts {
 			edited := part.Edited(&edit)
-			if err := cmp.Or(checkWhole(edited), checkLikeness(edited, selectedCount(j, e.Target))); err != nil {
+			if err := cmp.Or(checkWhole(edited), work.add(edited, selectedCount(j, e.Target))); err != nil {
 				return Result{}, err
 			}
-		}
-		if edit.MachineCount != nil && len(checked.Parts()) > 1 {
-			return Result{}, invalid("machine_count", "cannot be changed for a gang of several parts")
 		}
 	}
 	return tx.act(by, &JobAction{Target: e.Target}, "has finished", live,

@@ -58,6 +58,9 @@ func checkJoin(join *Join) error {
 	if err := cmp.Or(within("slots", len(join.Ad.Slots), 0, maxSlots), v.attributes(join.Ad.Attributes)); err != nil {
 		return inField("ad.", err)
 	}
+	if len(join.Ad.Slots)*attributesWeight(join.Ad.Attributes) > maxLoad {
+		return invalid("ad.attributes", "written out for each slot, they are past the limit of %d MiB", maxLoad>>20)
+	}
 	const most = projection.MaxRequest
 	for i, slot := range join.Ad.Slots {
 		err := cmp.Or(within("cpus", slot.CPUs, 0, most), within("memory_mb", slot.Memory, 0, most), within("disk_kb", slot.Disk, 0, most),

@@ -28,11 +28,8 @@ func TestInvariants(t *testing.T) {
 	seen := map[events.Type]bool{}
 	for seed := range *histories {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			h := &history{
-				t: t, world: newWorld(), random: rand.New(rand.NewPCG(uint64(seed), 0)),
-				checker: audit.NewChecker(), replica: projection.New(), seen: seen, finished: map[events.JobID]bool{},
-			}
-			h.State.Effects = new(projection.Effects)
+			h := newHistory(t, uint64(seed))
+			h.seen = seen
 			for range 400 {
 				h.step()
 			}

@@ -71,12 +71,12 @@ func (s *Submit) check() error {
 	shared := *common
 	shared.Environment = nil
 	first := projection.Resolve(&s.Spec.Jobs[0], &shared)
-	nodes := 0
+	nodes, work := 0, new(load)
 	for i := range s.Spec.Jobs {
 		entry := &s.Spec.Jobs[i]
 		whole := projection.Resolve(entry, &shared)
 		v.macros = whole.SubmitMacros
-		if err := cmp.Or(v.spec(entry), checkWhole(whole), s.checkEntry(entry, whole, first)); err != nil {
+		if err := cmp.Or(v.spec(entry), checkWhole(whole), s.checkEntry(entry, whole, first, work)); err != nil {
 			if len(s.Spec.Jobs) > 1 {
 				return inField(fmt.Sprintf("jobs[%d].", i), err)
 			}
@@ -89,32 +89,31 @@ func (s *Submit) check() error {
 	s.After = slices.Clone(first.After)
 	slices.SortFunc(s.After, compareTargets)
 	s.After = slices.Compact(s.After)
+	err := within("after", len(s.After), 0, maxParents)
 	if s.Spec.Gang {
 		s.Count = 1
-		return within("machine_count", nodes, 1, maxNodes)
+		return cmp.Or(err, within("machine_count", nodes, 1, maxNodes))
 	}
-	return cmp.Or(within("count", s.Count, 1, api.MaxClusterJobs), within("after", len(s.After), 0, maxParents))
+	return cmp.Or(err, within("count", s.Count, 1, api.MaxClusterJobs))
 }
 
-func (s *Submit) checkEntry(entry, whole, first *events.JobSpec) error {
+func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) error {
+	common := &s.Spec.Common
 	switch {
 	case s.Spec.Gang && whole.Universe != events.Parallel:
 		return invalid("universe", "must be parallel for each part of a gang")
-	case !slices.Equal(whole.After, first.After):
+	case len(entry.After)+len(s.Spec.Jobs[0].After) > 0 && !slices.Equal(whole.After, first.After):
 		return invalid("after", "must be the same for all jobs of a cluster")
 	case whole.Owner != first.Owner:
 		return invalid("owner", "must be the same for all jobs of a cluster")
+	case s.Spec.Gang:
+		return work.addParts(projection.Resolve(entry, common), max(entry.Count, 1))
+	case len(entry.Environment) > 0:
+		// The common environment is copied for such an entry.
+		const perVariable = 8
+		return cmp.Or(work.add(whole, entry.Count), work.take(perVariable*len(common.Environment)))
 	}
-	return checkLikeness(whole, entry.Count)
-}
-
-// checkLikeness refuses a count so large that telling its jobs apart would stall the pool.
-func checkLikeness(spec *events.JobSpec, count int) error {
-	if count > maxUnlikeByProc && projection.ReadsProc(spec, new(projection.Expressions)) {
-		return invalid("count", "is %d, past the limit of %d for jobs whose requirements, requests or periodic expressions read ProcId",
-			count, maxUnlikeByProc)
-	}
-	return nil
+	return work.add(whole, entry.Count)
 }
 
 func compareTargets(a, b events.Target) int {

@@ -25,8 +25,6 @@ const (
 	maxSignal     = 64
 	minAmount     = 1e-6
 	maxAmount     = 1e9
-	// maxUnlikeByProc bounds a count whose jobs each need a record of their own.
-	maxUnlikeByProc = 10_000
 )
 
 var (
@@ -52,6 +50,10 @@ func checkWhole(s *events.JobSpec) error {
 	switch {
 	case strings.TrimSpace(s.Executable) == "":
 		return invalid("executable", "is required")
+	case len(s.Attributes) > maxAttributes:
+		return invalid("attributes", "has %d entries, past the limit of %d", len(s.Attributes), maxAttributes)
+	case len(s.ConcurrencyLimits) > maxAttributes:
+		return invalid("concurrency_limits", "has %d entries, past the limit of %d", len(s.ConcurrencyLimits), maxAttributes)
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
