@@ -102,7 +102,7 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 	switch {
 	case s.Spec.Gang && whole.Universe != events.Parallel:
 		return invalid("universe", "must be parallel for each part of a gang")
-	case len(entry.After)+len(s.Spec.Jobs[0].After) > 0 && !slices.Equal(whole.After, first.After):
+	case !slices.Equal(whole.After, first.After):
 		return invalid("after", "must be the same for all jobs of a cluster")
 	case whole.Owner != first.Owner:
 		return invalid("owner", "must be the same for all jobs of a cluster")
