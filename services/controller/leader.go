@@ -57,6 +57,7 @@ func (l *leader) run(ctx context.Context) error {
 	if _, err := l.tx.Do(&rules.Command{By: rules.Server(), Configure: new(l.config.Pool())}); err != nil {
 		return err
 	}
+	l.leases.lengthen(l.tx.State.Config.JobLease.Duration())
 	unsubscribe, err := l.config.Bus.Serve(l.inbox.put)
 	if err != nil {
 		return err
@@ -174,6 +175,9 @@ func (l *leader) command(c *rules.Command, send func(bus.Reply), now time.Time) 
 			l.leases.replace(c.Join.Host)
 		}
 		l.leases.renew(l.tx.State, c.Join.Host, now)
+	}
+	if c.Configure != nil {
+		l.leases.lengthen(l.tx.State.Config.JobLease.Duration())
 	}
 	// A refusal may rest on events that are not yet durable, so it waits too.
 	l.waiting = append(l.waiting, answer{replyOf(result, err), send})

@@ -64,6 +64,21 @@ func (l *leases) renew(state *projection.State, host events.HostName, now time.T
 	l.contacts[host] = c
 }
 
+// lengthen takes in the configured lease. An agent may learn of a longer one
+// from the answer to a request that was heard before the change.
+func (l *leases) lengthen(lease time.Duration) {
+	lengthened := func(c contact) contact {
+		if expires := expiry(c.heard, lease); expires.After(c.expires) {
+			c.expires = expires
+		}
+		return c
+	}
+	l.initial = lengthened(l.initial)
+	for host, c := range l.contacts {
+		l.contacts[host] = lengthened(c)
+	}
+}
+
 // replace notes that another agent has taken a host's name.
 func (l *leases) replace(host events.HostName) {
 	c := l.contact(host)
@@ -86,8 +101,7 @@ func (l *leases) check(tx *rules.Tx, now time.Time) time.Time {
 			if claim.Orphaned() {
 				return now.After(c.orphansExpire)
 			}
-			// It may have learned of a longer lease without renewing.
-			return now.After(c.expires) && now.After(expiry(c.heard, tx.State.Config.JobLease.Duration()))
+			return now.After(c.expires)
 		}
 		for _, claim := range h.Claims {
 			if claim.Phase == projection.Active && expired(claim) {
