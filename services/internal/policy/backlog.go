@@ -116,37 +116,43 @@ func (b *backlog) refresh(e *entry) {
 	case e.Len == 0:
 		b.drop(e)
 	case !e.barred:
-		b.moveHead(e, 0, e.Jobs[0].ID)
+		b.moveHead(e, 0, e.Jobs[0].ID, e.Jobs[0].Promoted)
 	}
 }
 
 // advance moves on to the entry's next job, until the next catchUp.
-func (b *backlog) advance(e *entry) {
+func (b *backlog) advance(e *entry, now time.Time) {
 	if e.record == 0 && e.head == e.Jobs[0].ID {
 		b.advanced = append(b.advanced, e)
 	}
 	switch {
 	case e.head != e.Jobs[e.record].Last():
-		b.moveHead(e, e.record, events.JobID{Cluster: e.head.Cluster, Proc: e.head.Proc + 1})
+		b.moveHead(e, e.record, events.JobID{Cluster: e.head.Cluster, Proc: e.head.Proc + 1}, now.UnixNano())
 	case e.record+1 < len(e.Jobs):
-		b.moveHead(e, e.record+1, e.Jobs[e.record+1].ID)
+		b.moveHead(e, e.record+1, e.Jobs[e.record+1].ID, now.UnixNano())
 	default:
 		b.unlist(e)
 	}
 }
 
-func (b *backlog) moveHead(e *entry, record int, head events.JobID) {
+func (b *backlog) moveHead(e *entry, record int, head events.JobID, promoted int64) {
 	e.record, e.since = record, e.Jobs[record].Since
+	var passedOver int64
+	if b.state.Config.Policy == events.PolicyDefault {
+		if passedOver = e.since.UnixNano(); e.Len > longQueue {
+			passedOver = max(passedOver, promoted)
+		}
+	}
 	l := e.lane
 	switch {
 	case !e.listed:
-		e.head = head
+		e.head, e.passedOver = head, passedOver
 		b.list(e)
-	case head == e.head || len(l.oldest) == 1:
-		e.head = head
+	case head == e.head && passedOver == e.passedOver || len(l.oldest) == 1:
+		e.head, e.passedOver = head, passedOver
 	default:
 		l.remove(e)
-		e.head = head
+		e.head, e.passedOver = head, passedOver
 		l.insert(e)
 	}
 }

@@ -17,9 +17,13 @@ const (
 )
 
 const (
-	// shutOutLengths keeps every share above zero: an account that has had no
-	// core for this many horizons, or lengths of its job, goes first.
+	// shutOutLengths keeps every share above zero: an account that has been shut
+	// out for this many horizons, or times what its job would take
+	// on the whole pool, goes first.
 	shutOutLengths = 16
+	// longQueue is how many like jobs may keep a later overdue job of their
+	// user's waiting. A longer queue takes turns with it.
+	longQueue = 16
 	// unknownRunTime stands for a run time until some job has ended.
 	unknownRunTime = 3600
 

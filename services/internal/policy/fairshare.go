@@ -65,7 +65,7 @@ func Shares(s *projection.State, accounts []*projection.Account, cpus int, now t
 type standing uint8
 
 const (
-	// shutOut has had no core for far longer than its job would run.
+	// shutOut has been kept waiting for far longer than its job would run.
 	shutOut standing = iota
 	// owed has a job that is overdue, and has had little of late.
 	owed
@@ -94,12 +94,12 @@ func (ps *pass) rate(u *user) {
 	switch {
 	case ps.policy != events.PolicyDefault:
 		u.standing, u.score = belowShare, 0
-	case u.Over():
-		u.standing, u.score = overShare, float64(u.Held)/u.Due
 	case l.overdue && ps.isShutOut(u, l):
 		u.standing, u.score = shutOut, 0
 	case l.overdue && u.debt <= ps.debtCeiling && ps.hadLittle(u):
 		u.standing, u.score = owed, u.debt
+	case u.Over():
+		u.standing, u.score = overShare, float64(u.Held)/u.Due
 	case l.overdue:
 		u.standing, u.score = belowShare, debtWeight*u.debt+float64(ps.state.RunTimes.Typical())
 	default:
@@ -113,9 +113,16 @@ func (ps *pass) hadLittle(u *user) bool {
 	return !u.Over() && ps.state.Lately(u.Account, ps.now) < max(u.Due, float64(u.line.items[0].width))
 }
 
+// isShutOut reports whether a job has long waited with nothing half as wide of
+// its user's running. Neither a tiny share nor the user's own small jobs may
+// keep it waiting for good.
 func (ps *pass) isShutOut(u *user, l *lane) bool {
-	length := max(events.Seconds(likely(l.next.Estimate, l.predicted)), ps.state.RunTimes.Horizon())
-	return u.Held == 0 && ps.state.RunTimes.Count > 0 && u.Work > 0 && ps.now.Sub(u.UsageAt) > (shutOutLengths*length).Duration()
+	if u.Held >= l.width || ps.horizon == 0 {
+		return false
+	}
+	area := float64(l.width) * likely(l.next.Estimate, l.predicted)
+	length := max(events.Seconds(area/float64(max(ps.pool.cpus, 1))), ps.horizon)
+	return ps.now.Sub(latest(l.next.since, u.LastEnd((l.width+1)/2))) > (shutOutLengths * length).Duration()
 }
 
 // fairOrder returns the users that have a job to try.

@@ -85,8 +85,8 @@ func (ps *pass) reservation(id events.JobID) *events.ReservationMade {
 func (ps *pass) hold(e *entry, wantsSlots bool) {
 	where := territory{e.Parts[0].Profile, e.Domain, e.request().GPUs > 0}
 	if wantsSlots && (ps.territories[where] || len(ps.territories) >= maxHolds) {
-		// It keeps the limits that it has gathered while it waits for its turn at slots.
-		if r := ps.reservation(e.head); r == nil || len(r.Limits) == 0 {
+		// An overdue job keeps the limits that it has gathered while it waits for its turn at slots.
+		if r := ps.reservation(e.head); r == nil || len(r.Limits) == 0 || !ps.isOverdue(e) {
 			return
 		}
 		wantsSlots = false

@@ -55,6 +55,17 @@ func TestNoLargeJobStarves(t *testing.T) {
 	}
 }
 
+func TestALargeJobDoesNotWaitForAllOfItsOwnersEarlierOnes(t *testing.T) {
+	for _, large := range []string{"nodes=4", "cpus=4", "memory=4096", "limits=matlab:4"} {
+		w := newWorld(t, "host a cpus=4", "limit matlab 4", "submit alice runs=700ms", "submit alice count=1000000 runs=2s limits=matlab")
+		w.run(time.Minute)
+		w.do("submit alice limits=matlab %s", large)
+		if w.run(12 * time.Second); w.State.Cluster(3).Running != 1 {
+			t.Errorf("%s has not started", large)
+		}
+	}
+}
+
 func TestOverrunsTurnAReservationStrict(t *testing.T) {
 	w := newWorld(t, "host a cpus=16")
 	random := rand.New(rand.NewPCG(3, 4))

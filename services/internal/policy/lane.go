@@ -15,10 +15,14 @@ type entry struct {
 	*projection.Queue
 	lane *lane
 	// listed says that it is in its lane's orders, which depend on head.
-	listed   bool
-	head     events.JobID
-	since    time.Time
-	priority int
+	listed bool
+	head   events.JobID
+	since  time.Time
+	// passedOver orders overdue jobs, in Unix nanoseconds. In a long queue it
+	// counts from the last start, so that one large job does not wait for a million
+	// small ones that came before it.
+	passedOver int64
+	priority   int
 	// record is the index in Jobs of head.
 	record int
 	// feasible is the pool's shape in which its jobs were last found to fit.
@@ -32,7 +36,7 @@ type entry struct {
 func (e *entry) request() events.Resources { return e.Parts[0].Request }
 
 func byAge(a, b *entry) int {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), a.head.Compare(b.head))
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.passedOver, b.passedOver), a.head.Compare(b.head))
 }
 
 func byLength(a, b *entry) int {
@@ -51,7 +55,7 @@ type lane struct {
 	width    int
 	// entries counts its queues, barred ones too.
 	entries int
-	// oldest has the listed ones by age, and shortest by estimate if they have one.
+	// oldest has the listed ones by age, and shortest by estimate.
 	oldest, shortest []*entry
 	// least is no more than any of them asks for one node.
 	least events.Resources
@@ -114,16 +118,12 @@ func (l *lane) insert(e *entry) {
 	}
 	l.least = lesser(l.least, e.request())
 	l.oldest = insertSorted(l.oldest, e, byAge)
-	if l.key.estimated {
-		l.shortest = insertSorted(l.shortest, e, byLength)
-	}
+	l.shortest = insertSorted(l.shortest, e, byLength)
 }
 
 func (l *lane) remove(e *entry) {
 	l.oldest = deleteSorted(l.oldest, e, byAge)
-	if l.key.estimated {
-		l.shortest = deleteSorted(l.shortest, e, byLength)
-	}
+	l.shortest = deleteSorted(l.shortest, e, byLength)
 }
 
 func insertSorted(entries []*entry, e *entry, order func(a, b *entry) int) []*entry {

@@ -32,6 +32,8 @@ func jobFirst(a, b *lane) bool {
 		return a.next.priority > b.next.priority
 	case a.overdue != b.overdue:
 		return a.overdue
+	case a.overdue:
+		return byAge(a.next, b.next) < 0
 	case a.area != b.area:
 		return a.area < b.area
 	default:
@@ -71,7 +73,7 @@ func (ps *pass) pick(l *lane) bool {
 		l.pastOverdue, l.cursor = true, 0
 	}
 	order := &l.oldest
-	if fair && l.key.estimated {
+	if fair {
 		order = &l.shortest
 	}
 	if l.next, l.overdue = ps.untried(l, order), false; l.next != nil && fair {

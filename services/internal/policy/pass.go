@@ -286,7 +286,7 @@ func (ps *pass) begin(e *entry, t term, nodes []rules.Placement) {
 		put(&ps.reserved, e.head, true)
 	}
 	ps.takeLimits(e, t)
-	ps.backlog.advance(e)
+	ps.backlog.advance(e, ps.now)
 }
 
 func (ps *pass) half(gang bool) *rules.Proposal {

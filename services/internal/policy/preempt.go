@@ -141,7 +141,7 @@ func (ps *pass) preempt(e *entry) bool {
 	}
 	ps.holds = append(ps.holds, h)
 	ps.preemptors++
-	ps.backlog.advance(e)
+	ps.backlog.advance(e, ps.now)
 	return true
 }
 

@@ -95,9 +95,16 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 		}
 		return j, nil
 	}
+	var q *Queue
+	if queued := s.Job(e.Job); queued != nil {
+		q = queued.Queue
+	}
 	j, err := s.carve(e.Job, 1)
 	if err != nil {
 		return nil, err
+	}
+	if q != nil && q.Len > 0 {
+		q.Jobs[0].Promoted = s.Time.UnixNano()
 	}
 	if j.State != events.Idle || j.Attempt != nil || e.Nodes < 1 {
 		return nil, fmt.Errorf("job %s is not idle", e.Job)

@@ -22,6 +22,9 @@ type Job struct {
 	Fault *events.Hold
 	// Edited is the event that last changed the spec.
 	Edited events.Seq
+	// Promoted is when a start last left the jobs at the front of their queue, in
+	// Unix nanoseconds, or 0.
+	Promoted int64
 
 	watched bool
 }

@@ -65,7 +65,7 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 		if job.Attempt != nil {
 			job.Attempt.Spec = cmp.Or(job.Matched, spec)
 		}
-		snap.jobs = append(snap.jobs, Job{Record: job.Record, Edited: job.Edited, Attempt: job.Attempt})
+		snap.jobs = append(snap.jobs, Job{Record: job.Record, Edited: job.Edited, Promoted: job.Promoted, Attempt: job.Attempt})
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"math"
+	"time"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -54,6 +55,8 @@ type LastRuns struct {
 	CPUs   int            `json:"cpus,omitempty"`
 	Last   events.Seconds `json:"last_s"`
 	Before events.Seconds `json:"before_s"`
+	// EndedAt is when the last one ended.
+	EndedAt time.Time `json:"ended_at"`
 }
 
 // Predict returns how long the account's next job of some width is likely to
@@ -73,6 +76,16 @@ func (s *State) Predict(a *Account, cpus int) events.Seconds {
 	return (best.Last + best.Before) / 2
 }
 
+// LastEnd returns when the account's last job of at least some width ended, or zero.
+func (a *Account) LastEnd(cpus int) time.Time {
+	for _, runs := range a.Runs {
+		if runs.CPUs >= cpus {
+			return runs.EndedAt
+		}
+	}
+	return time.Time{}
+}
+
 func (s *State) noteRunTime(a *Attempt) {
 	if a.Spec.Get().Universe == events.Local {
 		return
@@ -81,7 +94,7 @@ func (s *State) noteRunTime(a *Attempt) {
 	s.RunTimes.add(float64(ran))
 
 	old, width := a.Account.Runs, a.Spec.width()
-	runs := append(make([]LastRuns, 0, len(old)+2), LastRuns{0, ran, ran}, LastRuns{width, ran, ran})
+	runs := append(make([]LastRuns, 0, len(old)+2), LastRuns{0, ran, ran, s.Time}, LastRuns{width, ran, ran, s.Time})
 	for _, earlier := range old {
 		switch {
 		case earlier.CPUs == 0:

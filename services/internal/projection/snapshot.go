@@ -68,8 +68,9 @@ type snapshotCluster struct {
 
 type snapshotJob struct {
 	Record
-	Edited  events.Seq `json:"edited,omitempty"`
-	Attempt *Attempt   `json:"attempt,omitempty"`
+	Edited   events.Seq `json:"edited,omitempty"`
+	Promoted int64      `json:"promoted,omitempty"`
+	Attempt  *Attempt   `json:"attempt,omitempty"`
 	// Stored is absent where the spec is that of the record before, and
 	// Matched where the attempt's spec is the job's.
 	Stored  *snapshotSpec `json:"stored,omitempty"`
@@ -98,7 +99,7 @@ func (s *State) Snapshot() *Snapshot {
 			last = c
 			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.Broken, c.records})
 		}
-		job := Job{Record: j.Record, Edited: j.Edited}
+		job := Job{Record: j.Record, Edited: j.Edited, Promoted: j.Promoted}
 		if j.Attempt != nil {
 			attempt := *j.Attempt
 			attempt.Nodes = slices.Clone(attempt.Nodes)
@@ -158,7 +159,7 @@ func writeJobs(encoder *json.Encoder, jobs []Job) error {
 	var wroteCommon bool
 	for i := range jobs {
 		j := &jobs[i]
-		stored := snapshotJob{Record: j.Record, Edited: j.Edited, Attempt: j.Attempt}
+		stored := snapshotJob{Record: j.Record, Edited: j.Edited, Promoted: j.Promoted, Attempt: j.Attempt}
 		stored.Origin, stored.Spec = nil, nil
 		if j.Spec != last {
 			last = j.Spec
