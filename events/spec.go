@@ -14,6 +14,13 @@ const (
 	Local Universe = "local"
 )
 
+// AgentProgram, as the executable of a local job, is the roost binary of the agent that runs it.
+const AgentProgram = "roost"
+
+// WorkflowAttribute has the cluster of the workflow that submitted a job. Removing
+// that workflow's job removes its owner's jobs that name it.
+const WorkflowAttribute = "DAGManJobId"
+
 // TransferMode says when a job's files travel to its host.
 type TransferMode string
 

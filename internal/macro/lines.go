@@ -37,6 +37,9 @@ type Lines struct {
 	pos  Pos
 }
 
+// NewLines returns the lines of a text that messages call file.
+func NewLines(file, text string) *Lines { return &Lines{rest: text, pos: Pos{File: file}} }
+
 // Raw returns the next line as it was written, without its line end.
 func (l *Lines) Raw() (line string, pos Pos, ok bool) {
 	if l.rest == "" {

@@ -36,7 +36,7 @@ func (tx *Tx) release(by Caller, a *JobAction) (Result, error) {
 		func(jobs events.JobRange) events.Data { return &events.JobReleased{JobRange: jobs, Reason: a.Reason} })
 }
 
-func (tx *Tx) remove(by Caller, a *JobAction) (Result, error) {
+func (tx *Tx) removeJobs(by Caller, a *JobAction) (Result, error) {
 	reason := cmp.Or(a.Reason, "removed by "+string(by.Name))
 	return tx.act(by, a, "has finished", live,
 		func(jobs events.JobRange) events.Data { return &events.JobRemoved{JobRange: jobs, Reason: reason} })

@@ -34,6 +34,12 @@ func (j *Job) launch(variables map[string]string, prepared bool) error {
 	if err := j.openNode(env, j.command.Dir); err != nil {
 		return err
 	}
+	if spec.Universe == events.Local && spec.Executable == events.AgentProgram {
+		var err error
+		if j.command.Path, err = j.runner.installLauncher(); err != nil {
+			return j.fault(events.HoldCannotStart, "cannot put the roost program in "+j.runner.scratch, err)
+		}
+	}
 	j.command.Env = flatten(env)
 	var named [3]*os.File
 	defer func() {
@@ -78,7 +84,7 @@ func (j *Job) openPaths(named *[3]*os.File, searchPath string, prepared bool) er
 	if err != nil {
 		return j.fault(events.HoldInitialDir, "cannot enter the initial directory "+dir, err)
 	}
-	if j.command.Path, err = findProgram(spec.Executable, dir, searchPath); err != nil {
+	if j.command.Path, err = findProgram(j.command.Path, dir, searchPath); err != nil {
 		return j.fault(events.HoldCannotStart, "cannot find "+spec.Executable+" in PATH ("+searchPath+")", err)
 	}
 	if spec.Input != "" {
