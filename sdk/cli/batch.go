@@ -11,19 +11,30 @@ import (
 	"github.com/roost-sched/roost/api/submitfile"
 	"github.com/roost-sched/roost/internal/table"
 	"github.com/roost-sched/roost/sdk"
+	"github.com/roost-sched/roost/sdk/internal/dag"
 	"github.com/roost-sched/roost/sdk/internal/submission"
 )
 
-// Batch is submit files that have been read and not yet queued.
+// Batch is submit files and DAGs that have been read and not yet queued.
 type Batch struct {
 	files []string
 	specs []api.ClusterSpec
+	// workflows has the DAGs, by their place among the files.
+	workflows map[int]*dag.Workflow
 }
 
 // ReadBatch reads submit files, and prints their warnings. It needs no pool.
 func ReadBatch(files []string, stderr io.Writer) (*Batch, error) {
-	batch := &Batch{files: files}
-	for _, file := range files {
+	batch := &Batch{files: files, workflows: map[int]*dag.Workflow{}}
+	for i, file := range files {
+		if dag.IsFile(file) {
+			workflow, err := loadWorkflow(&console{stderr: stderr}, file, dag.Defaults())
+			if err != nil {
+				return nil, errors.New(table.Clean(err.Error()))
+			}
+			batch.workflows[i], batch.specs = workflow, append(batch.specs, api.ClusterSpec{Jobs: []api.JobSpec{workflow.Job}})
+			continue
+		}
 		parsed, err := parseFile(&console{stderr: stderr}, file, os.Stdin, submitfile.Options{})
 		if err == nil && len(parsed.Cluster.Jobs) == 0 {
 			err = queuesNothing(file)
@@ -50,15 +61,27 @@ func (b *Batch) Run(ctx context.Context, client *sdk.Client, stdout, stderr io.W
 	out := &console{stdout: stdout, stderr: stderr}
 	progress := newProgress(client, out)
 	for i := range b.specs {
-		submitted, err := submission.Submit(ctx, client, b.specs[i], submission.Options{
+		submitted, text, err := b.queue(ctx, client, i, submission.Options{
 			Warn: func(why api.Why) { out.explain(stderr, "warning: ", why) },
 		})
 		if err != nil {
 			return false, fmt.Errorf("%s: %w", b.files[i], err)
 		}
 		out.warnOf(submitted)
-		out.sayf("%s: %s", b.files[i], submittedText(submitted))
+		out.sayf("%s: %s", b.files[i], text)
 		progress.watch(submitted, submission.KindsOf(&b.specs[i]))
+		if b.workflows[i] != nil {
+			progress.workflows = append(progress.workflows, submitted.First)
+		}
 	}
 	return progress.show(ctx, before)
+}
+
+// queue also returns what to say of the file.
+func (b *Batch) queue(ctx context.Context, client *sdk.Client, i int, options submission.Options) (api.Submitted, string, error) {
+	if workflow := b.workflows[i]; workflow != nil {
+		return queueWorkflow(ctx, client, workflow, options)
+	}
+	submitted, err := submission.Submit(ctx, client, b.specs[i], options)
+	return submitted, submittedText(submitted), err
 }

@@ -12,7 +12,7 @@ import "github.com/spf13/cobra"
 // Commands returns the commands, to be added to a root.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		newSubmitCommand(), newRunCommand(),
+		newSubmitCommand(), newRunnerCommand(), newRunCommand(),
 		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(),
 		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),

@@ -20,6 +20,8 @@ type progress struct {
 	clusters []*watched
 	display  *display
 	narrator narrator
+	// workflows are the jobs whose own output tells their progress.
+	workflows []events.JobID
 }
 
 // watched is one cluster and its latest counts.
@@ -42,6 +44,8 @@ func (p *progress) show(ctx context.Context, seen events.Seq) (bool, error) {
 	defer feed.stop()
 	p.display.open(p.sum().Total)
 	defer p.display.close()
+	told, stopRelays := relayAll(ctx, p.client, p.workflows)
+	defer stopRelays()
 	due := time.After(0)
 	// end is 0 until the jobs have settled, and then the last event to tell of.
 	for end := events.Seq(0); end == 0 || seen < end; {
@@ -55,12 +59,22 @@ func (p *progress) show(ctx context.Context, seen events.Seq) (bool, error) {
 			if due == nil && end == 0 {
 				due = time.After(countDelay)
 			}
+		case line, open := <-told:
+			if p.display.tell(line); !open {
+				told = nil
+			}
 		case <-due:
 			var err error
 			if end, err = p.count(ctx); err != nil {
 				return false, err
 			}
 			due = nil
+		}
+	}
+	// A workflow that is held, or has no host, has no end to its output.
+	if sum := p.sum(); told != nil && sum.Idle+sum.Held == 0 {
+		for line := range told {
+			p.display.tell(line)
 		}
 	}
 	p.display.conclude(p.sum())

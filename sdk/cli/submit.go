@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,12 +13,15 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/api/submitfile"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
+	"github.com/roost-sched/roost/sdk/internal/dag"
 	"github.com/roost-sched/roost/sdk/internal/submission"
 )
 
 type submitCommand struct {
 	stdin         func() io.Reader
 	options       submitfile.Options
+	workflow      dag.Options
 	key           string
 	dryRun, terse bool
 }
@@ -25,9 +29,9 @@ type submitCommand struct {
 func newSubmitCommand() *cobra.Command {
 	c := new(submitCommand)
 	cmd := sessionCommand(&cobra.Command{
-		Use:   "submit FILE.sub [name=value…]",
-		Short: "Queue the jobs of an HTCondor submit file",
-		Long:  "Queue the jobs of an HTCondor submit file, all or none. The file - is standard input.\nEach name=value defines a macro before the file is read.",
+		Use:   "submit FILE.sub [name=value…] | FILE.dag",
+		Short: "Queue the jobs of an HTCondor submit file, or a DAG",
+		Long:  "Queue the jobs of an HTCondor submit file, all or none. The file - is standard input.\nEach name=value defines a macro before the file is read.\nA FILE.dag is a DAGMan workflow, which resumes where it last failed.",
 		Example: `  roost submit sweep.sub dataset=march
   roost submit sweep.sub --append request_memory=4G --dry-run`,
 		Args: takes(1, unlimited),
@@ -39,6 +43,7 @@ func newSubmitCommand() *cobra.Command {
 	flags.StringArrayVarP(&c.options.Append, "append", "a", nil, "a `name=value` that overrides the file's (repeats)")
 	flags.StringVar(&c.options.Queue, "queue", "", "the queue `STATEMENT`, for a file that has none")
 	flags.StringVar(&c.key, "idempotency-key", "", "queue the jobs once, however often they are submitted with this `KEY`")
+	workflowFlags(flags, &c.workflow)
 	cmd.MarkFlagsMutuallyExclusive("terse", "json")
 	cmd.MarkFlagsMutuallyExclusive("terse", "dry-run")
 	return cmd
@@ -47,7 +52,7 @@ func newSubmitCommand() *cobra.Command {
 func (c *submitCommand) run(ctx context.Context, s *session, args []string) error {
 	var files []string
 	for _, arg := range args {
-		if strings.Contains(arg, "=") && (len(files) > 0 || !strings.HasSuffix(arg, ".sub")) {
+		if strings.Contains(arg, "=") && (len(files) > 0 || !strings.HasSuffix(arg, ".sub") && !dag.IsFile(arg)) {
 			c.options.Definitions = append(c.options.Definitions, arg)
 		} else {
 			files = append(files, arg)
@@ -60,6 +65,12 @@ func (c *submitCommand) run(ctx context.Context, s *session, args []string) erro
 	if len(files) > 1 {
 		return fmt.Errorf("%q is not name=value; submit one file at a time", files[1])
 	}
+	if dag.IsFile(files[0]) {
+		return c.runWorkflow(ctx, s, files[0])
+	}
+	if c.workflow != dag.Defaults() {
+		return errors.New("--force and --max-jobs are for a DAG, whose file's name ends in .dag")
+	}
 	parsed, err := parseFile(s.console, files[0], c.stdin(), c.options)
 	if err != nil {
 		return err
@@ -67,17 +78,19 @@ func (c *submitCommand) run(ctx context.Context, s *session, args []string) erro
 	if c.dryRun {
 		return printDryRun(s, parsed)
 	}
-	return c.submit(ctx, s, files[0], parsed.Cluster)
+	if len(parsed.Cluster.Jobs) == 0 {
+		return queuesNothing(files[0])
+	}
+	return c.submit(ctx, s, func(ctx context.Context, client *sdk.Client, options submission.Options) (api.Submitted, error) {
+		return submission.Submit(ctx, client, parsed.Cluster, options)
+	})
 }
 
-func (c *submitCommand) submit(ctx context.Context, s *session, file string, spec api.ClusterSpec) error {
-	if len(spec.Jobs) == 0 {
-		return queuesNothing(file)
-	}
+func (c *submitCommand) submit(ctx context.Context, s *session, queue func(context.Context, *sdk.Client, submission.Options) (api.Submitted, error)) error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	submitted, err := submission.Submit(ctx, s.client, spec, submission.Options{
+	submitted, err := queue(ctx, s.client, submission.Options{
 		IdempotencyKey: c.key,
 		Stranded:       s.noteStranded,
 		Warn:           func(why api.Why) { s.explain(s.stderr, "warning: ", why) },

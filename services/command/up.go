@@ -33,7 +33,7 @@ type up struct {
 func newUpCommand() *cobra.Command {
 	var u up
 	cmd := &cobra.Command{
-		Use:   "up [FILE.sub…]",
+		Use:   "up [FILE.sub | FILE.dag]…",
 		Short: "Run a whole pool on this machine, and submit files to it",
 		Long: "Run a server and an agent in one process, submit the files and show their progress.\n" +
 			"Without --config, a FILE.config beside the first FILE.sub is the configuration.",

@@ -32,6 +32,7 @@ func commands() map[string]command {
 	const jobs = "CLUSTER | CLUSTER.PROC | USER"
 	return map[string]command{
 		"condor_submit":     {"[options] [name=value…] [FILE | -]", declareSubmit},
+		"condor_submit_dag": {"[options] FILE.dag", declareSubmitDAG},
 		"condor_q":          {"[options] [" + jobs + "]…", declareQueue},
 		"condor_history":    {"[options] [" + jobs + "]…", declareHistory},
 		"condor_status":     {"[options] [HOST | SLOT]…", declareStatus},

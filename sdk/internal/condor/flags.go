@@ -14,6 +14,8 @@ type flagSet struct {
 	flags []flag
 	// isWord, if set, picks arguments that start with a dash and yet are no flags.
 	isWord func(string) bool
+	// caseless reads flags in any letter case.
+	caseless bool
 }
 
 type flag struct {
@@ -86,6 +88,9 @@ func (s *flagSet) parse(args []string) (words []string, err error) {
 
 func (s *flagSet) parseOne(arg string, args []string) (rest []string, err error) {
 	word, letters, lettered := strings.Cut(strings.TrimPrefix(arg[1:], "-"), ":")
+	if s.caseless {
+		word = strings.ToLower(word)
+	}
 	for _, f := range s.flags {
 		if !f.answersTo(word) || lettered && !f.lettered {
 			continue
