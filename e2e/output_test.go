@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -117,6 +118,52 @@ func TestOutputOfEachAttemptIsFollowed(t *testing.T) {
 	live.wantLine("the first attempt")
 	gate.Open()
 	live.wantRest("again\n")
+}
+
+func TestOutputOfShortAttemptsIsNotMissed(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t)
+	const count = `echo >> $0; echo attempt $(wc -l < $0); echo oh >&2; exit 3`
+	run := p.Run("run", "--json", "--set", "max_retries=3", "--", "sh", "-c", count, filepath.Join(p.Dir, "count"))
+	var job struct {
+		Stdout, Stderr string
+		Attempts       int
+	}
+	const all = "attempt 1\nattempt 2\nattempt 3\nattempt 4\n"
+	if err := json.Unmarshal([]byte(run.Stdout), &job); err != nil || run.Code != 3 || job.Stdout != all || job.Stderr != strings.Repeat("oh\n", 4) || job.Attempts != 4 {
+		t.Errorf("run: %+v, %v", run, err)
+	}
+	if got := p.MustRun("logs", "1.0", "--attempt", "2"); got != "attempt 2\n" {
+		t.Errorf("the second attempt printed %q", got)
+	}
+	if got := p.Run("logs", "1.0", "--attempt", "5"); got.Code == 0 || !strings.Contains(got.Stderr, "has had 4") {
+		t.Errorf("the fifth attempt: %+v", got)
+	}
+}
+
+func TestPlainFollowGoesThroughEveryAttempt(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	spec := pool.Shell("echo again; exit 1")
+	spec.MaxRetries = 3
+	path := "/v1/jobs/" + p.Submit(spec).String() + "/stdout?follow=true"
+	request := pool.Must(http.NewRequestWithContext(p.Context(), http.MethodGet, p.URL+path, http.NoBody)).Or(t)
+	request.Header.Set("Authorization", "Bearer "+p.Token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	p.Agent("a")
+	follower{t, bufio.NewReader(response.Body)}.wantRest(strings.Repeat("again\n", 4))
+}
+
+func TestRunShowsTheLastWordsOfAHeldJob(t *testing.T) {
+	t.Parallel()
+	run := pool.Up(t).Run("run", "--time", "2s", "--", "sh", "-c", "trap 'sleep 1; echo farewell; exit' TERM; sleep 600 & wait")
+	if run.Code != 125 || run.Stdout != "farewell\n" || !strings.Contains(run.Stderr, "was held") {
+		t.Errorf("run: %+v", run)
+	}
 }
 
 func TestOutputOfAGang(t *testing.T) {

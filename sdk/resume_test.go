@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
@@ -113,5 +114,28 @@ func TestFollowEndsWithItsContext(t *testing.T) {
 	})
 	if _, err := Collect(client.Follow(ctx, EventFilter{})); !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnavailable) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFollowedOutputResumesInTheAttemptThatBrokeOff(t *testing.T) {
+	printed := []string{"the first attempt\n", "the second\n"}
+	var reading atomic.Bool
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		attempt, _ := strconv.Atoi(r.FormValue("attempt"))
+		offset, _ := strconv.Atoi(r.FormValue("offset"))
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/stdout"):
+			reading.Store(true)
+			sendPart(w, printed[attempt-1][offset:], 7)
+		case reading.Load():
+			_, _ = io.WriteString(w, `{"state":"completed","attempts":2}`)
+		default:
+			_, _ = io.WriteString(w, `{"state":"running","attempts":1}`)
+		}
+	})
+	var got strings.Builder
+	_, err := client.Output(t.Context(), events.JobID{Cluster: 1}, &got, OutputOptions{Follow: true})
+	if err != nil || got.String() != strings.Join(printed, "") {
+		t.Errorf("got %q, %v", &got, err)
 	}
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,11 +31,15 @@ type foreground struct {
 	// patient waits for a job that the pool as it is can never run.
 	patient bool
 
-	id      events.JobID
-	started bool
-	ended   bool
-	output  *outputCopy
-	explain <-chan time.Time
+	id events.JobID
+	// started counts the job's attempts, and shown those whose output is or was being copied.
+	started, shown int
+	// settled says that the command's result is known, and ended that the job has left the queue.
+	settled, ended bool
+	output         *outputCopy
+	explain        <-chan time.Time
+	// keptOut and keptErr hold the job's output for --json.
+	keptOut, keptErr strings.Builder
 }
 
 func (f *foreground) run(ctx context.Context, spec *api.JobSpec) error {
@@ -67,7 +73,36 @@ func (f *foreground) run(ctx context.Context, spec *api.JobSpec) error {
 	steady, stop := signal.NotifyContext(steady, syscall.SIGINT)
 	defer stop()
 	f.remove(steady)
+	if f.json {
+		return cmp.Or(f.report(steady), err)
+	}
 	return err
+}
+
+// report prints the job as it ended, with all that it printed.
+func (f *foreground) report(ctx context.Context) error {
+	job, err := f.client.Job(ctx, f.id)
+	if err != nil {
+		return err
+	}
+	return printJSON(f.stdout, struct {
+		api.Job
+		Stdout string `json:"stdout"`
+		Stderr string `json:"stderr"`
+	}{job, f.keptOut.String(), f.keptErr.String()})
+}
+
+// showNext begins to copy the next attempt's output, once that of the last is all there.
+func (f *foreground) showNext(ctx context.Context) {
+	if f.output != nil || f.shown == f.started {
+		return
+	}
+	stdout, stderr := f.stdout, f.stderr
+	if f.json {
+		stdout, stderr = &f.keptOut, &f.keptErr
+	}
+	f.shown++
+	f.output = startOutputCopy(ctx, f.client, f.id, f.shown, stdout, stderr)
 }
 
 // attend shows the job until it ends or is given up, and returns the command's result.
@@ -76,7 +111,7 @@ func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-cha
 	defer feed.stop()
 	defer func() { _ = f.output.stop() }()
 	var result error
-	for !f.ended || f.output != nil {
+	for ; !f.settled || f.output != nil; f.showNext(ctx) {
 		select {
 		case received := <-signals:
 			return interrupted(received)
@@ -93,10 +128,8 @@ func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-cha
 			if !open {
 				return f.broken(ctx, feed.err, signals)
 			}
-			if err := f.follow(ctx, event.Data); err != nil && !f.ended {
-				return err
-			} else if err != nil {
-				result = err
+			if !f.settled {
+				result = f.follow(event.Data)
 			}
 		}
 	}
@@ -104,29 +137,25 @@ func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-cha
 }
 
 // follow acts on one of the job's events. Its error is the command's result.
-func (f *foreground) follow(ctx context.Context, data events.Data) error {
+func (f *foreground) follow(data events.Data) error {
 	switch d := data.(type) {
 	case *events.ClaimActivated:
-		if !f.started {
-			f.started, f.explain, f.output = true, nil, startOutputCopy(ctx, f.session, f.id)
-		}
-	case *events.ClaimDeactivated:
-		if d.Outcome == events.OutcomeExited && d.Artifacts.Outputs != "" && !d.Artifacts.Delivered {
-			f.notef("note: the job left files in the pool; get them with: roost fetch %s", f.id)
+		if d.Node == 0 {
+			f.started, f.explain = f.started+1, nil
 		}
 	case *events.JobRequeued:
 		f.notef("%s was %s", f.id, describe(d))
 	case *events.JobHeld:
 		if d.Code != events.HoldByUser {
-			f.output.linger()
+			f.settled = true
 			return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was held: %s", f.id, d.Reason))}
 		}
 		f.notef("%s is %s", f.id, describe(d))
 	case *events.JobRemoved:
-		f.ended = true
+		f.settled, f.ended = true, true
 		return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was %s", f.id, describe(d)))}
 	case *events.JobCompleted:
-		f.ended = true
+		f.settled, f.ended = true, true
 		if d.Signal != 0 {
 			return &exitError{signalBase + d.Signal, fmt.Sprintf("%s %s", f.id, ending(d.Exit))}
 		} else if d.Code != 0 {

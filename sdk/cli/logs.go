@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,7 @@ func newLogsCommand() *cobra.Command {
 	flags.BoolVarP(&c.Follow, "follow", "f", false, "go on until the job has finished")
 	flags.BoolVar(&c.Stderr, "stderr", false, "print its standard error in place of its standard output")
 	flags.IntVar(&c.Node, "node", 0, "the node `N` of a parallel job")
+	flags.IntVar(&c.Attempt, "attempt", 0, "only attempt `N` of a job that ran more than once (default the latest)")
 	return cmd
 }
 
@@ -39,6 +41,9 @@ func (c *logsCommand) run(ctx context.Context, s *session, args []string) error 
 	job, err := s.client.Job(ctx, id)
 	if err != nil {
 		return err
+	}
+	if c.Attempt > job.Attempts && (!c.Follow || job.State.Finished()) {
+		return fmt.Errorf("--attempt %d: %s has had %d", c.Attempt, id, job.Attempts)
 	}
 	if job.Attempts == 0 || job.State == events.Held {
 		s.notef("%s", because(id.String()+" is "+string(job.State)+notStarted(job.Attempts), job.HoldReason))

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"time"
+	"io"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,23 +11,23 @@ import (
 	"github.com/roost-sched/roost/sdk"
 )
 
-// outputCopy copies a job's two streams to the console's. A nil one copies nothing.
+// outputCopy copies the two streams of one attempt. A nil one copies nothing.
 type outputCopy struct {
 	cancel   context.CancelFunc
 	finished chan struct{}
 	err      error
 }
 
-func startOutputCopy(ctx context.Context, s *session, id events.JobID) *outputCopy {
+func startOutputCopy(ctx context.Context, client *sdk.Client, id events.JobID, attempt int, stdout, stderr io.Writer) *outputCopy {
 	c := &outputCopy{finished: make(chan struct{})}
 	ctx, c.cancel = context.WithCancel(ctx)
 	streams, ctx := errgroup.WithContext(ctx)
 	streams.Go(func() error {
-		_, err := s.client.Output(ctx, id, s.stdout, sdk.OutputOptions{Follow: true})
+		_, err := client.Output(ctx, id, stdout, sdk.OutputOptions{Attempt: attempt, Follow: true})
 		return err
 	})
 	streams.Go(func() error {
-		_, err := s.client.Output(ctx, id, s.stderr, sdk.OutputOptions{Follow: true, Stderr: true})
+		_, err := client.Output(ctx, id, stderr, sdk.OutputOptions{Attempt: attempt, Follow: true, Stderr: true})
 		return err
 	})
 	go func() {
@@ -42,17 +42,6 @@ func (c *outputCopy) done() <-chan struct{} {
 		return nil
 	}
 	return c.finished
-}
-
-// linger lets the last words of a job that was stopped arrive.
-func (c *outputCopy) linger() {
-	if c == nil {
-		return
-	}
-	select {
-	case <-c.finished:
-	case <-time.After(300 * time.Millisecond):
-	}
 }
 
 // stop ends the copy, and returns what made it fail before that.

@@ -50,9 +50,8 @@ func newRunCommand() *cobra.Command {
 		Long: "Run a command as a job, show its output, and exit as it does: with its code, or 128\n" +
 			"plus its signal. The status is 125 if the job cannot run. Ctrl-C removes the job.\n\n" +
 			"The job runs in this directory if every host shares it, and else in its scratch directory.",
-		Example:     "  roost run --cpus 4 --memory 8G -- make -j4\n  roost run --nodes 2 --limit license1 -- mpirun ./solver",
-		Args:        takes(1, unlimited),
-		Annotations: map[string]string{rawOutput: "true"},
+		Example: "  roost run --cpus 4 --memory 8G -- make -j4\n  roost run --nodes 2 --limit license1 -- mpirun ./solver",
+		Args:    takes(1, unlimited),
 	}, c.run)
 	c.addRequestFlags(cmd)
 	flags := cmd.Flags()

@@ -31,19 +31,20 @@ func (g *gateway) outputRoutes() []route {
 }
 
 type outputInput struct {
-	ID     events.JobID `path:"id" doc:"A job, such as 12.0."`
-	Node   int          `query:"node" doc:"The node of a parallel job."`
-	Offset int64        `query:"offset" doc:"Skip this many bytes."`
-	Follow bool         `query:"follow" doc:"Stay open until the job has finished. If it runs again, the new output follows from its beginning."`
+	ID      events.JobID `path:"id" doc:"A job, such as 12.0."`
+	Node    int          `query:"node" doc:"The node of a parallel job."`
+	Attempt int          `query:"attempt" doc:"Only this attempt, from 1. The default is the latest."`
+	Offset  int64        `query:"offset" doc:"Skip this many bytes."`
+	Follow  bool         `query:"follow" doc:"Stay open until the job has finished. If it runs again, the new output follows from its beginning. With attempt, stay open until that is over."`
 }
 
-// printout says where the output of a job's current or last attempt is.
+// printout says where the output of one of a job's attempts is.
 type printout struct {
 	owner   events.UserName
 	attempt int
-	// final says that the job will never print more.
-	final bool
-	host  events.HostName
+	// over says that the attempt will never print more, and final that the job will not.
+	over, final bool
+	host        events.HostName
 	// run is set while the node runs. After that the output is stored under a
 	// digest, or is in a file on the host, or was empty.
 	run    hostapi.RunID
@@ -88,32 +89,47 @@ func (g *gateway) output(c *call, in *outputInput, stream hostapi.Stream) error 
 
 // follow returns nil only when the job has finished and all of its output is sent.
 func (p *printer) follow(ctx context.Context, at printout, woken <-chan struct{}) error {
+	if p.Attempt != 0 {
+		_, err := p.followAttempt(ctx, at, woken)
+		return err
+	}
+	for p.Attempt = max(at.attempt, 1); ; p.Attempt, p.Offset = p.Attempt+1, 0 {
+		at, err := p.locate(ctx)
+		if err != nil {
+			return err
+		}
+		if final, err := p.followAttempt(ctx, at, woken); final || err != nil {
+			return err
+		}
+	}
+}
+
+// followAttempt sends one attempt's output until it is over, and reports whether the job has finished with it.
+func (p *printer) followAttempt(ctx context.Context, at printout, woken <-chan struct{}) (final bool, _ error) {
 	var sent printout
 	for pause := time.Duration(0); ; {
 		var again <-chan time.Time
-		if sent.attempt != 0 && at.attempt != sent.attempt {
-			p.Offset = 0
-		}
 		if at != sent {
 			switch err := p.send(ctx, at); {
 			case err == nil:
 				sent, pause = at, 0
 			case statusIn(err) == http.StatusTooEarly, errors.Is(err, tunnel.ErrBroken):
 				pause = min(2*pause+5*time.Millisecond, time.Second)
-				sent, again = printout{attempt: at.attempt}, time.After(pause)
-			case isProblem(err) && !at.final:
-				// The host or the file is gone for now, and the job may yet run elsewhere.
-				sent, again = printout{attempt: at.attempt}, time.After(ringTime)
+				again = time.After(pause)
+			case !isProblem(err) || at.final:
+				return false, err
+			case at.over:
+				sent = at // What this attempt printed is out of reach, and the job may yet run elsewhere.
 			default:
-				return err
+				again = time.After(ringTime) // The host is gone for now.
 			}
 		}
 		_, err := p.out.Write(nil)
-		if err != nil || at.final && at == sent {
-			return err
+		if err != nil || at.over && at == sent {
+			return at.final, err
 		}
 		if at, err = p.await(ctx, woken, again); err != nil {
-			return err
+			return false, err
 		}
 	}
 }
@@ -154,7 +170,14 @@ func (p *printer) locate(ctx context.Context) (printout, error) {
 	}
 	past := record.History()
 	at := printout{owner: record.Origin.Owner, attempt: past.Starts, final: record.State.Finished() && run == 0, run: run}
-	if p.Node >= len(past.Nodes) {
+	at.over = run == 0 && past.Starts > 0 || at.final
+	switch {
+	case p.Attempt > past.Starts:
+		return printout{owner: at.owner, over: record.State.Finished(), final: record.State.Finished()}, nil
+	case p.Attempt != 0 && p.Attempt < past.Starts:
+		artifacts, err := p.artifactsOf(ctx, &record, p.Attempt, p.Node)
+		return printout{owner: at.owner, attempt: p.Attempt, over: true, digest: *p.stream.Artifact(&artifacts)}, err
+	case p.Node >= len(past.Nodes):
 		return at, nil
 	}
 	place, spec := past.Nodes[p.Node], record.ExpandedNode(p.Node)
