@@ -2,12 +2,20 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
@@ -95,6 +103,40 @@ func TestStoppedAgentHandsItsJobsBack(t *testing.T) {
 	host := pool.Must(p.Admin.Host(p.Context(), "a")).Or(t)
 	if job := p.Job(id); job.State != events.Idle || host.State != api.Absent || p.Stdout(id) != "saved\n" {
 		t.Errorf("the job is %s and printed %q, and the host is %s", job.State, p.Stdout(id), host.State)
+	}
+}
+
+func TestAgentStoppedAsItJoinsSaysThatItLeaves(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	joined, stopped := make(chan struct{}), make(chan struct{})
+	proxy := httputil.NewSingleHostReverseProxy(pool.Must(url.Parse(p.URL)).Or(t))
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	delay := sync.OnceFunc(func() { close(joined); <-stopped })
+	proxy.ModifyResponse = func(r *http.Response) error {
+		if strings.HasSuffix(r.Request.URL.Path, "/join") {
+			delay()
+			// An agent that gives the join up closes its connection at once.
+			select {
+			case <-r.Request.Context().Done():
+			case <-time.After(300 * time.Millisecond):
+			}
+		}
+		return nil
+	}
+	slow := httptest.NewServer(proxy)
+	t.Cleanup(slow.Close)
+	a := pool.Spawn(t, p.Env(), "agent", "--server", slow.URL, "--name", "a", "--data", filepath.Join(p.Dir, "a"))
+	select {
+	case <-joined:
+	case <-p.Context().Done():
+		t.Error("the agent did not join")
+	}
+	a.Signal(syscall.SIGTERM)
+	close(stopped)
+	code := a.Wait(t)
+	if hosts := pool.Must(sdk.Collect(p.Admin.Hosts(p.Context()))).Or(t); code != 0 || len(hosts) != 1 || hosts[0].State != api.Absent {
+		t.Errorf("exit status %d, and the hosts are %+v", code, hosts)
 	}
 }
 

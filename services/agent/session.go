@@ -134,13 +134,17 @@ func disowned(err error) error {
 }
 
 // join introduces the session, with the results that earlier ones left. The
-// calls last as long as stop, and the runs that they bring as long as ctx.
+// tries go on as long as stop, and the runs that they bring last as long as ctx.
 func (s *session) join(stop, ctx context.Context) error {
 	retry := retrier{log: s.Logger, what: "join the pool"}
+	// The pool may have taken a join that is under way, and must then be told of the stop.
+	answered, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	defer context.AfterFunc(stop, func() { time.AfterFunc(farewell, giveUp) })()
 	for began, wasReady := time.Now(), false; ; {
 		left, err := s.leftovers(stop)
 		if err == nil {
-			err = s.advertise(stop, ctx, left)
+			err = s.advertise(answered, ctx, left)
 		}
 		status := transport.Status(err)
 		switch {
