@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -115,6 +116,10 @@ func (s *schemas) validate(t reflect.Type, text []byte) *api.Problem {
 		fault, _ := err.(*huma.ErrorDetail) //nolint:errorlint // Validate adds no other kind.
 		if fault.Message == "unexpected property" {
 			return invalid(fault.Location, "unknown field")
+		}
+		if rest, ok := strings.CutPrefix(fault.Message, "expected required property "); ok {
+			name, _, _ := strings.Cut(rest, " ")
+			fault.Location, fault.Message = strings.TrimPrefix(fault.Location+"."+name, "."), "is required"
 		}
 		faults = append(faults, invalid(cmp.Or(fault.Location, "body"), "%s", fault.Message))
 	}

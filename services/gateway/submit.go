@@ -42,11 +42,11 @@ func (in *submitJobsInput) preset() {
 }
 
 func positive[N ~int | ~int64](field string, n *N) error {
-	switch *n {
-	case 0:
-		return invalid(field, "it must be 1 or more; leave it out for the default")
-	case unset:
+	switch {
+	case *n == unset:
 		*n = 0
+	case *n < 1:
+		return invalid(field, "is %d, and must be 1 or more; leave it out for the default", *n)
 	}
 	return nil
 }

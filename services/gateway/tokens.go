@@ -66,5 +66,5 @@ type revokeTokenInput struct {
 
 func (g *gateway) revokeToken(c *call, in *revokeTokenInput) (api.Changed, error) {
 	result, err := g.do(c, &rules.Command{RevokeToken: &events.TokenRevoked{ID: in.ID}})
-	return api.Changed{Seq: result.Seq}, err
+	return api.Changed{Count: 1, Seq: result.Seq}, err
 }
