@@ -43,7 +43,9 @@ const (
 	Dynamic       SlotType = "dynamic"
 )
 
-// Host is an execute host. What is free is what a job could be given now.
+// Host is an execute host. Its free CPUs and GPUs are those that a job could be
+// given now. Its free memory and disk also count what is left on an exhausted
+// slot. Nothing is free on a host that takes no jobs.
 type Host struct {
 	Name             events.HostName              `json:"name"`
 	State            SlotState                    `json:"state"`

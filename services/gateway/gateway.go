@@ -34,15 +34,13 @@ import (
 	"github.com/roost-sched/roost/services/internal/replica"
 )
 
-// Config is what a gateway runs on. [Run] closes the listeners, any of which may be nil.
+// Config is what a gateway runs on. [Run] closes the listeners, either of which may be nil.
 type Config struct {
 	TCP net.Listener
 	// TLS, if set, applies to TCP alone.
 	TLS *tls.Config
 	// Socket is a Unix socket, on which a caller needs no token.
 	Socket net.Listener
-	// InProcess serves clients in this process. They need a token like any other.
-	InProcess net.Listener
 
 	// DataDir holds the cache of finished jobs.
 	DataDir string
@@ -107,7 +105,7 @@ func Run(ctx context.Context, config Config) error {
 		g.collectFiles(ctx)
 		return nil
 	})
-	for _, listener := range []net.Listener{g.TCP, g.Socket, g.InProcess} {
+	for _, listener := range []net.Listener{g.TCP, g.Socket} {
 		if listener != nil {
 			group.Go(func() error { return g.listen(server, listener) })
 		}
