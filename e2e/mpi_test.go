@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
@@ -126,7 +127,7 @@ func TestMPIOnOneHost(t *testing.T) {
 	t.Parallel()
 	withEachMPI(t, func(t *testing.T, m mpi) {
 		p := pool.Up(t, "--cpus=4", "--memory=2048")
-		id := p.Submit(gangOf(2, 2, pool.Shell(`[ $ROOST_NODE = 0 ] || exit 0; `+m.mpirun+" "+m.program)))
+		id := p.Submit(gangOf(2, 2, pool.Shell(onNodeZero+m.mpirun+" "+m.program)))
 		checkSum(t, p, id, 2, os.Geteuid())
 
 		// The ranks get what the script exports, and their status is mpirun's.
@@ -135,5 +136,15 @@ func TestMPIOnOneHost(t *testing.T) {
 		if job := p.AwaitState(p.Submit(spec), events.Completed); job.ExitCode == nil || *job.ExitCode != 7 {
 			t.Errorf("the job ended as %+v, want exit code 7", job)
 		}
+
+		// Every rank hears the kill signal, though its node's own process is long gone.
+		said := filepath.Join(p.Dir, "said")
+		rank := pool.WriteFile(t, p.Dir, "rank", "trap 'sleep 0.1; echo saved >> "+said+"' USR1; echo up >> "+said+"; sleep 600 & wait")
+		spec = gangOf(2, 1, pool.Shell(onNodeZero+"exec "+m.mpirun+" sh "+rank))
+		spec.KillSignal = int(syscall.SIGUSR1)
+		id = p.Submit(spec)
+		pool.Eventually(t, "both ranks to start", func() bool { return len(pool.Lines(said)) == 2 })
+		p.MustRun("rm", id.String())
+		pool.Eventually(t, "both ranks to save their work", func() bool { return len(pool.Lines(said)) == 4 })
 	})
 }

@@ -79,7 +79,11 @@ func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 	_ = conn.SetReadDeadline(time.Time{})
 	j, err := s.admit(ctx, conn, greeting.Run)
 	if err == nil && j.Node().StandBy(greeting.Target) {
-		_, _ = io.Copy(io.Discard, in)
+		select {
+		case <-j.First().Done():
+			_ = encoder.Encode(launcher.Result{}) // the launcher may have died with it
+		case <-ctx.Done():
+		}
 		return
 	}
 	r := relay{session: s, from: j, run: greeting.Run}

@@ -21,7 +21,9 @@ func (j *Job) openNode(env map[string]string, dir string) error {
 	}
 	program, err := j.runner.installLauncher()
 	if err == nil {
-		j.node, err = launcher.Open(launcher.Place{Task: j.task, Account: j.account, Scratch: j.scratch, Dir: dir, Program: program})
+		j.node, err = launcher.Open(launcher.Place{
+			Agent: j.runner.agent, Task: j.task, Account: j.account, Scratch: j.scratch, Dir: dir, Program: program,
+		})
 	}
 	if err != nil {
 		return j.fault(events.HoldCannotStart, "cannot write the launcher's files in "+j.runner.scratch, err)
@@ -65,13 +67,19 @@ func (j *Job) standsBy() bool {
 	}
 }
 
-// Stop sends a signal to the job's own process and to those that the launcher started.
+// Stop sends a signal to the group of the job's own process.
 func (j *Job) Stop(signal syscall.Signal) {
 	if j.standsBy() {
 		// Asked politely, mpirun takes seconds and complains of daemons that never came.
 		j.First().Signal(syscall.SIGKILL)
 	}
-	j.Family.Stop(signal)
+	if j.node == nil || !j.node.Launched() {
+		j.Family.Stop(signal)
+		return
+	}
+	// mpirun passes the signal on to its ranks, for which its daemons must live.
+	j.First().Signal(signal)
+	j.Drain()
 }
 
 // installLauncher returns a path at which any job can run this binary as the launcher.

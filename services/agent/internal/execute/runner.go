@@ -17,6 +17,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -36,6 +37,7 @@ type Options struct {
 
 // Runner starts jobs. It is safe for concurrent use.
 type Runner struct {
+	agent      events.AgentID
 	host       events.HostName
 	supervisor *supervisor.Client
 	accounts   account.Directory
@@ -64,7 +66,7 @@ func hold(code events.HoldCode, what string, err error) *HoldError {
 // Open returns once the processes of the agent's earlier sessions are dead.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
-		host: options.Host, accounts: account.Directory{AllowRoot: options.AllowRoot}, log: options.Logger,
+		agent: options.Agent, host: options.Host, accounts: account.Directory{AllowRoot: options.AllowRoot}, log: options.Logger,
 		spool: spool{dir: options.DataDir},
 	}
 	var err error
@@ -84,6 +86,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	launcher.Sweep(r.agent)
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -45,7 +46,7 @@ func run(args []string) (events.Exit, error) {
 		return events.Exit{}, errors.New("usage: " + ProgramName + " [-n] NODE COMMAND...")
 	}
 	if args[0] == standbyName {
-		fmt.Fprintf(os.Stderr, "roost: mpirun waits here on node %s, since node 0 starts the ranks\n", os.Getenv("ROOST_NODE"))
+		return events.Exit{}, standBy()
 	}
 	agent, err := dial(args[0])
 	if err != nil {
@@ -60,6 +61,17 @@ func run(args []string) (events.Exit, error) {
 	}
 	go sendInput(args[0], id, stdin)
 	return receiveOutput(agent, id)
+}
+
+// standBy keeps mpirun waiting until the node's own process is gone. Then it
+// ends mpirun, which would wait on for a daemon that never comes.
+func standBy() error {
+	mpirun := os.Getppid()
+	fmt.Fprintf(os.Stderr, "roost: mpirun waits here on node %s, since node 0 starts the ranks\n", os.Getenv("ROOST_NODE"))
+	if _, err := dial(standbyName); err != nil || os.Getppid() != mpirun {
+		return err
+	}
+	return syscall.Kill(mpirun, syscall.SIGKILL)
 }
 
 // sendInput has a connection of its own, since a step may wait for long. It

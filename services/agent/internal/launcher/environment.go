@@ -21,7 +21,7 @@ func mpiVariables(program, hosts string, root bool) map[string]string {
 		"OMPI_MCA_if_base_do_not_resolve": "1",
 		// A claim owns no particular cores, and every daemon would bind to the first.
 		"OMPI_MCA_hwloc_base_binding_policy": "none",
-		// Where the account has no shell, as nobody has not, mpirun warns unless this names one.
+		// For an account without a login shell, mpirun warns unless this names one.
 		"SHELL": "/bin/sh",
 
 		// Open MPI from 5 on.
@@ -38,12 +38,6 @@ func mpiVariables(program, hosts string, root bool) map[string]string {
 		variables["OMPI_ALLOW_RUN_AS_ROOT"], variables["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1", "1"
 	}
 	return variables
-}
-
-// segmentVariables say where Open MPI's ranks keep the memory that they share. It
-// names the files by host and local rank, which two nodes on a host have in common.
-func segmentVariables(dir string) []string {
-	return []string{"OMPI_MCA_btl_vader_backing_directory=" + dir, "OMPI_MCA_btl_sm_backing_directory=" + dir}
 }
 
 func byName(env []string) map[string]string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -20,6 +21,7 @@ const maxCommands = 256
 
 // Place is where one node of a gang runs.
 type Place struct {
+	Agent   events.AgentID
 	Task    *hostapi.Task
 	Account *account.Account
 	// Scratch is its scratch directory, and Dir its working directory.
@@ -103,6 +105,13 @@ func (n *Node) StandBy(target string) bool {
 // Standby is closed once the node stands by.
 func (n *Node) Standby() <-chan struct{} { return n.standby }
 
+// Launched reports whether a command has been started on the node.
+func (n *Node) Launched() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.commands) > 0
+}
+
 // Gang lists the nodes of the node's gang.
 func (n *Node) Gang() []hostapi.Node { return n.place.Task.Gang }
 
@@ -170,19 +179,6 @@ func (n *Node) start(id string, c *Command, line []byte) error {
 	n.commands[id] = r
 	n.open++
 	return nil
-}
-
-// segmentDir is the node's own, and in memory where the host allows.
-func (n *Node) segmentDir() string {
-	if n.segments == "" {
-		n.segments = n.place.Scratch
-		if dir, err := os.MkdirTemp("/dev/shm", "roost-gang-"); err == nil {
-			if n.litter = append(n.litter, dir); n.place.Account.Give(dir) == nil {
-				n.segments = dir
-			}
-		}
-	}
-	return n.segments
 }
 
 // Close removes what the node has left outside its scratch directory. Its processes must be gone.

@@ -29,8 +29,10 @@ type family struct {
 	limits Limits
 	// lingers keeps the family when the processes that were started have ended.
 	lingers bool
-	uid     int64
-	cgroup  *cgroup
+	// draining keeps it, in place of that, for as long as it has any member.
+	draining bool
+	uid      int64
+	cgroup   *cgroup
 	// roots are its members among the supervisor's own children. Every other
 	// member descends from one of them, so a family without roots is empty.
 	roots map[int]processID
@@ -141,11 +143,18 @@ func (s *server) release(f *family) {
 	}
 }
 
+func (s *server) drain(f *family) {
+	if f != nil {
+		f.draining = true
+		s.release(f)
+	}
+}
+
 // review ends a family of which only orphans are left.
 func (s *server) review(f *family) {
 	needed := f.lingers
 	for _, process := range f.roots {
-		needed = needed || process != 0
+		needed = needed || process != 0 || f.draining
 	}
 	if !needed {
 		s.kill(f, Finished)

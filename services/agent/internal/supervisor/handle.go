@@ -99,6 +99,9 @@ func (f *Family) Stop(signal syscall.Signal) {
 	f.link.send(&request{Verb: verbStop, Family: f.id, Signal: signal})
 }
 
+// Drain has the family end with its last member, daemons too.
+func (f *Family) Drain() { f.link.send(&request{Verb: verbDrain, Family: f.id}) }
+
 // SignalAll sends a signal to every member, daemons too.
 func (f *Family) SignalAll(signal syscall.Signal) {
 	f.link.send(&request{Verb: verbSignalAll, Family: f.id, Signal: signal})

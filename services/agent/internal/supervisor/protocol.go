@@ -80,6 +80,7 @@ const (
 	verbStop
 	verbKill
 	verbVouch
+	verbDrain
 )
 
 // request goes from agent to supervisor. The descriptors of a new process

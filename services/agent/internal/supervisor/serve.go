@@ -177,6 +177,8 @@ func (s *server) handle(r *delivery) {
 	case verbStop:
 		s.signalGroups(f, 0, r.Signal)
 		s.release(f)
+	case verbDrain:
+		s.drain(f)
 	case verbVouch:
 		s.vouch(f, r)
 	case verbKill:

@@ -1,0 +1,43 @@
+package launcher
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/roost-sched/roost/events"
+)
+
+const sharedMemory = "/dev/shm"
+
+// segmentVariables say where Open MPI's ranks keep the memory that they share. It
+// names the files by host and local rank, which two nodes on a host have in common.
+func segmentVariables(dir string) []string {
+	return []string{"OMPI_MCA_btl_vader_backing_directory=" + dir, "OMPI_MCA_btl_sm_backing_directory=" + dir}
+}
+
+func segmentPrefix(agent events.AgentID) string {
+	return fmt.Sprintf("roost-gang-%.6x-", sha256.Sum256([]byte(agent)))
+}
+
+// segmentDir is the node's own, and in memory where the host allows.
+func (n *Node) segmentDir() string {
+	if n.segments == "" {
+		n.segments = n.place.Scratch
+		if dir, err := os.MkdirTemp(sharedMemory, segmentPrefix(n.place.Agent)); err == nil {
+			if n.litter = append(n.litter, dir); n.place.Account.Give(dir) == nil {
+				n.segments = dir
+			}
+		}
+	}
+	return n.segments
+}
+
+// Sweep frees the memory that an agent's gangs held when it was killed. It must have no jobs.
+func Sweep(agent events.AgentID) {
+	left, _ := filepath.Glob(filepath.Join(sharedMemory, segmentPrefix(agent)+"*")) // the pattern is good
+	for _, dir := range left {
+		_ = os.RemoveAll(dir) // the next start tries again
+	}
+}
