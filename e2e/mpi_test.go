@@ -37,6 +37,10 @@ func withEachMPI(t *testing.T, test func(*testing.T, mpi)) {
 
 func gangOf(nodes, cpus int, spec api.JobSpec) api.JobSpec {
 	spec.Universe, spec.MachineCount, spec.RequestCPUs = events.Parallel, nodes, cpus
+	// MPI would use every interface, and other tests' Docker networks come and go.
+	spec.Environment = map[string]string{"OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_NET_DEVICES": "lo"}
+	// MPICH would ask a name server about the nodes.
+	spec.Environment["RES_OPTIONS"] = "attempts:0"
 	return spec
 }
 
@@ -147,4 +151,36 @@ func TestMPIOnOneHost(t *testing.T) {
 		p.MustRun("rm", id.String())
 		pool.Eventually(t, "both ranks to save their work", func() bool { return len(pool.Lines(said)) == 4 })
 	})
+}
+
+func TestMPIExample(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "/usr/bin/mpirun")
+	p := pool.Up(t, "--cpus=4", "--memory=2048")
+	p.MustRun("submit", filepath.Join(need.Checkout(), "docs", "examples", "mpi.sub"))
+	if got, want := printedBy(t, p, events.JobID{Cluster: 1}), []string{"0", "0", "1", "1"}; !slices.Equal(got, want) {
+		t.Errorf("the ranks are on nodes %q, want %q", got, want)
+	}
+}
+
+// TestGangRunsAgainAfterAnAgentStops has node 0 fail over the loss before the pool can hear of it, as mpirun does.
+func TestGangRunsAgainAfterAnAgentStops(t *testing.T) {
+	t.Parallel()
+	p, agents := twoHosts(t)
+	stopping, stopped := pool.NewGate(t), pool.NewGate(t)
+	id := p.Submit(gangOf(2, 2, pool.Shell("cd "+p.Dir+`; [ -e told ] && exit 0
+		if [ $ROOST_NODE = 0 ]; then `+stopping.Wait()+`; exit 1; fi
+		trap 'echo > told; `+stopped.Wait()+`' TERM; echo > ready; sleep 600 & wait`)))
+	awaitLine(t, filepath.Join(p.Dir, "ready"))
+	other := agents[p.Job(id).Hosts[1]]
+	other.Signal(syscall.SIGTERM)
+	awaitLine(t, filepath.Join(p.Dir, "told"))
+	stopping.Open()
+	p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobVacating}}, nil)
+	stopped.Open()
+	other.Wait(t)
+	other.Restart()
+	if job := p.AwaitState(id, events.Completed); job.Attempts != 2 || *job.ExitCode != 0 {
+		t.Errorf("attempt %d exited %d, want attempt 2 to exit 0", job.Attempts, *job.ExitCode)
+	}
 }

@@ -171,7 +171,8 @@ func (n *Node) start(id string, c *Command, line []byte) error {
 	}
 	command := n.command
 	command.Path, command.Args = "/bin/sh", []string{"sh", "-c", string(line)}
-	command.Env = amend(append(segmentVariables(n.segmentDir()), command.Env...), c.Env)
+	defaults := append(segmentVariables(n.segmentDir()), c.Origin.networkVariables()...)
+	command.Env = amend(append(defaults, command.Env...), c.Env)
 	r, err := startRemote(n.family, command)
 	if err != nil {
 		return fmt.Errorf("on node %d: %w", n.place.Task.Node, err)

@@ -39,6 +39,15 @@ func localNetworks() []netip.Prefix {
 	return networks
 }
 
+// networkVariables let the nodes on a machine without a network reach each other.
+// Open MPI takes them for separate hosts, between which it will not use loopback.
+func (o *Origin) networkVariables() []string {
+	if len(o.Addresses) > 0 {
+		return nil
+	}
+	return []string{"OMPI_MCA_btl_tcp_if_exclude=sppp"}
+}
+
 // readdress mends the command of an MPICH proxy, which calls mpirun back by a
 // hostname that other hosts may not know.
 func (o *Origin) readdress(ctx context.Context, line []byte) []byte {
