@@ -86,7 +86,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	launcher.Sweep(r.agent)
+	launcher.Sweep(r.agent, r.scratch)
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }

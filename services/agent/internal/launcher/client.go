@@ -43,7 +43,7 @@ func run(args []string) (events.Exit, error) {
 		stdin, args = strings.NewReader(""), args[1:]
 	}
 	if len(args) < 2 || strings.HasPrefix(args[0], "-") {
-		return events.Exit{}, errors.New("usage: " + ProgramName + " [-n] NODE COMMAND...")
+		return events.Exit{}, errors.New("usage: " + ProgramName + " [-n] NODE COMMAND [ARG…]")
 	}
 	if args[0] == standbyName {
 		return events.Exit{}, standBy()

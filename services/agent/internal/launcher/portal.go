@@ -38,7 +38,7 @@ func (p Portal) extend(scratch string) (made bool, err error) {
 	if err = os.Mkdir(p.dir(), 0o700); err == nil {
 		made, err = true, os.Chmod(p.dir(), 0o755)
 	} else if errors.Is(err, fs.ErrExist) {
-		err = p.checkOwner()
+		err = checkOwner(p.dir())
 	}
 	if err == nil {
 		if _, err = os.Lstat(p.path()); err != nil {
@@ -52,13 +52,13 @@ func (p Portal) extend(scratch string) (made bool, err error) {
 }
 
 // checkOwner refuses a directory that a user has made after seeing its name on another host.
-func (p Portal) checkOwner() error {
+func checkOwner(dir string) error {
 	var stat syscall.Stat_t
-	if err := syscall.Lstat(p.dir(), &stat); err != nil {
+	if err := syscall.Lstat(dir, &stat); err != nil {
 		return err
 	}
 	if stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
-		return fmt.Errorf("%s belongs to another account", p.dir())
+		return fmt.Errorf("%s belongs to another account", dir)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -32,12 +31,4 @@ func (n *Node) segmentDir() string {
 		}
 	}
 	return n.segments
-}
-
-// Sweep frees the memory that an agent's gangs held when it was killed. It must have no jobs.
-func Sweep(agent events.AgentID) {
-	left, _ := filepath.Glob(filepath.Join(sharedMemory, segmentPrefix(agent)+"*")) // the pattern is good
-	for _, dir := range left {
-		_ = os.RemoveAll(dir) // the next start tries again
-	}
 }
