@@ -89,7 +89,10 @@ func survivesKill(t *testing.T, f *fleet.Fleet, hosts map[events.HostName]*fleet
 	}
 
 	pool.WriteFile(t, f.Dir, "open", "")
-	job = pool.Must(f.Admin.WaitJob(f.Context(), id)).Or(t)
+	job, err := f.Admin.WaitJob(f.Context(), id)
+	if err != nil {
+		t.Fatalf("%v\n%s%s%s", err, output(sdk.OutputOptions{}), output(sdk.OutputOptions{Stderr: true}), hosts["node1"].MustExec("ps"))
+	}
 	var want []string
 	for node, host := range job.Hosts {
 		want = append(want, fmt.Sprintf("rank %d node %[1]d host %s uid 1000\n", node, host))

@@ -5,12 +5,24 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int sum(int rank) {
 	int own = rank + 1, total = 0;
 	MPI_Allreduce(&own, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	return total;
+}
+
+/* Waits, outside MPI, until every rank is here. Over TCP, MPICH 4.0 with UCX can
+ * hang if one rank begins MPI_Finalize while another is still in a collective. */
+static void meet(int size) {
+	FILE *file = fopen("summed", "a");
+	fputc('.', file);
+	fclose(file);
+	for (struct stat status; stat("summed", &status) == 0 && status.st_size < size;) {
+		usleep(5000);
+	}
 }
 
 int main(int argc, char **argv) {
@@ -31,6 +43,7 @@ int main(int argc, char **argv) {
 			usleep(20000);
 		}
 		total = sum(rank);
+		meet(size);
 	}
 	printf("rank %d node %s host %s uid %d\n", rank, getenv("ROOST_NODE"), getenv("ROOST_HOST"), (int)getuid());
 	if (rank == 0) {
