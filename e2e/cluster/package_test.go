@@ -39,6 +39,13 @@ func TestPackagesInstallAndRunAJob(t *testing.T) {
 	host := debianHost(t)
 	host.Copy(built("*.deb"), "/tmp/roost.deb")
 	host.MustExec("/usr/bin/dpkg", "--install", "/tmp/roost.deb")
+	unitsLog := host.Proc("root/tmp/units.log")
+	t.Cleanup(func() {
+		if t.Failed() {
+			log, _ := os.ReadFile(unitsLog)
+			t.Logf("%s", log)
+		}
+	})
 	startUnit(t, host, "roost-server")
 	startUnit(t, host, "roost-agent")
 	pool.Eventually(t, "the server to answer on its socket", func() bool {
@@ -90,10 +97,10 @@ func startUnit(t *testing.T, host *fleet.Host, name string) {
 		unit[line[1]] = line[2]
 	}
 	script := os.Expand(`
-		mkdir -p /run; install -d -o ${User} -m ${StateDirectoryMode} /var/lib/${StateDirectory}
-		[ -z "${RuntimeDirectory}" ] || install -d -o ${User} /run/${RuntimeDirectory}
+		mkdir -m ${StateDirectoryMode} /var/lib/${StateDirectory}; mkdir -p /run/${RuntimeDirectory}
+		chown ${User} /var/lib/${StateDirectory} /run/${RuntimeDirectory}
 		set -a; . ${EnvironmentFile}
-		su -p -s /bin/sh ${User} -c "exec ${ExecStart}" >/proc/1/fd/1 2>&1 &`, func(key string) string { return unit[key] })
+		su -p -s /bin/sh ${User} -c "exec ${ExecStart}" >>/tmp/units.log 2>&1 </dev/null &`, func(key string) string { return unit[key] })
 	host.MustExec("sh", "-ec", script)
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 
+	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/internal/need"
 )
 
@@ -124,7 +125,7 @@ func (i *Images) docker() client.APIClient { return i.provider.Client() }
 func (i *Images) prepare(tb testing.TB) {
 	tb.Helper()
 	busybox := need.Program(tb, "busybox")
-	if exec.Command("ldd", busybox).Run() == nil {
+	if !static(busybox) {
 		need.Missing(tb, "a static busybox")
 	}
 	if exec.Command("docker", "version").Run() != nil {
@@ -143,9 +144,7 @@ func (i *Images) buildAll(busybox string) (err error) {
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(need.Checkout(), "deployments", "image"))); err != nil {
 		return err
 	}
-	compile := exec.Command("go", "build", "-ldflags=-s", "-o", filepath.Join(dir, "roost"), ".")
-	compile.Dir, compile.Env = need.Checkout(), append(os.Environ(), "CGO_ENABLED=0")
-	if err := run(compile); err != nil {
+	if err := run(compile(filepath.Join(dir, "roost"))); err != nil {
 		return err
 	}
 	if i.server, err = i.build(dir, "Dockerfile", nil); err != nil {
@@ -157,6 +156,18 @@ func (i *Images) buildAll(busybox string) (err error) {
 	i.agent, err = i.build(dir, "agent.Dockerfile", map[string]*string{"BASE": new(string(i.base))})
 	return err
 }
+
+// compile takes the binary under test where there is one that an image can run.
+func compile(target string) *exec.Cmd {
+	if pool.Binary() != "" && static(pool.Binary()) {
+		return exec.Command("cp", pool.Binary(), target)
+	}
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", target, ".")
+	build.Dir, build.Env = need.Checkout(), append(os.Environ(), "CGO_ENABLED=0")
+	return build
+}
+
+func static(program string) bool { return exec.Command("ldd", program).Run() != nil }
 
 const baseScript = `set -e
 mkdir -p base/root && cd base/root
