@@ -43,13 +43,14 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 	snap.clusters = append(snap.clusters, cluster)
 	var spec *Spec
 	var common *events.JobSpec
+	var environment map[string]string
 	for range cluster.Records {
 		var job snapshotJob
 		if err := decoder.Decode(&job); err != nil {
 			return err
 		}
 		if job.Stored != nil {
-			common = cmp.Or(job.Stored.Common, common)
+			common, environment = cmp.Or(job.Stored.Common, common), job.Stored.unshare(environment)
 			spec = &Spec{parts: job.Stored.Parts}
 			if spec.parts == nil {
 				spec.common, spec.own = common, job.Stored.Own

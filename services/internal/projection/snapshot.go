@@ -82,6 +82,34 @@ type snapshotSpec struct {
 	Common *events.JobSpec   `json:"common,omitempty"`
 	Own    json.RawMessage   `json:"own,omitempty"`
 	Parts  []*events.JobSpec `json:"parts,omitempty"`
+	// SameEnvironment says that the one part has that of the last Parts before it.
+	SameEnvironment bool `json:"same_environment,omitempty"`
+}
+
+// share leaves out an environment that is the last one, which an edit of a
+// cluster would otherwise store for each entry. It returns the new last one.
+func (s *snapshotSpec) share(last map[string]string) map[string]string {
+	if len(s.Parts) != 1 {
+		return last
+	}
+	part := *s.Parts[0]
+	if len(last) == 0 || !maps.Equal(part.Environment, last) {
+		return part.Environment
+	}
+	part.Environment = nil
+	s.Parts, s.SameEnvironment = []*events.JobSpec{&part}, true
+	return last
+}
+
+// unshare undoes share.
+func (s *snapshotSpec) unshare(last map[string]string) map[string]string {
+	if len(s.Parts) != 1 {
+		return last
+	}
+	if s.SameEnvironment {
+		s.Parts[0].Environment = last
+	}
+	return s.Parts[0].Environment
 }
 
 // Size is roughly how many records a snapshot would have.
@@ -157,6 +185,7 @@ func (snap *Snapshot) Write(w io.Writer) error {
 func writeJobs(encoder *json.Encoder, jobs []Job) error {
 	var last *Spec
 	var wroteCommon bool
+	var environment map[string]string
 	for i := range jobs {
 		j := &jobs[i]
 		stored := snapshotJob{Record: j.Record, Edited: j.Edited, Promoted: j.Promoted, Attempt: j.Attempt}
@@ -164,6 +193,7 @@ func writeJobs(encoder *json.Encoder, jobs []Job) error {
 		if j.Spec != last {
 			last = j.Spec
 			stored.Stored = &snapshotSpec{Own: last.own, Parts: when(last.own == nil, last.parts)}
+			environment = stored.Stored.share(environment)
 			if last.common != nil && !wroteCommon {
 				stored.Stored.Common, wroteCommon = last.common, true
 			}

@@ -115,13 +115,17 @@ func TestSnapshotHasWhatEntriesShareOnce(t *testing.T) {
 	h := newHistory(t, 0)
 	h.queue(events.JobSpec{Environment: map[string]string{"A": "shared value"}, PeriodicRemove: "false"},
 		events.JobSpec{}, events.JobSpec{Count: 2}, events.JobSpec{Priority: 1})
-	stored := h.snapshot(h.State)
-	if n := bytes.Count(stored, []byte("shared value")); n != 1 {
-		t.Errorf("the environment is stored %d times", n)
+	for _, when := range []string{"as submitted", "once edited"} {
+		stored := h.snapshot(h.State)
+		if n := bytes.Count(stored, []byte("shared value")); n != 1 {
+			t.Errorf("%s, the environment is stored %d times", when, n)
+		}
+		h.commit()
+		var err error
+		h.replica, err = projection.Restore(bytes.NewReader(stored))
+		h.must(err)
+		h.compare()
+		_, err = h.do(rules.Command{Edit: &rules.Edit{Target: events.ClusterID(1).Target(), Edit: events.JobEdit{Priority: new(2)}}})
+		h.must(err)
 	}
-	h.commit()
-	var err error
-	h.replica, err = projection.Restore(bytes.NewReader(stored))
-	h.must(err)
-	h.compare()
 }
