@@ -21,6 +21,8 @@ type JobAd struct {
 	now         time.Time
 	expressions *Expressions
 	custom      map[classad.Name]events.Expression
+	// steps adds up the work of Eval.
+	steps int
 }
 
 // Ad returns the ad of the record's first job at a time.
@@ -40,7 +42,10 @@ func (ad *JobAd) Eval(text events.Expression) classad.Value {
 		return classad.Undefined()
 	}
 	seed := uint64(ad.record.ID.Cluster)<<20 + uint64(ad.now.Unix())
-	return ad.expressions.Parse(text).Eval(&classad.Env{My: ad, Now: ad.now, Seed: seed})
+	env := &classad.Env{My: ad, Now: ad.now, Seed: seed}
+	value := ad.expressions.Parse(text).Eval(env)
+	ad.steps += env.Steps
+	return value
 }
 
 // Lookup implements [classad.Scope]. The pool's own attributes hide the job's.

@@ -227,6 +227,14 @@ func (ad *JobAd) Request() (request events.Resources, err error) {
 	return request, err
 }
 
+// RequestSteps returns the work of evaluating a new job's requests.
+func RequestSteps(spec *events.JobSpec, expressions *Expressions) int {
+	ad := &JobAd{record: &Record{Origin: new(Origin), State: events.Idle}, spec: spec, expressions: expressions}
+	// Whether they can be requested depends on the job's id and the time.
+	_, _ = ad.Request()
+	return ad.steps
+}
+
 // MaxRequest bounds every quantity of a request or a slot, so that sums of
 // them cannot overflow.
 const MaxRequest = 1 << 44

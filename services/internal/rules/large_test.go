@@ -34,9 +34,12 @@ func TestSmallRequestForMuchWork(t *testing.T) {
 		"long text, many apart":  {events.ClusterSpec{Jobs: entries(1, events.JobSpec{Count: 10_000, Rank: "ProcId", Requirements: long})}, "count"},
 		"long text, many listed": {events.ClusterSpec{Common: events.JobSpec{Rank: long}, Jobs: entries(10_000, events.JobSpec{})}, "count"},
 		"long text, many parts":  {events.ClusterSpec{Gang: true, Jobs: entries(1, events.JobSpec{Universe: events.Parallel, Count: 60_000, Rank: long})}, "count"},
-		"a gang's parents":       {events.ClusterSpec{Gang: true, Jobs: entries(1, events.JobSpec{Universe: events.Parallel, After: parents})}, "after"},
-		"groups":                 {events.ClusterSpec{Jobs: groups}, "accounting_group"},
-		"limits":                 {events.ClusterSpec{Jobs: entries(1, events.JobSpec{ConcurrencyLimits: limits})}, "concurrency_limits"},
+		"costly requests": {events.ClusterSpec{Jobs: entries(1, events.JobSpec{
+			Count: 10_000, RequestMemoryExpr: "size(strcat(A, A, A, A, A, A, A, A, ProcId))", Attributes: map[string]events.Expression{"A": long[:10_000] + `"`},
+		})}, "count"},
+		"a gang's parents": {events.ClusterSpec{Gang: true, Jobs: entries(1, events.JobSpec{Universe: events.Parallel, After: parents})}, "after"},
+		"groups":           {events.ClusterSpec{Jobs: groups}, "accounting_group"},
+		"limits":           {events.ClusterSpec{Jobs: entries(1, events.JobSpec{ConcurrencyLimits: limits})}, "concurrency_limits"},
 	} {
 		c.spec.Common.Executable = "job"
 		if _, err := rules.NewSubmit(admin(), c.spec, "", nil); !strings.HasSuffix(refusedField(err), c.field) {

@@ -10,6 +10,8 @@ import (
 const (
 	// maxLoad bounds the text that one command has the controller go through.
 	maxLoad = 256 << 20
+	// bytesPerStep weighs a step of evaluation against text.
+	bytesPerStep = 4
 	// maxAccounts bounds a cluster's accounting groups, which the pool never forgets.
 	maxAccounts = 1000
 )
@@ -40,7 +42,7 @@ func (l *load) add(spec *events.JobSpec, count int) error {
 			return invalid("accounting_group", "is past the limit of %d groups in a cluster", maxAccounts)
 		}
 	}
-	return l.take(records * weight(spec))
+	return l.take(records * (weight(spec) + bytesPerStep*projection.RequestSteps(spec, &l.expressions)))
 }
 
 // addParts counts like parts of a gang, which snapshots and history store whole.
@@ -49,7 +51,7 @@ func (l *load) addParts(spec *events.JobSpec, count int) error {
 	if err != nil {
 		return invalid("jobs", "%v", err)
 	}
-	return l.take(count * len(text))
+	return l.take(count * (len(text) + bytesPerStep*projection.RequestSteps(spec, &l.expressions)))
 }
 
 func (l *load) take(bytes int) error {
