@@ -50,7 +50,9 @@ func (a *answer) sayShortage(s *shortage) {
 	default:
 		a.say(api.ResourcesBusy, "is waiting for %s: it needs %s on one host, and the most that is free is %s (%s)",
 			s.noun, s.figure(s.Needed), s.figure(s.Most), s.Host)
-		a.suggest("With %s = %d it would need no more than is free on %s.", s.command, s.Most, s.Host)
+		if s.lowered > 0 {
+			a.suggest("With %s = %d it would fit on what is free on %s.", s.command, s.lowered, s.loweredOn)
+		}
 	}
 }
 

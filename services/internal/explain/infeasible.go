@@ -79,5 +79,9 @@ func (a *answer) tooLarge(s *shortage, cannot string) {
 		return
 	}
 	a.say(api.TooLarge, "%s: it needs %s in one slot, and the most that one has is %d (%s)", cannot, s.amount(s.Needed), s.Most, s.Host)
-	a.suggest("Lower %s to %d.", s.command, s.Most)
+	if s.lowered > 0 {
+		a.suggest("Lower %s to %d.", s.command, s.lowered)
+	} else {
+		a.suggest("Lower %s to %d, and ask for less in other ways too.", s.command, s.Most)
+	}
 }

@@ -59,6 +59,9 @@ func (r resource) figure(n int64) string {
 type shortage struct {
 	api.WhyShortage
 	resource
+	// lowered is the most that it could ask for and fit, with no other change, or 0.
+	lowered   int64
+	loweredOn events.HostName
 }
 
 // findShortage returns nil if the part fits some room on the slots.
@@ -69,7 +72,7 @@ func findShortage(part projection.Part, slots []*projection.Slot, room func(*pro
 			continue
 		}
 		r.with(&request, part.Request)
-		s := &shortage{api.WhyShortage{Resource: r.name, Needed: r.of(part.Request), Nodes: part.Nodes}, r}
+		s := &shortage{WhyShortage: api.WhyShortage{Resource: r.name, Needed: r.of(part.Request), Nodes: part.Nodes}, resource: r}
 		for _, sl := range slots {
 			has := room(sl)
 			s.Total += r.of(sl.Total)
@@ -81,15 +84,25 @@ func findShortage(part projection.Part, slots []*projection.Slot, room func(*pro
 			}
 		}
 		if s.NodesFit < part.Nodes {
-			s.NodesFit = 0
-			for _, sl := range slots {
-				s.NodesFit += policy.NodesThatFit(sl, room(sl), part.Request)
-			}
+			s.findWhatFits(part, slots, room)
 			return s
 		}
 		before = request
 	}
 	return nil
+}
+
+// findWhatFits counts the nodes that fit on every resource, and finds how far
+// lowering this one would do.
+func (s *shortage) findWhatFits(part projection.Part, slots []*projection.Slot, room func(*projection.Slot) events.Resources) {
+	s.NodesFit = 0
+	for _, sl := range slots {
+		has, less := room(sl), part.Request
+		s.NodesFit += policy.NodesThatFit(sl, has, part.Request)
+		if s.with(&less, has); s.of(has) > s.lowered && policy.NodesThatFit(sl, has, less) >= part.Nodes {
+			s.lowered, s.loweredOn = s.of(has), sl.Host.Name
+		}
+	}
 }
 
 // nodesOf counts nodes for a request that may ask for no CPUs.
