@@ -62,7 +62,7 @@ func (s *session) variables(r *run) map[string]string {
 	}
 	variables := map[string]string{"ROOST_URL": strings.Join(s.client.URLs(), ","), "ROOST_TOKEN": r.token}
 	if s.CAFile != "" {
-		variables["ROOST_CA"] = s.CAFile
+		variables[execute.CAVariable] = s.CAFile
 	}
 	return variables
 }

@@ -34,11 +34,8 @@ func (j *Job) launch(variables map[string]string, prepared bool) error {
 	if err := j.openNode(env, j.command.Dir); err != nil {
 		return err
 	}
-	if spec.Universe == events.Local && spec.Executable == events.AgentProgram {
-		var err error
-		if j.command.Path, err = j.runner.installLauncher(); err != nil {
-			return j.fault(events.HoldCannotStart, "cannot put the roost program in "+j.runner.scratch, err)
-		}
+	if err := j.lend(env, variables[CAVariable]); err != nil {
+		return j.fault(events.HoldCannotStart, "cannot put the agent's program or certificates in "+j.runner.scratch, err)
 	}
 	j.command.Env = flatten(env)
 	var named [3]*os.File

@@ -45,7 +45,7 @@ type Runner struct {
 	spool      spool
 	null       *os.File
 	log        *slog.Logger
-	// installing guards the launcher's file.
+	// installing guards the files that all jobs share.
 	installing sync.Mutex
 }
 
