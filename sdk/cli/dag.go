@@ -114,7 +114,6 @@ func newRunnerCommand() *cobra.Command {
 	var config dag.Config
 	cmd := poolCommand(&cobra.Command{
 		Use: dag.RunCommand + " FILE.dag", Short: "Run a workflow, as its job", Hidden: true, Args: takes(1, 1),
-		Annotations: map[string]string{rawOutput: "progress"},
 	}, func(ctx context.Context, s *session, args []string) (err error) {
 		if config.Self, err = events.ParseJobID(os.Getenv("ROOST_JOB_ID")); err != nil {
 			return errors.New("this command is for a workflow's own job; use roost submit FILE.dag")
@@ -151,6 +150,8 @@ func queueWorkflow(ctx context.Context, client *sdk.Client, w *dag.Workflow, opt
 	return submitted, submittedText(submitted), err
 }
 
+func isStall(line string) bool { return strings.Contains(line, dag.Stalled) }
+
 // relayAll relays several jobs, and closes lines when all have ended.
 func relayAll(ctx context.Context, client *sdk.Client, jobs []events.JobID) (lines <-chan string, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -163,8 +164,9 @@ func relayAll(ctx context.Context, client *sdk.Client, jobs []events.JobID) (lin
 	return all, func() { cancel(); closer.Wait() }
 }
 
-// relay sends what a workflow's job prints to lines, until that job or ctx ends.
+// relay sends what a workflow's job prints to lines, until that job ends or stalls.
 func relay(ctx context.Context, client *sdk.Client, id events.JobID, lines chan<- string) {
+	ctx, cancel := context.WithCancel(ctx)
 	reader, writer := io.Pipe()
 	copied := make(chan struct{})
 	go func() {
@@ -181,7 +183,11 @@ func relay(ctx context.Context, client *sdk.Client, id events.JobID, lines chan<
 		case lines <- strings.TrimSuffix(line, "\n"):
 		case <-ctx.Done():
 		}
+		if isStall(line) {
+			break
+		}
 	}
+	cancel()
 	_ = reader.Close() // It ends the copy, if that is still writing.
 	<-copied
 }

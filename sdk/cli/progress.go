@@ -22,6 +22,8 @@ type progress struct {
 	narrator narrator
 	// workflows are the jobs whose own output tells their progress.
 	workflows []events.JobID
+	// stalled counts those that run but cannot go on.
+	stalled int
 }
 
 // watched is one cluster and its latest counts.
@@ -62,6 +64,8 @@ func (p *progress) show(ctx context.Context, seen events.Seq) (bool, error) {
 		case line, open := <-told:
 			if p.display.tell(line); !open {
 				told = nil
+			} else if isStall(line) && end == 0 {
+				p.stalled, due = p.stalled+1, time.After(0)
 			}
 		case <-due:
 			var err error
@@ -93,7 +97,7 @@ func (p *progress) count(ctx context.Context) (_ events.Seq, err error) {
 	}
 	sum := p.sum()
 	p.display.update(sum, p.narrator.thinned)
-	if sum.Running > 0 {
+	if sum.Running > p.stalled {
 		return 0, nil
 	}
 	for _, cluster := range p.clusters {
@@ -111,10 +115,10 @@ func (p *progress) sum() (sum api.Cluster) {
 	return sum
 }
 
-// stuck reports whether a cluster that runs nothing will stay so.
+// stuck reports whether a cluster that runs nothing, or only a stalled workflow, will stay so.
 func (w *watched) stuck(ctx context.Context, client *sdk.Client) (bool, error) {
 	if w.Idle == 0 {
-		return w.Done || w.Held > 0, nil
+		return w.Done || w.Held+w.Running > 0, nil
 	}
 	hopeless, idle := map[int]bool{}, 0
 	for job, err := range client.Jobs(ctx, sdk.JobFilter{Cluster: w.ID, States: []events.JobState{events.Idle}}) {

@@ -124,8 +124,14 @@ func (r *runner) dispatch(ctx context.Context) (bool, error) {
 // idle says that nothing runs, and that nothing more will start.
 func (r *runner) idle() bool {
 	pre, post := r.scripts[preStep], r.scripts[postStep]
-	return len(r.active)+pre.running+post.running+pre.paused+post.paused == 0 &&
-		(r.stopping() || len(r.waiting)+len(pre.waiting)+len(post.waiting) == 0)
+	return len(r.active)+r.scriptsUnderWay() == 0 && (r.stopping() || len(r.waiting)+len(pre.waiting)+len(post.waiting) == 0)
+}
+
+func (r *runner) scriptsUnderWay() (n int) {
+	for _, queue := range r.scripts {
+		n += queue.running + queue.paused
+	}
+	return n
 }
 
 func (r *runner) beginFinal(ctx context.Context) bool {
@@ -143,12 +149,11 @@ func (r *runner) beginFinal(ctx context.Context) bool {
 
 // stepEnded decides what follows a step.
 func (r *runner) stepEnded(t *task, s step, value int) {
-	switch s {
-	case preStep:
+	if s == preStep {
 		t.pre = value
-	case jobStep:
+	}
+	if s == jobStep {
 		t.result = value
-	case postStep, wholeNode, abortStep, endStep:
 	}
 	switch {
 	case s == jobStep && t.post != nil:

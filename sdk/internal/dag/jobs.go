@@ -27,6 +27,8 @@ type cluster struct {
 	// exits has the exit values by the jobs' numbers, and none for those removed.
 	exits map[int]int
 	task  *task
+	// hindered says that a job has been held, and hopeless that one could never run when it was submitted.
+	hindered, hopeless bool
 	// removing and draining say that the pool has been asked, and gone that the processes are.
 	removing, draining, gone bool
 }
@@ -43,6 +45,8 @@ type jobBook struct {
 	arrivals int
 	// touched has the clusters that something has happened to.
 	touched []*cluster
+	// stallChecked says that nothing has happened to them since the last look for a stall.
+	stallChecked bool
 }
 
 func newJobBook() jobBook {
@@ -120,9 +124,12 @@ func (r *runner) hear(event events.Event) {
 		c.ended, c.result = c.ended+1, cmp.Or(c.result, exitValue(e.Exit))
 	} else if event.Type == events.TypeJobRemoved {
 		c.ended, c.removals, c.result = c.ended+jobs.Count, c.removals+jobs.Count, cmp.Or(c.result, jobRemoved)
-	} else if e, ok := event.Data.(*events.JobHeld); ok && c.task != nil {
-		r.sayf("%s waits until job %s is released or removed. It is held: %s", c.task.Name, e.Job, e.Reason)
+	} else if e, ok := event.Data.(*events.JobHeld); ok {
+		if c.hindered = true; c.task != nil {
+			r.sayf("%s waits until job %s is released or removed. It is held: %s", c.task.Name, e.Job, e.Reason)
+		}
 	}
+	r.stallChecked = false
 	r.touch(c)
 }
 
@@ -131,7 +138,8 @@ func (r *runner) recognize(e *events.JobSubmitted) {
 	if e.Owner != r.own.Owner || len(e.Spec.Jobs) == 0 {
 		return
 	}
-	attributes := e.Spec.Jobs[0].Over(&e.Spec.Common).Attributes
+	spec := e.Spec.Jobs[0].Over(&e.Spec.Common)
+	attributes := spec.Attributes
 	try, err := strconv.Atoi(string(attributes[tryAttribute]))
 	if err != nil || attributes[events.WorkflowAttribute] != integer(r.id) {
 		return
@@ -143,7 +151,7 @@ func (r *runner) recognize(e *events.JobSubmitted) {
 	value, _ := expr.Constant()
 	name, _ := value.Text()
 	if c := r.clusterOf(stepID{name, try, jobStep}); c.id == 0 {
-		c.id, c.count, r.byID[e.Cluster] = e.Cluster, e.Count, c
+		c.id, c.count, c.hindered, r.byID[e.Cluster] = e.Cluster, e.Count, spec.Hold, c
 	}
 }
 
@@ -183,6 +191,28 @@ func (r *runner) tendJobs(ctx context.Context) {
 			r.stepEnded(t, jobStep, c.result)
 		}
 	}
+}
+
+// Stalled is the line of progress which says that a workflow cannot go on by itself.
+const Stalled = "The workflow waits: each of its jobs is held, or can never run on the pool as it is."
+
+func (r *runner) noticeStall(ctx context.Context) {
+	if r.stallChecked || r.scriptsUnderWay() > 0 {
+		return
+	}
+	r.stallChecked = true
+	for t := range r.active {
+		if c := t.jobs; c.id == 0 || c.result != 0 || !c.hindered && !c.hopeless {
+			return
+		}
+	}
+	for t := range r.active {
+		now, err := r.Client.Cluster(ctx, t.jobs.id)
+		if err != nil || now.Running > 0 || now.Idle+now.Held == 0 || now.Idle > 0 && !t.jobs.hopeless {
+			return
+		}
+	}
+	r.sayf("%s", Stalled)
 }
 
 // aside makes a call about a cluster without holding up the other nodes.

@@ -48,6 +48,7 @@ func (r *runner) submit(ctx context.Context, t *task) error {
 		r.adopt(t)
 	}
 	for _, why := range hopeless {
+		t.jobs.hopeless = true
 		r.sayf("warning: %s waits: %s", t.Name, why.Summary)
 	}
 	return nil
@@ -89,6 +90,9 @@ func (r *runner) describeSubdag(t *task) (api.ClusterSpec, error) {
 	inner, err := Load(within(r.own.InitialDir, t.Dir), t.File, r.environ(), options)
 	if err != nil {
 		return api.ClusterSpec{}, err
+	}
+	if inner.Job.Attributes[fileAttribute] == r.own.Attributes[fileAttribute] {
+		return api.ClusterSpec{}, t.pos.Errorf("a workflow cannot be its own SUBDAG")
 	}
 	inner.Job.BatchName = ""
 	return api.ClusterSpec{Jobs: []api.JobSpec{inner.Job}}, nil

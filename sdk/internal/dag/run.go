@@ -206,6 +206,9 @@ func (r *runner) work(ctx context.Context) (err error) {
 			}
 			continue
 		}
+		if len(r.inbox) == 0 {
+			r.noticeStall(ctx)
+		}
 		select {
 		case then := <-r.inbox:
 			then()
