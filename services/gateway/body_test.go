@@ -74,7 +74,7 @@ func TestBadRequestsNameTheFieldAndChangeNothing(t *testing.T) {
 		{"GET /v1/clusters/1?wait=-1s", "", 400, "wait"},
 		{"GET /v1/events?type=job.done", "", 400, "type"},
 		{"GET /v1/nothing", "", 404, "no route"},
-		{"PUT /v1/jobs", "", 405, "no route"},
+		{"PUT /v1/jobs", "", 405, "/v1/jobs does not take PUT"},
 	} {
 		refused(t, p.admin.send(c.line, c.body), c.status, c.detail)
 	}

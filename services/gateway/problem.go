@@ -79,6 +79,9 @@ func problemOf(err error, request *http.Request) *api.Problem {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		if routing.Code == http.StatusMethodNotAllowed {
+			return refuse(routing.Code, "%s does not take %s; the Allow header says what it takes", request.URL.Path, request.Method)
+		}
 		return refuse(routing.Code, "there is no route %s %s; /openapi.json lists them", request.Method, request.URL.Path)
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {

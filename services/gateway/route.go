@@ -133,7 +133,11 @@ func (op *operation) split() (method, path string) {
 func (g *gateway) mount(router *echo.Echo, r *route) {
 	method, path := r.split()
 	measure := g.metrics.route(r.id, r.waits)
-	router.Add(method, strings.NewReplacer("{", ":", "}", "").Replace(path), func(ec echo.Context) error {
+	methods := []string{method}
+	if method == http.MethodGet && r.who == anyone {
+		methods = append(methods, http.MethodHead) // Monitors and load balancers probe with it.
+	}
+	router.Match(methods, strings.NewReplacer("{", ":", "}", "").Replace(path), func(ec echo.Context) error {
 		defer measure(ec.Response(), time.Now())
 		if err := g.serve(&call{Context: ec, ctx: ec.Request().Context(), gateway: g}, r); err != nil {
 			g.fail(err, ec)
