@@ -38,7 +38,9 @@ func sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s *session
 	flags := cmd.Flags()
 	flags.StringSliceVar(&s.config.URLs, "server", nil, "the pool's `URL`, or several with commas (default $ROOST_URL, or the pool on this machine)")
 	flags.StringVar(&s.config.Token, "token", "", "the `TOKEN` to sign in with (default $ROOST_TOKEN)")
-	flags.BoolVar(&s.json, "json", false, "print JSON")
+	if cmd.Annotations[rawOutput] == "" {
+		flags.BoolVar(&s.json, "json", false, "print JSON")
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s.console = &console{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
 		err := s.readAt(cmd)
@@ -52,6 +54,9 @@ func sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s *session
 	}
 	return cmd
 }
+
+// rawOutput annotates a command that prints no data, and so takes no --json.
+const rawOutput = "raw-output"
 
 func (s *session) connect() (err error) {
 	if s.config, err = s.config.WithEnv(); err != nil {
