@@ -44,7 +44,10 @@ func TestLeaderIsOutOfReach(t *testing.T) {
 	l.pause(l.Leader())
 	l.partition(l.Leader())
 	l.killAllBut(l.Leader())
-	l.replace(l.Leader())
+	// Once it says that it is ready, it must be able to stand in for another.
+	wiped := l.Others(l.Leader())[0]
+	l.replace(wiped)
+	l.kill(l.Others(wiped)[0])
 	l.finish()
 }
 

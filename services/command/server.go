@@ -164,6 +164,9 @@ func (s *server) serveAPI(ctx context.Context, front *front) error {
 				if !signedIn.Load() {
 					return errors.New("the pool has no controller yet")
 				}
+				if err := s.broker.CaughtUp(); err != nil {
+					return err
+				}
 				if s.ready != nil {
 					return s.ready()
 				}

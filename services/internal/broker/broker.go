@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -58,7 +59,8 @@ type Broker struct {
 	lock     *os.File
 	log      *slog.Logger
 	// node is nil on an existing NATS.
-	node *node
+	node     *node
+	caughtUp atomic.Bool
 }
 
 // Start locks the data directory and connects. It does not wait for the other
