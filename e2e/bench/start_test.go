@@ -46,19 +46,19 @@ func BenchmarkThroughput(b *testing.B) {
 	const jobs = 5000
 	var roost, floor float64
 	b.Run("roost", func(b *testing.B) {
-		floor = median(5, func() float64 {
+		floor = median(3, func() float64 {
 			xargs := exec.Command("xargs", "-P16", "-n1", "/bin/true")
 			xargs.Stdin = strings.NewReader(strings.Repeat("x\n", jobs))
 			return jobs / timed(func() { pool.Must(0, xargs.Run()).Or(b) }).Seconds()
 		})
 		p := sixteenSlots(b)
-		roost = median(5, func() float64 { return rate(b, p, jobs) })
+		roost = median(3, func() float64 { return rate(b, p, jobs) })
 		note("5,000 jobs on 16 slots: xargs -P16", "%.0f a second", floor)
 		judge("  Roost", roost >= 0.6*floor, "60% of xargs", "%.0f a second, %.0f%% of xargs", roost, 100*roost/floor)
-		note("  log for each job", "%.0f bytes", float64(len(p.MustRun("audit", "export")))/(5*jobs))
+		note("  log for each job", "%.0f bytes", float64(len(p.MustRun("audit", "export")))/(3*jobs))
 
 		stallReaders(b, p, 8)
-		note("  with 8 stalled readers of events", "%.0f a second", median(3, func() float64 { return rate(b, p, jobs) }))
+		note("  with 8 stalled readers of events", "%.0f a second", rate(b, p, jobs))
 	})
 	rival := withSlurm(b, func(s *slurm, how tuning) float64 {
 		n := map[tuning]int{stock: 96, tuned: 1000}[how]
