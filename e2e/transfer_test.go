@@ -35,7 +35,7 @@ func newDomains(tb testing.TB) domains {
 	return domains{pool.Serve(tb, flag), tb, strings.TrimPrefix(flag, "--config=")}
 }
 
-func (d domains) in(tb testing.TB) domains { return domains{d.Pool.For(tb), tb, d.config} }
+func (d domains) in(tb testing.TB) domains { return domains{d.For(tb), tb, d.config} }
 
 func (d domains) reconfigure(lines ...string) {
 	d.tb.Helper()

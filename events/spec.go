@@ -14,7 +14,7 @@ const (
 	Local Universe = "local"
 )
 
-// AgentProgram, as the executable of a local job, is the roost binary of the agent that runs it.
+// AgentProgram is the executable by which a local job names the roost binary of the agent that runs it.
 const AgentProgram = "roost"
 
 // WorkflowAttribute has the cluster of the workflow that submitted a job. Removing

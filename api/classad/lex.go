@@ -113,7 +113,7 @@ func keyword(word string) (token, bool) {
 
 func (l *lexer) symbol(rest string) {
 	for n := min(3, len(rest)); n > 0; n-- {
-		if binaryOperator(rest[:n]) != opNone || n == 1 && strings.Contains("()[]{},;.?:=!~", rest[:1]) {
+		if binaryOperator(rest[:n]) != opNone || n == 1 && strings.ContainsAny(rest[:1], "()[]{},;.?:=!~") {
 			l.tok.kind, l.tok.text = tokenSymbol, rest[:n]
 			l.pos += n
 			return

@@ -53,9 +53,9 @@ func TestFlatChainIsNotDeep(t *testing.T) {
 
 func TestParseOld(t *testing.T) {
 	for text, want := range map[string]string{
-		`"ab\"cd\ef"`: `ab"cd\ef`,
-		`"C:\new\" `:  `C:\new\`,
-		`"\\1\b"`:     `\\1\b`,
+		`"ab\"cd\ef"`:       `ab"cd\ef`,
+		`"C:\new\" ` + "\t": `C:\new\`,
+		`"\\1\b"`:           `\\1\b`,
 	} {
 		e, err := classad.ParseOld(text)
 		if err != nil {

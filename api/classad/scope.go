@@ -46,8 +46,9 @@ func namesAd(name Name) bool {
 	switch name {
 	case "my", "target", "self", "parent", "root", "toplevel":
 		return true
+	default:
+		return false
 	}
-	return false
 }
 
 func (ev *evaluator) topScope(at place) Scope {

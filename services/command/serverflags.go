@@ -77,7 +77,7 @@ func (f *serverFlags) checkServices() error {
 	switch {
 	case len(f.services) == 0:
 		return errors.New("--services: name at least one of controller, dedicated and gateway")
-	case alone && !(f.runs(controllerService) && f.runs(gatewayService)):
+	case alone && (!f.runs(controllerService) || !f.runs(gatewayService)):
 		return errors.New("--services: a server on its own needs both controller and gateway; to run them apart, share a log with --nats or --cluster-listen")
 	case (f.cert == "") != (f.key == ""):
 		return errors.New("--tls-cert and --tls-key go together")

@@ -45,7 +45,7 @@ func newUpCommand() *cobra.Command {
 			return u.run(ctx, files)
 		},
 	}
-	u.serverFlags.register(cmd.Flags())
+	u.register(cmd.Flags())
 	u.host.register(cmd.Flags())
 	cmd.Flags().BoolVar(&u.exitWhenDone, "exit-when-done", false, "stop when the files' jobs have ended, with status 0 if all succeeded")
 	return cmd

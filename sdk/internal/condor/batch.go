@@ -72,7 +72,7 @@ func (all *batches) add(b *batch) {
 		(*all)[key] = b
 		return
 	}
-	known.totals.add(b.totals)
+	known.add(b.totals)
 	maps.Copy(known.sizes, b.sizes)
 	if b.first.Compare(known.first) < 0 {
 		known.first, known.submitted = b.first, b.submitted

@@ -26,7 +26,7 @@ type edit struct {
 func declareEdit(c *call, flags *flagSet) action {
 	e := &edit{call: c}
 	flags.isWord = isNumber
-	e.constraints.declare(flags, "c|onstraint")
+	e.declare(flags, "c|onstraint")
 	flags.on("o|wner", "USER", "this user's jobs", func(operands []string) error { return e.add(operands[0]) })
 	flags.on("j|obids", "ID,ID", "these jobs", func(operands []string) error {
 		return e.add(strings.Fields(strings.ReplaceAll(operands[0], ",", " "))...)

@@ -33,7 +33,7 @@ func declareHistory(c *call, flags *flagSet) action {
 		return err
 	})
 	flags.text("fi|le", "FILE", "read the jobs from a history file", &h.file)
-	h.output.declare(flags)
+	h.declare(flags)
 	return h.run
 }
 

@@ -51,7 +51,7 @@ func declareQueue(c *call, flags *flagSet) action {
 	flags.toggle("bet|ter-analyze bet|ter-analyse", "the same, with the figures behind it", &q.betterAnalyze)
 	flags.count("lim|it", "at most N jobs", &q.limit)
 	flags.text("joba|ds", "FILE", "read the jobs from a file that -long wrote", &q.file)
-	q.output.declare(flags)
+	q.declare(flags)
 	return q.run
 }
 

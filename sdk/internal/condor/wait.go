@@ -105,10 +105,12 @@ func (w *wait) note(entry *joblog.Found) {
 	if w.status && news[entry.Code] != "" {
 		w.sayf("%s.0 %s", entry.Job, news[entry.Code])
 	}
-	if entry.Code == api.LogSubmit {
+	switch entry.Code {
+	case api.LogSubmit:
 		w.open[entry.Job] = true
-	} else if entry.Code == api.LogTerminated || entry.Code == api.LogAborted {
+	case api.LogTerminated, api.LogAborted:
 		delete(w.open, entry.Job)
 		w.ended++
+	default:
 	}
 }

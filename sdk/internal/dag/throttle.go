@@ -21,7 +21,7 @@ type line []place
 func (l *line) Len() int           { return len(*l) }
 func (l *line) Less(i, j int) bool { return (*l)[i].before((*l)[j]) }
 func (l *line) Swap(i, j int)      { (*l)[i], (*l)[j] = (*l)[j], (*l)[i] }
-func (l *line) Push(p any)         { *l = append(*l, p.(place)) } //nolint:forcetypeassert,errcheck // Only enqueue pushes.
+func (l *line) Push(p any)         { *l = append(*l, p.(place)) } // Only enqueue pushes.
 
 func (l *line) Pop() any {
 	*l = (*l)[:len(*l)-1]
@@ -43,7 +43,7 @@ func (r *runner) nextToSubmit() *task {
 	}
 	var best *line
 	for category, l := range r.waiting {
-		limit := r.Graph.MaxJobs[category]
+		limit := r.MaxJobs[category]
 		if (limit == 0 || r.inCategory[category] < limit) && (best == nil || (*l)[0].before((*best)[0])) {
 			best = l
 		}

@@ -149,7 +149,7 @@ func (s *State) wake(h *Host) {
 		return
 	}
 	if woken := s.Effects.Hosts; len(woken) == 0 || woken[len(woken)-1] != h.Name {
-		s.Effects.Hosts = append(woken, h.Name)
+		s.Effects.Hosts = append(s.Effects.Hosts, h.Name)
 	}
 }
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,7 +107,7 @@ func within[T ~int | ~int64 | ~float64](field string, n, least, most T) error {
 	switch {
 	case n < least:
 		return invalid(field, "is %v, and must be at least %v", n, least)
-	case !(n <= most):
+	case n > most || math.IsNaN(float64(n)):
 		return invalid(field, "is %v, past the limit of %v", n, most)
 	}
 	return nil

@@ -49,7 +49,7 @@ func ReadFile(path string) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // It is only read.
+	defer file.Close()
 	var text io.Reader = file
 	if strings.EqualFold(filepath.Ext(path), ".gz") {
 		if text, err = gzip.NewReader(file); err != nil {
