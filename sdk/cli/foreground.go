@@ -143,6 +143,10 @@ func (f *foreground) follow(data events.Data) error {
 		if d.Node == 0 {
 			f.started, f.explain = f.started+1, nil
 		}
+	case *events.ClaimDeactivated:
+		if d.Outcome == events.OutcomeExited && d.Artifacts.Outputs != "" && !d.Artifacts.Delivered {
+			f.notef("note: the job left files in the pool; get them with: roost fetch %s", f.id)
+		}
 	case *events.JobRequeued:
 		f.notef("%s was %s", f.id, describe(d))
 	case *events.JobHeld:
