@@ -24,7 +24,8 @@ git config --global url."file://$PWD/repository".insteadOf https://github.com/ro
 cache=$(go env GOMODCACHE)
 mkdir overlay && mount -t tmpfs tmpfs overlay && mkdir overlay/upper overlay/work
 mount -t overlay overlay -o "lowerdir=$cache,upperdir=overlay/upper,workdir=overlay/work" "$cache"
-GOBIN=$PWD GOPRIVATE=github.com/roost-sched GOSUMDB=off go install github.com/roost-sched/roost@latest`
+# Go's index of a module would be that of an earlier run, which had the same version.
+GODEBUG=goindex=0 GOBIN=$PWD GOPRIVATE=github.com/roost-sched GOSUMDB=off go install github.com/roost-sched/roost@latest`
 
 func TestGoInstallFromGitRunsAJob(t *testing.T) {
 	t.Parallel()

@@ -13,7 +13,7 @@ import (
 )
 
 // Submit a hundred jobs, once however often this runs, and wait for them.
-func Example() { //nolint:testableexamples // It needs a running pool.
+func Example() { // It needs a running pool.
 	ctx := context.Background()
 	client, err := sdk.FromEnv()
 	if err != nil {
@@ -34,7 +34,7 @@ func Example() { //nolint:testableexamples // It needs a running pool.
 }
 
 // Ask why each of alice's jobs was waiting two hours ago.
-func ExampleClient_Jobs() { //nolint:testableexamples // It needs a running pool.
+func ExampleClient_Jobs() { // It needs a running pool.
 	ctx := context.Background()
 	client, err := sdk.FromEnv()
 	if err != nil {
@@ -54,7 +54,7 @@ func ExampleClient_Jobs() { //nolint:testableexamples // It needs a running pool
 }
 
 // Report every hold from now on.
-func ExampleClient_Follow() { //nolint:testableexamples // It needs a running pool.
+func ExampleClient_Follow() { // It needs a running pool.
 	ctx := context.Background()
 	client, err := sdk.FromEnv()
 	if err != nil {

@@ -27,7 +27,7 @@ func parseQuantity(text string, base unit) (amount int64, ok bool, err error) {
 	number, err := strconv.ParseFloat(text[:len(text)-len(suffix)], 64)
 	suffix = strings.TrimSpace(suffix)
 	if err != nil || strings.ContainsFunc(suffix, func(r rune) bool { return r|0x20 < 'a' || r|0x20 > 'z' }) {
-		return 0, false, nil //nolint:nilerr // It is not a quantity, so the caller tries an expression.
+		return 0, false, nil // It is not a quantity, so the caller tries an expression.
 	}
 	if suffix != "" {
 		size, known := unitNamed(suffix)

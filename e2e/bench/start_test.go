@@ -48,7 +48,8 @@ func BenchmarkThroughput(b *testing.B) {
 	b.Run("roost", func(b *testing.B) {
 		floor = median(3, func() float64 {
 			xargs := exec.Command("xargs", "-P16", "-n1", "/bin/true")
-			xargs.Stdin = strings.NewReader(strings.Repeat("x\n", jobs))
+			// Its processes get as plain an environment as jobs do.
+			xargs.Stdin, xargs.Env = strings.NewReader(strings.Repeat("x\n", jobs)), []string{}
 			return jobs / timed(func() { pool.Must(0, xargs.Run()).Or(b) }).Seconds()
 		})
 		p := sixteenSlots(b)

@@ -146,7 +146,7 @@ func (x *exportReader) add(text []byte, number int) (*Commit, error) {
 		return nil, damaged(x.seq, "line %d: %v", number, err)
 	}
 	if l.hash == "" {
-		return nil, nil //nolint:nilnil // A line that ends no commit is no error.
+		return nil, nil // A line that ends no commit is no error.
 	}
 	if chain(x.end.Hash, x.lines) != l.hash {
 		return nil, mismatch(x.end.Seq+1, x.seq)

@@ -32,8 +32,6 @@ func allTypes(t *testing.T) (types []events.Type) {
 }
 
 // scramble sets every stored field of a value, but for one in skip if that is not 0.
-//
-//nolint:cyclop // One case for each kind that events have.
 func scramble(v reflect.Value, random *rand.Rand, skip int) {
 	switch target := v.Addr().Interface().(type) {
 	case *time.Time:

@@ -87,7 +87,7 @@ func (a *assembler) add(message []byte) (*Commit, error) {
 	a.begun = h
 	a.next++
 	if !h.final() {
-		return nil, nil //nolint:nilnil // A part that ends no commit is no error.
+		return nil, nil // A part that ends no commit is no error.
 	}
 	return a.finish()
 }

@@ -107,7 +107,7 @@ func (s *schemas) parameter(t reflect.Type) *huma.Schema {
 func (s *schemas) validate(t reflect.Type, text []byte) *api.Problem {
 	var value any
 	if json.Unmarshal(text, &value) != nil {
-		return nil //nolint:nilerr // The decoder reports malformed JSON.
+		return nil // The decoder reports malformed JSON.
 	}
 	var result huma.ValidateResult
 	huma.Validate(s.registry, s.bodies[t], huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, value, &result)

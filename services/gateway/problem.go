@@ -120,7 +120,7 @@ func writeProblem(w http.ResponseWriter, problem *api.Problem) {
 	}
 	clipped := *problem
 	clipped.Detail = clip(problem.Detail, maxDetail)
-	text, _ := json.Marshal(clipped) //nolint:errchkjson // Strings and a number always encode.
+	text, _ := json.Marshal(clipped) // Strings and a number always encode.
 	header.Set(echo.HeaderContentType, problemMedia)
 	header.Set(echo.HeaderXContentTypeOptions, "nosniff")
 	header.Set(echo.HeaderContentLength, strconv.Itoa(len(text)+1))

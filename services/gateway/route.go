@@ -81,7 +81,7 @@ type route struct {
 type call struct {
 	echo.Context
 	// ctx ends with the request.
-	ctx     context.Context //nolint:containedctx // A call lives as long as its request.
+	ctx     context.Context // A call lives as long as its request.
 	caller  caller
 	gateway *gateway
 	// large says that the call has a place in [gateway.large].

@@ -79,7 +79,6 @@ func (c *Checker) EndCommit() error {
 	return nil
 }
 
-//nolint:cyclop,funlen,gocyclo // One line for each type of event.
 func (c *Checker) apply(data events.Data) error {
 	switch e := data.(type) {
 	case *events.JobSubmitted:

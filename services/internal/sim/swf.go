@@ -45,7 +45,7 @@ type Job struct {
 
 // ReadFile reads a trace, which is compressed if its name ends in .gz.
 func ReadFile(path string) ([]Job, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path) // The user names the file.
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 
 // download reads an input from the pool, and resumes across a lost connection or server.
 type download struct {
-	ctx     context.Context //nolint:containedctx // A reader has no other way to end.
+	ctx     context.Context // A reader has no other way to end.
 	sandbox *Sandbox
 	input   manifest.Input
 	offset  int64
