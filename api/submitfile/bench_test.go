@@ -2,6 +2,7 @@ package submitfile
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"testing"
 )
@@ -25,6 +26,11 @@ func benchmarkParse(b *testing.B, files map[string]string, entries int) {
 	writeFiles(b, opts.Dir, files)
 	b.ReportAllocs()
 	for b.Loop() {
+		// A command parses once, in a new process. Without this, only a small
+		// file would be spared the page faults, by the heap of the round before.
+		b.StopTimer()
+		debug.FreeOSMemory()
+		b.StartTimer()
 		s, err := ParseFile("job.sub", opts)
 		if err != nil {
 			b.Fatal(err)

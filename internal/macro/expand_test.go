@@ -11,7 +11,7 @@ import (
 // tableOf reads text as the file "f".
 func tableOf(tb testing.TB, text string) *Table {
 	tb.Helper()
-	table := &Table{Dir: "/work", Getenv: func(name string) (string, bool) {
+	table := &Table{Dir: "/home/lab", Getenv: func(name string) (string, bool) {
 		value, ok := map[string]string{"HOME": "/home/alice", "EMPTY": "", "TRICK": "$(A)"}[name]
 		return value, ok
 	}}

@@ -47,7 +47,7 @@ func TestPathFunctions(t *testing.T) {
 		"$Fn(FILE) $Fx(FILE) $Fxb(FILE)":           "sample.tar .gz gz",
 		"$Fpn(FILE) $Fdnx(FILE)":                   "/data/run/sample.tar run/sample.tar.gz",
 		"$BASENAME(FILE) $BASENAME(FILE,.tar.gz)":  "sample.tar.gz sample",
-		"$F(RELATIVE) $Ff(RELATIVE) $Fw(RELATIVE)": `in/x.txt /work/in/x.txt in\x.txt`,
+		"$F(RELATIVE) $Ff(RELATIVE) $Fw(RELATIVE)": `in/x.txt /home/lab/in/x.txt in\x.txt`,
 		"$Fqn(RELATIVE) $Fqa(RELATIVE)":            `"x" 'in/x.txt'`,
 		"[$Fp(BARE)$Fd(BARE)$Fx(BARE)$Fn(NOPE)]":   "[]",
 		"$Fn(/tmp/simulate.exe) $Fnx($(FILE))":     "simulate sample.tar.gz",
