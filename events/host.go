@@ -42,6 +42,8 @@ type HostJoined struct {
 // HostAbsent says that a host fell silent or its agent stopped. It gets no new work.
 type HostAbsent struct {
 	Host HostName `json:"host"`
+	// Left says that its agent stopped, so that only a join brings it back.
+	Left bool `json:"left,omitempty"`
 }
 
 // HostReturned says that an absent host was heard from again.

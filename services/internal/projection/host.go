@@ -28,6 +28,7 @@ type HostStatus struct {
 	Session     events.SessionID `json:"session"`
 	Ad          events.HostAd    `json:"ad"`
 	Absent      bool             `json:"absent,omitempty"`
+	Left        bool             `json:"left,omitempty"`
 	Drained     bool             `json:"drained,omitempty"`
 	DrainReason string           `json:"drain_reason,omitempty"`
 	// Advertised is the event that gave Ad, and WorkChanged the last that its
@@ -63,7 +64,8 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 			return fmt.Errorf("claim %d is on a slot that is gone", c.ID)
 		}
 	}
-	h.Agent, h.Session, h.Ad, h.Absent, h.Advertised = e.Agent, e.Session, e.Ad, false, s.Seq
+	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
+	h.Absent, h.Left = false, false
 	if s.advertise(h) {
 		s.refile(s.Jobs(events.JobID{}))
 	}

@@ -165,7 +165,7 @@ func (s *State) apply(data events.Data) error {
 	case *events.HostJoined:
 		return s.hostJoined(e)
 	case *events.HostAbsent:
-		return s.changeHost(e.Host, func(h *Host) { h.Absent = true })
+		return s.changeHost(e.Host, func(h *Host) { h.Absent, h.Left = true, e.Left })
 	case *events.HostReturned:
 		return s.changeHost(e.Host, func(h *Host) { h.Absent = false })
 	case *events.HostDrained:

@@ -32,7 +32,7 @@ func (tx *Tx) join(join *Join) error {
 		return err
 	}
 	if h != nil {
-		if h.Session == join.Session && h.Agent == join.Agent && !h.Absent && reflect.DeepEqual(h.Ad, join.Ad) {
+		if h.Session == join.Session && h.Agent == join.Agent && (h.Left || !h.Absent && reflect.DeepEqual(h.Ad, join.Ad)) {
 			return nil
 		}
 		if h.Agent == join.Agent {
@@ -109,7 +109,8 @@ func holds(slot *events.SlotAd, c *projection.Claim, held events.Resources) bool
 // Heard notes a sign of life. It refuses one from a session that the pool does not know.
 func (tx *Tx) Heard(name events.HostName, session events.SessionID) error {
 	h, err := tx.session(name, session)
-	if err == nil && h.Absent {
+	// A poll that the agent gave up may arrive after its farewell.
+	if err == nil && h.Absent && !h.Left {
 		tx.emit(name.Actor(), &events.HostReturned{Host: name})
 	}
 	return err

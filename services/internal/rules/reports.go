@@ -25,8 +25,8 @@ func (tx *Tx) report(report *Report) error {
 	}
 	tx.takeReports(h, report.Reports.Reports)
 	if report.Leaving {
-		if !h.Absent {
-			tx.emit(h.Name.Actor(), &events.HostAbsent{Host: h.Name})
+		if !h.Left {
+			tx.emit(h.Name.Actor(), &events.HostAbsent{Host: h.Name, Left: true})
 		}
 		tx.Expire(h, "its agent stopped", func(c *projection.Claim) bool { return !c.Orphaned() })
 	}
