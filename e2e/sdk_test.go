@@ -117,7 +117,7 @@ func TestSDKExampleRuns(t *testing.T) {
 	p := pool.Up(t)
 	example := exec.CommandContext(t.Context(), "go", "run", "./docs/examples/sdk")
 	example.Dir, example.Env = need.Checkout(), pool.Environ(p.Env()...)
-	out, err := example.CombinedOutput()
+	out, err := example.Output()
 	want := []string{"1.0 exited with 0: hello from job 0\n", "1.1 exited with 0: hello from job 1\n", "1.2 exited with 0: hello from job 2\n"}
 	if got := slices.Sorted(strings.Lines(string(out))); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
