@@ -35,6 +35,8 @@ type Attempt struct {
 // Node is one node of an attempt.
 type Node struct {
 	Place
+	// Memory is what its claim was given.
+	Memory events.Megabytes `json:"memory_mb,omitempty"`
 	// Claim is nil once the node is over.
 	Claim *Claim `json:"-"`
 	// Exit is set once its own process has ended by itself.

@@ -101,6 +101,7 @@ func (s *State) slotMatched(e *events.SlotMatched) error {
 	c.Owner, c.Resources, c.GPUIDs = j.Origin.Owner, e.Resources, e.GPUIDs
 	s.occupy(c)
 	j.Attempt.Nodes[e.Node].Place = Place{Host: e.Host, Slot: c.Name()}
+	j.Attempt.Nodes[e.Node].Memory = e.Resources.Memory
 	s.charge(j.Attempt.Account, c.Resources.CPUs)
 	s.changed(c)
 	return nil

@@ -135,11 +135,11 @@ func interruption(a *projection.Attempt, result *events.Result) projection.Stop 
 	return projection.Stop{}
 }
 
-// moreMemory returns the next step of retry_request_memory, or 0.
+// moreMemory returns the first step of retry_request_memory that is more than
+// every node had, or 0.
 func moreMemory(a *projection.Attempt) events.Megabytes {
-	spec := a.Spec.Get()
-	for _, memory := range spec.RetryRequestMemory {
-		if memory > spec.RequestMemory {
+	for _, memory := range a.Spec.Get().RetryRequestMemory {
+		if !slices.ContainsFunc(a.Nodes, func(n projection.Node) bool { return n.Memory >= memory }) {
 			return memory
 		}
 	}
@@ -149,7 +149,8 @@ func moreMemory(a *projection.Attempt) events.Megabytes {
 func (tx *Tx) requeue(j *projection.Job, stop projection.Stop) {
 	requeued := &events.JobRequeued{Job: j.ID, Cause: stop.Cause, Reason: stop.Reason}
 	if stop.Cause == events.CauseMemory {
-		requeued.RequestMemory = moreMemory(j.Attempt)
+		// Its owner may have asked for still more meanwhile.
+		requeued.RequestMemory = max(moreMemory(j.Attempt), j.Spec.Get().RequestMemory)
 	}
 	tx.emit(events.ActorController, requeued)
 }
