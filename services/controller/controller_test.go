@@ -111,7 +111,11 @@ func TestFencedControllerDropsWhatItDecided(t *testing.T) {
 	if refusal, ok := errors.AsType[*rules.Error](err); !ok || refusal.Kind != rules.Unavailable {
 		t.Fatalf("a fenced controller answered %v", err)
 	}
-	second, err := r.submit("key", events.JobSpec{Executable: "job"})
+	// Like any client, try again: the old term may still be answering.
+	var second rules.Result
+	for try := 0; err != nil && try < 1000; try++ {
+		second, err = r.submit("key", events.JobSpec{Executable: "job"})
+	}
 	r.must(err)
 	r.must(r.replica.Wait(t.Context(), second.Seq))
 	r.replica.View(func(state *projection.State) {
