@@ -14,8 +14,9 @@ import (
 const (
 	// clockSkew is how far ahead a client's "now" may be.
 	clockSkew = 5 * time.Second
-	// endTime is how long a read may take to learn where the log ends.
-	endTime = time.Second
+	// endTime is how long a read may take to learn where the log ends. It
+	// outlasts one request to NATS that gets no answer.
+	endTime = 3 * time.Second
 )
 
 // moment is the pool now, or as it was.
