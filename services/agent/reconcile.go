@@ -7,6 +7,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/bearer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -90,7 +91,7 @@ func (s *session) answer(ctx context.Context, r *run) {
 	accepted := hostapi.Report{Kind: hostapi.Accepted}
 	if r.task.Spec.APIAccess {
 		r.token = rand.Text()
-		accepted.TokenHash = events.DigestOf([]byte(r.token))
+		accepted.TokenHash = bearer.Hash(r.token)
 	}
 	if r.prepared = len(r.task.Gang) > 0; !r.prepared {
 		s.report(r, accepted)
