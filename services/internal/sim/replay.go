@@ -28,7 +28,7 @@ type Setup struct {
 // Figures is how well a trace was scheduled.
 type Figures struct {
 	Jobs int `json:"jobs"`
-	// Skipped jobs have no run time or no width, or are wider than the pool.
+	// Skipped jobs have no submit time, run time or width, or are wider than the pool.
 	Skipped             int            `json:"skipped"`
 	MeanWait            events.Seconds `json:"mean_wait_s"`
 	MaxWait             events.Seconds `json:"max_wait_s"`
@@ -41,13 +41,13 @@ type Figures struct {
 func Replay(ctx context.Context, trace []Job, setup Setup) (Figures, error) {
 	var jobs []Job
 	for _, job := range trace {
-		if job.Run > 0 && job.Width > 0 && job.Width <= setup.CPUs {
+		if job.Submit >= 0 && job.Run > 0 && job.Width > 0 && job.Width <= setup.CPUs {
 			job.Run = min(job.Run, cmp.Or(job.Estimate, job.Run))
 			jobs = append(jobs, job)
 		}
 	}
 	if len(jobs) == 0 {
-		return Figures{}, fmt.Errorf("none of the trace's %d jobs has a run time and fits on %d CPUs", len(trace), setup.CPUs)
+		return Figures{}, fmt.Errorf("none of the trace's %d jobs has a submit time and a run time, and fits on %d CPUs", len(trace), setup.CPUs)
 	}
 	epoch := time.Unix(0, 0)
 	p := NewPool(epoch)

@@ -10,6 +10,7 @@ import (
 
 func TestReplayRules(t *testing.T) {
 	trace := []Job{
+		{Submit: -1, Run: 7, Width: 1},
 		{Submit: 0, Run: 500, Estimate: 100, Width: 3},
 		{Submit: 10, Run: 20, Width: 4},
 		{Submit: 10, Run: 5, Estimate: 5, Width: 1},
@@ -19,8 +20,8 @@ func TestReplayRules(t *testing.T) {
 	// The first job ends at its estimate, and the second waits for that. The third
 	// passes the second under easy, and under fcfs waits for it to end.
 	for policy, want := range map[events.Policy]Figures{
-		events.PolicyEASY: {Jobs: 3, Skipped: 2, MeanWait: 30, MaxWait: 90, MeanBoundedSlowdown: 2.5, Utilization: 385.0 / 480},
-		events.PolicyFCFS: {Jobs: 3, Skipped: 2, MeanWait: 200.0 / 3, MaxWait: 110, MeanBoundedSlowdown: 6, Utilization: 385.0 / 500},
+		events.PolicyEASY: {Jobs: 3, Skipped: 3, MeanWait: 30, MaxWait: 90, MeanBoundedSlowdown: 2.5, Utilization: 385.0 / 480},
+		events.PolicyFCFS: {Jobs: 3, Skipped: 3, MeanWait: 200.0 / 3, MaxWait: 110, MeanBoundedSlowdown: 6, Utilization: 385.0 / 500},
 	} {
 		for _, hostCPUs := range []int{0, 1, 3} {
 			if got, err := Replay(t.Context(), trace, Setup{CPUs: 4, HostCPUs: hostCPUs, Policy: policy}); err != nil || got != want {

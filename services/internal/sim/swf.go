@@ -34,7 +34,8 @@ const (
 // maxNumber is some 60 years in seconds. It keeps the virtual clock in range.
 const maxNumber = 2e9
 
-// Job is one line of a trace. Run and Width are not positive where it has none.
+// Job is one line of a trace. Run and Width are not positive where it has none,
+// and Submit is negative.
 type Job struct {
 	Submit, Run events.Seconds
 	// Estimate is 0 where the user gave none.
@@ -118,9 +119,6 @@ func parseJob(fields []string) (job Job, err error) {
 	}
 	if job.Width <= 0 {
 		job.Width = whole(fieldAllocated, "processors allocated")
-	}
-	if job.Submit < 0 {
-		err = cmp.Or(err, fmt.Errorf("field %d (submit time) is %s; a job cannot be replayed without one", fieldSubmit, fields[fieldSubmit-1]))
 	}
 	return job, err
 }

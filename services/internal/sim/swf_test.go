@@ -38,7 +38,6 @@ func TestReadNamesTheLineAndTheCause(t *testing.T) {
 		strings.Replace(first, "100", "NaN", 1):   `t.swf:1: field 4 (run time) is "NaN"`,
 		strings.Replace(first, "600", "1e300", 1): `t.swf:1: field 9 (estimate) is "1e300"`,
 		strings.Replace(first, " 2 ", " 2.5 ", 1): "t.swf:1: field 8 (processors requested) is 2.5; use a whole number",
-		strings.Replace(first, " 0 ", " -1 ", 1):  "t.swf:1: field 2 (submit time) is -1",
 		"; a comment\r" + first + "\r" + second:   "t.swf:1: a line ends in CR alone",
 		first + "\n" + strings.Repeat("1", 1<<17): "t.swf:2: the line is longer than 64 KiB",
 	} {
