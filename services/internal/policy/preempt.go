@@ -155,12 +155,12 @@ func (ps *pass) evictionOffers(e *entry) []offer {
 		if sl.held != nil || ps.now.Before(sl.RefusedUntil) || !ps.suits(e, sl) {
 			continue
 		}
-		o := offer{sl, ps.roomOnce(sl, ps.leaving), sl.Total}
+		o := offer{slot: sl, room: ps.roomOnce(sl, ps.leaving)}
 		spared := sl.fits(o.room, e.request())
 		for _, c := range ps.evictable(e, sl) {
 			o.room = o.room.Plus(c.Resources)
 		}
-		if spared > 0 && (spared >= e.Nodes() || spared == sl.fits(o.room, e.request())) {
+		if o.seen = o.room; spared > 0 && (spared >= e.Nodes() || spared == sl.fits(o.room, e.request())) {
 			free = append(free, o)
 		} else {
 			taken = append(taken, o)
@@ -240,7 +240,7 @@ func (ps *pass) victims(e *entry, lots []lot) (victims []*projection.Claim) {
 					room = room.Plus(c.Resources)
 				}
 			}
-			if room.Covers(needs[l.slot]) {
+			if room.Covers(needs[l.slot]) && ps.matcher.judge(e.lane, l.part, l.slot, room).matches {
 				break
 			}
 			if !chosen[next.Job] && !ps.evicted[next.Job] {
