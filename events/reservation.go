@@ -9,8 +9,8 @@ type ReservationMade struct {
 	Job JobID `json:"job"`
 	// Start is when the job is expected to fit.
 	Start time.Time `json:"start"`
-	// Since is when the job got its reservation, and Due the Start that it was
-	// given then. Both carry over when the reservation is made again.
+	// Since is when the job got its reservation, and Due the earliest Start
+	// that it has been given. Both carry over when the reservation is made again.
 	Since time.Time `json:"since"`
 	Due   time.Time `json:"due"`
 	// Expires is when the reservation stops counting, unless it is made again.

@@ -26,13 +26,20 @@ func (a *answer) reserved() {
 	case b.Preempts:
 		a.detail("Jobs are being stopped there, since the hosts rank %s higher.", b.ID)
 	case b.Strict:
-		a.detail("Jobs that passed %s have overrun and delayed it, so no more may use what it needs.", b.ID)
+		a.detail("Jobs that passed %s have delayed it, so no more may use what it needs.", b.ID)
+	case b.Brief > 0 && b.Brief < wait:
+		a.detail("Jobs that passed %s have delayed it, so only those that run for at most %s may use what it needs.", b.ID, span(b.Brief))
+		a.suggestEstimate(b.Brief)
 	default:
 		a.detail("%s should start in about %s, and %s is expected to run for %s.", b.ID, span(wait), a.Job, span(a.found.Length))
-		if wait >= 2*time.Second {
-			// A little less, since time passes while the user edits the job.
-			a.suggest("If it needs no more than %[1]d s, estimated_runtime_s = %[1]d lets it go first.", int(wait.Seconds()*0.9))
-		}
+		a.suggestEstimate(wait)
+	}
+}
+
+func (a *answer) suggestEstimate(most time.Duration) {
+	if most >= 2*time.Second {
+		// A little less, since time passes while the user edits the job.
+		a.suggest("If it needs no more than %[1]d s, estimated_runtime_s = %[1]d lets it go first.", int(most.Seconds()*0.9))
 	}
 }
 

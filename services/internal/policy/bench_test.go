@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/explain"
 )
@@ -138,6 +139,24 @@ func BenchmarkSubmitToFullPool(b *testing.B) {
 		w.must(err)
 		w.must(w.Schedule())
 	})
+}
+
+// BenchmarkWhyReserved explains a job that has room, among many unlike jobs.
+func BenchmarkWhyReserved(b *testing.B) {
+	w := largePool(b)
+	w.do("submit alice estimate=1m")
+	w.run(0)
+	w.do("submit bob nodes=%d cpus=16 estimate=1s", benchHosts)
+	w.run(time.Second)
+	for i := range 100_000 {
+		w.do("submit user%d cpus=16 estimate=%dh", i%100, 100+i)
+	}
+	w.run(0)
+	for b.Loop() {
+		if why, _ := explain.Why(w.State, events.JobID{Cluster: w.State.LastCluster}, w.Now()); why.Reason != api.Reserved {
+			b.Fatal(why.Summary)
+		}
+	}
 }
 
 func BenchmarkWhy(b *testing.B) {

@@ -4,16 +4,23 @@ import "time"
 
 // Waits are counted in horizons, the time that the pool takes to drain, so the
 // policy is the same for jobs of seconds as for jobs of days.
+// docs/schedule-quality.md says how these were chosen, and what others would do.
 const (
-	// patienceHorizons is how long a job gives way to smaller ones, and
-	// widthHorizons how much less one that needs the whole pool does.
-	patienceHorizons = 3
-	widthHorizons    = 1.5
-	// graceHorizons is how late backfill may make a reserved job before its
-	// reservation turns strict.
-	graceHorizons = 3
+	// patienceHorizons is the longest that a job gives way to smaller ones.
+	patienceHorizons = 4
+	// contenderHorizons is the wait after which shares decide a job's turn.
+	contenderHorizons = 2 * patienceHorizons
+	// briefHorizons is the longest that a brief job runs.
+	briefHorizons = 0.1
+	// graceSpreads is how late backfill may make a reserved job before its hold
+	// is tightened. Where run times are alike a drain idles little, and there is
+	// nothing to wait for.
+	graceSpreads = 4
 	// debtWeight is what a core-second of past use counts beside one of a job's area.
-	debtWeight = 0.01
+	debtWeight = 0.003
+	// drainReuse is how much of its next job's width a user may lately have held
+	// and still be owed. It lets wide jobs follow each other for about a horizon.
+	drainReuse = 2.0 / 3
 )
 
 const (

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -54,6 +55,28 @@ func TestShareIsOfCoreTimeWhateverTheJobs(t *testing.T) {
 	}
 }
 
+// Jobs of unforeseen lengths overrun, and the reservations that this turns strict
+// must not buy their owner more than a share.
+func TestShareHoldsWhenRunTimesVary(t *testing.T) {
+	for _, shapes := range [][2]string{
+		{"", ""}, {"", "cpus=8"}, {"", "nodes=16"}, {"nodes=16", ""}, {"nodes=10", "nodes=7"}, {"cpus=5", "nodes=12"},
+	} {
+		t.Run(fmt.Sprint(shapes), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, "host a cpus=8", "host b cpus=8", "factor alice 1", "factor bob 3")
+			random := rand.New(rand.NewPCG(5, 6))
+			for range 24_000 {
+				for i, user := range []string{"alice", "bob"} {
+					w.do("submit %s runs=%.0fs %s", user, 1+300*random.ExpFloat64(), shapes[i])
+				}
+			}
+			// Whole-pool jobs come in bursts of hours, which take days to even out.
+			w.run(24 * time.Hour)
+			wantRatio(t, w.coreTime(120*time.Hour), 3)
+		})
+	}
+}
+
 func TestNobodysShareIsZero(t *testing.T) {
 	w := newWorld(t, "host a cpus=8", "submit bob count=1000000 runs=10m")
 	w.run(48 * time.Hour)
@@ -62,6 +85,17 @@ func TestNobodysShareIsZero(t *testing.T) {
 	w.run(time.Hour)
 	if used := w.coreTime(6 * time.Hour); used["bob"] == 0 || used["bob"] > used["alice"]/20 {
 		t.Errorf("bob, with far more use and a far worse factor, should have a little: %v", used)
+	}
+}
+
+func TestLaterUserGoesBeforeTwoWhoTakeTurns(t *testing.T) {
+	for _, c := range [][2]string{{"cpus=1", ""}, {"cpus=4", "nodes=4"}, {"cpus=4", "nodes=3"}} {
+		w := newWorld(t, "host a "+c[0], "submit alice count=100000 runs=1s "+c[1], "submit carol count=100000 runs=1s "+c[1])
+		w.run(60500 * time.Millisecond)
+		w.do("submit bob %s", c[1])
+		if w.run(time.Second / 2); w.State.Cluster(3).Running != 1 {
+			t.Errorf("%q: bob did not get the next slot", c)
+		}
 	}
 }
 

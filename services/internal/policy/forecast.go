@@ -11,9 +11,10 @@ import (
 
 // term is the time for which a job holds what it was given.
 type term struct {
+	account    *projection.Account
 	began, end time.Time
-	// overran says that it has outlived what was first expected.
-	overran bool
+	// brief is set for a waiting job that is brief even at its longest.
+	brief bool
 }
 
 // release is resources that a job is expected to give back.
@@ -29,28 +30,33 @@ type outlook struct {
 	until time.Time
 }
 
-func (ps *pass) predict(a *projection.Account, width int) events.Seconds {
-	return cmp.Or(ps.state.Predict(a, width), unknownRunTime)
+func (ps *pass) predict(a *projection.Account, width int) projection.Prediction {
+	return cmp.Or(ps.state.Predict(a, width), projection.Prediction{Least: unknownRunTime, Most: unknownRunTime})
 }
 
 // termOf returns the term of the entry's job, if it were to start now.
+//
+// Doubt counts in favour of backfill: a waiting job is taken at the least of its
+// prediction, and a running one at the most. A hold starts at the last of
+// several ends, so it is later than their means say, and what it keeps idle
+// until then is lost.
 func (ps *pass) termOf(e *entry) term {
-	length := e.Estimate
-	if length == 0 {
+	length := projection.Prediction{Least: e.Estimate, Most: e.Estimate}
+	if e.Estimate == 0 {
 		length = ps.predict(e.Account, e.lane.width)
 	}
-	return term{began: ps.now, end: ps.now.Add(length.Duration())}
+	return term{account: e.Account, began: ps.now, end: ps.now.Add(length.Least.Duration()), brief: ps.isBrief(length.Most)}
 }
 
 // runningTerm doubles a job's expected length whenever the job outlives it.
 func (ps *pass) runningTerm(a *projection.Attempt) term {
-	t := term{began: a.MatchedAt, end: ps.now}
+	t := term{account: a.Account, began: a.MatchedAt, end: ps.now}
 	if a.Stop != nil {
 		return t
 	}
 	length := max(cmp.Or(a.Estimate(), a.Predicted, ps.state.RunTimes.Typical(), unknownRunTime).Duration(), time.Millisecond)
-	for ran := ps.now.Sub(a.MatchedAt); length <= ran; length *= 2 {
-		t.overran = true
+	for ran := ps.now.Sub(a.MatchedAt); length <= ran; {
+		length *= 2
 	}
 	if t.end = a.MatchedAt.Add(length); a.Deadline.After(ps.now) && a.Deadline.Before(t.end) {
 		t.end = a.Deadline

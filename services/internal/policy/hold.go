@@ -15,8 +15,9 @@ type hold struct {
 	entry *entry
 	job   events.JobID
 	// stored is the job's reservation in the log, or nil.
-	stored  *events.ReservationMade
-	overdue bool
+	stored *events.ReservationMade
+	// overdue says that it may be tightened, and shutOut that no share then counts against it.
+	overdue, shutOut bool
 	// wantsSlots is false while the job waits for a limit.
 	wantsSlots bool
 
@@ -24,6 +25,8 @@ type hold struct {
 	start            time.Time
 	slots            []*heldSlot
 	strict, preempts bool
+	// tight says that only brief jobs count as ending in time.
+	tight bool
 	// contested says that a later job could have used some of it.
 	contested bool
 }
@@ -40,7 +43,7 @@ type heldSlot struct {
 
 // leaves returns how much of some room a job with a term may take.
 func (hs *heldSlot) leaves(room events.Resources, t term) events.Resources {
-	if t.end.After(hs.hold.start) {
+	if hs.hold.outlastedBy(t) {
 		room = lesser(room, hs.spare)
 	}
 	if hs.hold.strict {
@@ -51,10 +54,13 @@ func (hs *heldSlot) leaves(room events.Resources, t term) events.Resources {
 
 func (hs *heldSlot) take(amount events.Resources, t term) {
 	hs.passable = hs.passable.Minus(amount)
-	if t.end.After(hs.hold.start) {
+	if hs.hold.outlastedBy(t) {
 		hs.spare = hs.spare.Minus(amount)
 	}
 }
+
+// outlastedBy reports whether a waiting job must be taken to run beyond the hold's start.
+func (h *hold) outlastedBy(t term) bool { return t.end.After(h.start) || h.tight && !t.brief }
 
 // passedBy reports whether a job began while this one had its reservation.
 func (h *hold) passedBy(t term) bool { return h.stored != nil && t.began.After(h.stored.Since) }
@@ -68,7 +74,7 @@ type territory struct {
 }
 
 func (ps *pass) newHold(e *entry, wantsSlots bool) *hold {
-	h := &hold{entry: e, job: e.head, stored: ps.reservation(e.head), overdue: ps.isOverdue(e), wantsSlots: wantsSlots}
+	h := &hold{entry: e, job: e.head, stored: ps.reservation(e.head), wantsSlots: wantsSlots}
 	h.strict = h.stored != nil && h.stored.Strict && !h.stored.Preempts
 	return h
 }
@@ -100,6 +106,7 @@ func (ps *pass) hold(e *entry, wantsSlots bool) {
 		}
 	}
 	h := ps.newHold(e, wantsSlots)
+	h.overdue, h.shutOut = ps.policy == events.PolicyDefault && ps.isOverdue(e), e.lane.user.standing == shutOut
 	for _, lim := range limits {
 		lim.hold = h
 	}
@@ -144,27 +151,12 @@ func (ps *pass) workOut(h *hold) {
 	if h.wantsSlots {
 		slots = ps.candidates(h)
 	}
-	h.strict = h.strict || ps.late(h) && (ps.limitOverrun(h) || ps.slotOverrun(h, slots))
+	ps.tighten(h, slots)
 	if start, lots := ps.earliest(h, slots); lots != nil {
 		h.start = start
 		ps.holdSlots(h, lots)
 	}
 	ps.holdLimits(h)
-}
-
-func (ps *pass) late(h *hold) bool {
-	return ps.policy == events.PolicyDefault && h.overdue && h.stored != nil && !ps.now.Before(h.stored.Due.Add(ps.horizons(graceHorizons)))
-}
-
-// slotOverrun reports whether the job waits only for jobs that passed it, one of
-// which has run for longer than was expected.
-func (ps *pass) slotOverrun(h *hold, slots []*slot) bool {
-	var overran bool
-	offers := ps.offersOnce(slots, func(t term) bool {
-		overran = overran || t.overran && h.passedBy(t)
-		return h.passedBy(t)
-	})
-	return overran && ps.assign(h.entry, offers, false) != nil
 }
 
 // candidates returns the slots among which a hold is chosen: those that it had,
@@ -189,7 +181,7 @@ func (ps *pass) candidates(h *hold) []*slot {
 	}
 	if h.strict && wantedNodes <= 0 && len(e.Parts) == 1 {
 		// Its wait is bounded only if it never trades a slot for another that is busy.
-		ps.pool.withRoom(e.request(), add)
+		ps.pool.withRoom(e.request(), func(sl *slot) bool { return !ps.matcher.judge(e.lane, 0, sl, sl.free).matches || add(sl) })
 		return slots
 	}
 	more := true
@@ -208,7 +200,8 @@ func (ps *pass) candidates(h *hold) []*slot {
 func (ps *pass) offersOnce(slots []*slot, gone func(term) bool) []offer {
 	offers := make([]offer, len(slots))
 	for i, sl := range slots {
-		offers[i] = offer{sl, ps.roomOnce(sl, gone), sl.Total}
+		room := ps.roomOnce(sl, gone)
+		offers[i] = offer{sl, room, room}
 	}
 	return offers
 }
@@ -262,5 +255,9 @@ func (ps *pass) holdSlots(h *hold, lots []lot) {
 		}
 		hs, amount := sl.held, l.takes(h.entry)
 		hs.amount, hs.spare, hs.passable = hs.amount.Plus(amount), hs.spare.Minus(amount), hs.passable.Minus(amount)
+		if lane := h.entry.lane; lane.reads(readsFree) && !ps.matcher.judge(lane, l.part, sl, hs.amount).matches {
+			// Its requirements want more to be free than it takes.
+			hs.spare, hs.passable = events.Resources{}, events.Resources{}
+		}
 	}
 }

@@ -35,7 +35,7 @@ func (w *world) stream(warmUp time.Duration, large string, small func() string) 
 }
 
 func TestNoLargeJobStarves(t *testing.T) {
-	for _, large := range []string{"nodes=16", "nodes=6 cpus=2", "cpus=8", "memory=8192", "limits=matlab:12", "nodes=12 limits=matlab:12"} {
+	for _, large := range []string{"nodes=16", "nodes=6 cpus=2", "cpus=8", "memory=8192", "requirements={Memory > 8000}", "limits=matlab:12", "nodes=12 limits=matlab:12"} {
 		for _, owner := range []string{"alice", "bob"} {
 			for _, estimate := range []string{"", "estimate=2s", "estimate=100ms", "estimate=1h"} {
 				for _, warmUp := range []time.Duration{0, 20 * time.Second} {
@@ -44,8 +44,8 @@ func TestNoLargeJobStarves(t *testing.T) {
 					wait, reservations := w.stream(warmUp, fmt.Sprintf("submit %s %s", owner, large), func() string {
 						return fmt.Sprintf("submit alice runs=%dms %s limits=%s", 1500+random.IntN(1000), estimate, []string{"matlab", "other"}[random.IntN(2)])
 					})
-					// Three horizons of patience and three of grace, and the jobs that run then.
-					if wait > 18*time.Second || reservations > 25 {
+					// Four horizons of patience, and the jobs that were let through or run then.
+					if wait > 15*time.Second || reservations > 30 {
 						t.Errorf("%s's %s behind 2 s jobs with %q, from %s on: waited %s, with %d reservation events",
 							owner, large, estimate, warmUp, wait, reservations)
 					}
@@ -66,14 +66,28 @@ func TestALargeJobDoesNotWaitForAllOfItsOwnersEarlierOnes(t *testing.T) {
 	}
 }
 
+// A job that has waited for long, but not for the gang's slots, has no say in them.
+func TestAnotherUsersLongWaitDoesNotDelayAGang(t *testing.T) {
+	for _, stuck := range []string{"nodes=99 requirements={Memory > 1}", "limits=matlab", "gpus=1"} {
+		w := newWorld(t, "host a cpus=16", `host b gpus=1 DedicatedScheduler=""`, "limit matlab 1", "submit dave gpus=1 limits=matlab", "submit carol "+stuck)
+		random := rand.New(rand.NewPCG(1, 2))
+		wait, _ := w.stream(time.Minute, "submit alice nodes=16", func() string {
+			return fmt.Sprintf("submit alice runs=%dms estimate=100ms", 1500+random.IntN(1000))
+		})
+		if wait > 15*time.Second {
+			t.Errorf("beside a job with %s, the gang waited %s", stuck, wait)
+		}
+	}
+}
+
 func TestOverrunsTurnAReservationStrict(t *testing.T) {
 	w := newWorld(t, "host a cpus=16")
 	random := rand.New(rand.NewPCG(3, 4))
 	wait, _ := w.stream(time.Minute, "submit bob nodes=16", func() string {
 		return fmt.Sprintf("submit alice runs=%dms estimate=10ms", 100+random.IntN(8000))
 	})
-	// Six horizons of about 5 s, and the longest job.
-	if wait > 40*time.Second {
+	// Four horizons of about 5 s, four spreads of about 1 s, and the longest job.
+	if wait > 32*time.Second {
 		t.Errorf("the gang waited %s behind jobs that all overran", wait)
 	}
 }

@@ -38,6 +38,8 @@ type Booking struct {
 	Start            time.Time
 	Hosts            []events.HostName
 	Strict, Preempts bool
+	// Brief, unless it is zero, is the longest that a job may be to pass it.
+	Brief time.Duration
 }
 
 // Inspector asks the planner's questions of single jobs, in a state that does
@@ -45,6 +47,8 @@ type Booking struct {
 type Inspector struct {
 	planner *Planner
 	now     time.Time
+	// whole is nil until some job's answer needs it.
+	whole *pass
 }
 
 // NewInspector indexes the state's slots.
@@ -62,6 +66,9 @@ func (in *Inspector) Inspect(q *projection.Queue, id events.JobID) Finding {
 	p.pool.catchUp(p.state.Seq, in.now)
 	ps := p.newPass(in.now, Options{Gangs: true})
 	f := ps.inspect(ps.entryOf(q, id))
+	if f.Fits && f.Limit == "" {
+		f.KeptBy, f.Limit = in.keeper(ps, q, id)
+	}
 	f.Undecided = p.matcher.starved && !f.LimitTooSmall
 	return f
 }
@@ -81,11 +88,10 @@ func (ps *pass) inspect(e *entry) (f Finding) {
 	if short != nil {
 		f.Limit, f.LimitTooSmall = short.name, tooSmall
 	}
-	var free []lot
 	if e.Universe == events.Local {
 		f.Feasible, f.Fits = ps.localRoom(e)
 	} else {
-		free, _ = ps.place(e, t)
+		free, _ := ps.place(e, t)
 		f.Feasible, f.Fits = free != nil || ps.feasible(e), free != nil
 	}
 	if tooSmall || !f.Feasible {
@@ -98,9 +104,7 @@ func (ps *pass) inspect(e *entry) (f Finding) {
 	case short != nil || !f.Fits:
 		f.Earliest = ps.soonest(e)
 	}
-	if short == nil && f.Fits {
-		f.KeptBy, f.Limit = ps.keeper(e, t, free)
-	} else if short == nil && own == nil && ps.policy == events.PolicyDefault {
+	if short == nil && !f.Fits && own == nil && ps.policy == events.PolicyDefault {
 		f.Behind, f.Share = ps.behind(e)
 	}
 	return f
@@ -139,43 +143,11 @@ func (ps *pass) recallHolds(e *entry) (own *hold) {
 	return own
 }
 
-// keeper returns the hold that keeps a job from the lots that are free for it,
-// and the limit if that is what it holds.
-func (ps *pass) keeper(e *entry, t term, free []lot) (*Booking, events.LimitName) {
-	if lim := ps.heldLimit(e, t); lim != nil && lim.hold.job != e.head {
-		return ps.booking(lim.hold), lim.name
-	}
-	others := slices.DeleteFunc(slices.Clone(ps.holds), func(h *hold) bool { return h.job == e.head })
-	for _, h := range others {
-		h.contested = false
-	}
-	if lots, _ := ps.place(e, t); lots == nil && free != nil {
-		if at := slices.IndexFunc(others, func(h *hold) bool { return h.contested }); at >= 0 {
-			return ps.booking(others[at]), ""
-		}
-	}
-	if len(ps.holds) < 2 {
-		return nil, ""
-	}
-	// Several holds divide the pool in the order of their turns, which the log
-	// does not record. The pass may have given these to another.
-	for _, h := range others {
-		if at := slices.IndexFunc(free, func(l lot) bool { return ps.suits(h.entry, l.slot) }); at >= 0 && h.wantsSlots {
-			b := ps.booking(h)
-			b.Hosts = []events.HostName{free[at].slot.Host.Name}
-			return b, ""
-		}
-		for lim := range ps.limitsOf(e) {
-			if _, reserved := h.stored.Limits[lim.name]; reserved {
-				return ps.booking(h), lim.name
-			}
-		}
-	}
-	return nil, ""
-}
-
 func (ps *pass) booking(h *hold) *Booking {
 	b := &Booking{Job: ps.state.Job(h.job), ID: h.job, Start: h.start, Strict: h.strict, Preempts: h.preempts}
+	if h.tight {
+		b.Brief = ps.horizons(briefHorizons)
+	}
 	for _, hs := range h.slots {
 		b.Hosts = append(b.Hosts, hs.slot.Host.Name)
 	}
@@ -208,7 +180,7 @@ func (ps *pass) behind(e *entry) (*projection.Account, Share) {
 	}
 	shares := Shares(ps.state, accounts, ps.pool.cpus, ps.now)
 	own := shares[slices.Index(accounts, e.Account)]
-	for i, tries := 0, 0; own.Over() && i < len(accounts) && tries < maxRivals; i++ {
+	for i, tries := 0, 0; own.yields(ps.contends(e)) && i < len(accounts) && tries < maxRivals; i++ {
 		if accounts[i] == e.Account || shares[i].Over() {
 			continue
 		}

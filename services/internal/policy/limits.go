@@ -68,16 +68,19 @@ func (ps *pass) heldLimit(e *entry, t term) *limit {
 		if lim.hold != nil {
 			ps.workOut(lim.hold)
 		}
-		h := lim.hold
-		if h == nil {
+		if lim.hold == nil {
 			continue
 		}
-		h.contested = true
-		if t.end.After(h.start) && amount > lim.spare || h.strict && amount > lim.passable {
+		if lim.hold.contested = true; lim.denies(amount, t) {
 			return lim
 		}
 	}
 	return nil
+}
+
+// denies reports whether the limit's hold, once worked out, keeps an amount from a job with a term.
+func (lim *limit) denies(amount projection.Millionths, t term) bool {
+	return lim.hold.outlastedBy(t) && amount > lim.spare || lim.hold.strict && amount > lim.passable
 }
 
 func (ps *pass) takeLimits(e *entry, t term) {
@@ -86,7 +89,7 @@ func (ps *pass) takeLimits(e *entry, t term) {
 		lim.planned = append(lim.planned, loan{t, amount})
 		if lim.hold != nil {
 			lim.passable -= amount
-			if t.end.After(lim.hold.start) {
+			if lim.hold.outlastedBy(t) {
 				lim.spare -= amount
 			}
 		}
@@ -140,17 +143,6 @@ func (ps *pass) holdLimits(h *hold) {
 			}
 		}
 	}
-}
-
-// limitOverrun reports whether a job that passed a hold keeps one of its limits
-// for longer than was expected.
-func (ps *pass) limitOverrun(h *hold) bool {
-	for lim, amount := range ps.limitsOf(h.entry) {
-		if amount > lim.left && slices.ContainsFunc(ps.loans(lim), func(l loan) bool { return l.overran && h.passedBy(l.term) }) {
-			return true
-		}
-	}
-	return false
 }
 
 func latest(a, b time.Time) time.Time {

@@ -53,7 +53,7 @@ func (ps *pass) line(u *user) bool {
 		if l.gang() && !ps.options.Gangs {
 			continue
 		}
-		l.turn = turn{predicted: ps.predict(u.Account, l.width)}
+		l.turn = turn{predicted: ps.predict(u.Account, l.width).Middle()}
 		if ps.pick(l) {
 			u.line.items = append(u.line.items, l)
 		}
@@ -104,21 +104,30 @@ func (l *lane) hopeless(e *entry) bool {
 }
 
 // likely returns the run time by which a job is ordered. Users' estimates are
-// mostly far too long, so it leans towards the account's past.
+// mostly far too long, so it is their geometric mean with the account's past.
 func likely(estimate, predicted events.Seconds) float64 {
 	if estimate == 0 {
 		return float64(predicted)
 	}
-	return float64(estimate) * math.Cbrt(float64(min(predicted/estimate, 1)))
+	return math.Sqrt(float64(estimate * min(predicted, estimate)))
 }
 
-// overdueAt returns when the entry's job stops giving way to smaller ones.
-// The more of the pool it needs, the longer it must then wait for room, and so
-// the sooner that is.
+// overdueAt returns when the entry's job stops giving way to smaller ones. The
+// more of the pool it needs, the longer it must then wait for room, and so the
+// more its own length counts in place of the horizon, if that is less.
 func (ps *pass) overdueAt(e *entry) time.Time {
-	width := min(float64(e.lane.width)/float64(max(ps.pool.cpus, 1)), 1)
-	return e.since.Add(ps.horizons(patienceHorizons - widthHorizons*width))
+	width := events.Seconds(min(float64(e.lane.width)/float64(max(ps.pool.cpus, 1)), 1))
+	length := min(events.Seconds(likely(e.Estimate, ps.predict(e.Account, e.lane.width).Middle())), ps.horizon)
+	at := e.since.Add((patienceHorizons * ((1-width)*ps.horizon + width*length)).Duration())
+	// Giving way after the pool has drained for it would waste the drain.
+	if r := ps.reservation(e.head); r != nil && r.Since.Add(ps.horizons(1)).Before(at) {
+		return r.Since.Add(ps.horizons(1))
+	}
+	return at
 }
+
+// isBrief reports whether a job of some length would hardly delay another.
+func (ps *pass) isBrief(length events.Seconds) bool { return length <= briefHorizons*ps.horizon }
 
 func (ps *pass) horizons(n float64) time.Duration { return (events.Seconds(n) * ps.horizon).Duration() }
 

@@ -16,9 +16,7 @@ type pass struct {
 	options Options
 	horizon events.Seconds
 	plan    Plan
-	// debtCeiling is the least debt of a user who has an overdue job but is not
-	// owed. Between users who compete for long, only past use may decide.
-	debtCeiling float64
+	contest
 	// undone says that some job was passed over for want of budget.
 	undone bool
 
@@ -115,6 +113,13 @@ func (ps *pass) walk() bool {
 		}
 		u := order.items[0]
 		l := u.line.items[0]
+		if u.standing == passing && !ps.fitsNow(l.next) {
+			// It must not take the hold from a job that has waited longer.
+			u.unfit = l.next
+			ps.rate(u)
+			order.update(true)
+			continue
+		}
 		result := ps.try(l.next)
 		if result != dealtWith && ps.policy == events.PolicyFCFS {
 			return true
@@ -134,6 +139,15 @@ func (ps *pass) walk() bool {
 func (ps *pass) exhausted() bool {
 	b := ps.backlog
 	return ps.pool.roomy.Len() == 0 && ps.pool.ranking == 0 && b.locals == 0 && (b.gangs == 0 || !ps.options.Gangs)
+}
+
+// fitsNow reports whether the entry's job has its limits and room, as the holds so far leave it.
+func (ps *pass) fitsNow(e *entry) bool {
+	if short, _ := ps.shortLimit(e); short != nil || e.lane.wait == waitRoom || ps.searchedInVain[e.lane.user] > maxVainSearch {
+		return false
+	}
+	lots, _ := ps.place(e, ps.termOf(e))
+	return lots != nil
 }
 
 // try gives the entry's job its turn.

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func (c chaos) step() {
 // a new one does, even after its plans were dropped; that no waiting job fits on
 // free, unreserved resources; and that what why says of each is true.
 func TestRandomHistories(t *testing.T) {
-	const seeds = 30
+	const seeds = 60
 	reasons := map[api.WhyReason]int{}
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -68,8 +69,7 @@ func TestRandomHistories(t *testing.T) {
 				if diff := cmp.Diff(starts(want), starts(got)); diff != "" {
 					t.Fatalf("at event %d, a new planner (-) and an old one (+) start:\n%s", c.State.Seq, diff)
 				}
-				c.must(c.Schedule())
-				c.must(c.Schedule())
+				c.settle()
 				c.checkWaiting(reasons)
 			}
 		})
@@ -81,6 +81,18 @@ func TestRandomHistories(t *testing.T) {
 			t.Errorf("no job ever waited as %s", reason)
 		}
 	}
+}
+
+// settle makes passes, as the services do, until one records nothing.
+func (c chaos) settle() {
+	for range 5 {
+		c.must(c.Schedule())
+		before := c.State.Seq
+		if c.must(c.Schedule()); c.State.Seq == before {
+			return
+		}
+	}
+	c.tb.Fatalf("at event %d the planner does not come to rest", c.State.Seq)
 }
 
 // secondPlan drops the plan in which a planner learns what can never run.
@@ -125,9 +137,31 @@ func (c chaos) isTrue(q *projection.Queue, why *api.Why) bool {
 		api.LimitInUse:     inUse && !tooSmall,
 		api.ResourcesBusy:  busy,
 		api.FairShare:      busy && why.Share != nil && float64(why.Share.CPUs) >= why.Share.Due,
-		api.Reserved:       now >= q.Nodes() && !inUse && why.Reservation != nil && why.Reservation.Job != why.Job && c.State.Reservation(why.Reservation.Job) != nil,
+		api.Reserved:       now >= q.Nodes() && !inUse && c.isInTheWay(q, why),
 	}
 	return truths[why.Reason]
+}
+
+// isInTheWay reports whether the reservation that why names is another job's, and
+// on a limit that the queue takes or on a host that has room for it.
+func (c chaos) isInTheWay(q *projection.Queue, why *api.Why) bool {
+	if why.Reservation == nil || why.Reservation.Job == why.Job {
+		return false
+	}
+	stored := c.State.Reservation(why.Reservation.Job)
+	if stored == nil {
+		return false
+	}
+	if why.Limit != nil {
+		return stored.Limits[why.Limit.Name] > 0 && slices.ContainsFunc(q.Limits, func(use projection.LimitUse) bool { return use.Name == why.Limit.Name })
+	}
+	_, there := c.nodes(q, func(sl *projection.Slot) (room events.Resources) {
+		if slices.Contains(why.Reservation.Hosts, sl.Host.Name) {
+			room = sl.Free()
+		}
+		return room
+	})
+	return there > 0
 }
 
 // nodes counts the open slots that match a job, and its nodes that fit them.

@@ -40,7 +40,7 @@ func (ps *pass) record(whole bool) {
 func (ps *pass) recordHold(h *hold) bool {
 	r := h.stored
 	lapsing := r != nil && !ps.now.Before(renewal(r))
-	if r == nil && h.wantsSlots && h.entry.Nodes() > 1 || lapsing || r != nil && ps.holdsOther(h, r) {
+	if r == nil && h.wantsSlots && h.entry.Nodes() > 1 || lapsing || ps.isLate(h) || r != nil && ps.holdsOther(h, r) {
 		ps.workOut(h)
 	} else if r == nil && !h.contested {
 		return false
@@ -81,7 +81,9 @@ func (ps *pass) reservationOf(h *hold) *events.ReservationMade {
 		Expires: h.start.Add(max(leastTerm, ps.horizons(patienceHorizons))),
 	}
 	if h.stored != nil {
-		r.Since, r.Due = h.stored.Since, h.stored.Due
+		if r.Since = h.stored.Since; h.stored.Due.Before(r.Due) {
+			r.Due = h.stored.Due
+		}
 	}
 	slices.SortFunc(h.slots, func(a, b *heldSlot) int { return byName(a.slot, b.slot) })
 	for _, hs := range h.slots {
@@ -106,10 +108,7 @@ func (ps *pass) outdated(old, fresh *events.ReservationMade) bool {
 	if old.Start.Sub(fresh.Start).Abs() > max(wait/2, time.Second) {
 		return true
 	}
-	had := make(map[events.ReservedSlot]bool, len(old.Slots))
-	for _, reserved := range old.Slots {
-		had[events.ReservedSlot{Host: reserved.Host, Slot: reserved.Slot}] = true
-	}
+	had := slotsOf(old)
 	var moved int
 	for _, reserved := range fresh.Slots {
 		if !had[events.ReservedSlot{Host: reserved.Host, Slot: reserved.Slot}] {
@@ -117,4 +116,13 @@ func (ps *pass) outdated(old, fresh *events.ReservationMade) bool {
 		}
 	}
 	return 2*moved > len(fresh.Slots)
+}
+
+// slotsOf returns a reservation's slots, without their resources.
+func slotsOf(r *events.ReservationMade) map[events.ReservedSlot]bool {
+	slots := make(map[events.ReservedSlot]bool, len(r.Slots))
+	for _, reserved := range r.Slots {
+		slots[events.ReservedSlot{Host: reserved.Host, Slot: reserved.Slot}] = true
+	}
+	return slots
 }

@@ -19,8 +19,8 @@ type Attempt struct {
 	Nodes   []Node     `json:"nodes"`
 	// Live counts the nodes that have a claim.
 	Live int `json:"-"`
-	// MatchedAt is when it began, and Predicted how long it was then expected to
-	// run from past jobs, or 0 if there were none.
+	// MatchedAt is when it began, and Predicted the longest that it was then expected
+	// to run from past jobs, or 0 if there were none.
 	MatchedAt time.Time      `json:"matched_at"`
 	Predicted events.Seconds `json:"predicted_s,omitempty"`
 	// StartedAt is zero until the claims are activated.
@@ -115,7 +115,7 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 	j.Spec = j.Spec.unpacked()
 	j.Attempt = &Attempt{Spec: j.Spec, Limits: limitUses(e.Limits), Nodes: make([]Node, e.Nodes)}
 	s.beginAttempt(j)
-	j.Attempt.MatchedAt, j.Attempt.Predicted = s.Time, s.Predict(j.Attempt.Account, j.Spec.width())
+	j.Attempt.MatchedAt, j.Attempt.Predicted = s.Time, s.Predict(j.Attempt.Account, j.Spec.width()).Most
 	s.file(j)
 	return j, nil
 }

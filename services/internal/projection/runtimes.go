@@ -33,6 +33,10 @@ func (r RunTimes) Horizon() events.Seconds {
 	return events.Seconds(r.MeanSquare / r.Mean)
 }
 
+// Spread returns the part of the horizon that comes of run times being unlike:
+// their variance over their mean.
+func (r RunTimes) Spread() events.Seconds { return max(r.Horizon()-events.Seconds(r.Mean), 0) }
+
 // Typical returns the geometric mean, or 0 until a job has ended.
 func (r RunTimes) Typical() events.Seconds {
 	if r.Count == 0 {
@@ -59,12 +63,19 @@ type LastRuns struct {
 	EndedAt time.Time `json:"ended_at"`
 }
 
+// Prediction is the range in which a run time is expected.
+type Prediction struct{ Least, Most events.Seconds }
+
+// Middle returns the mean of the range's ends.
+func (p Prediction) Middle() events.Seconds { return (p.Least + p.Most) / 2 }
+
 // Predict returns how long the account's next job of some width is likely to
 // run: as its last two of that width did, else its last two of any, else as is
-// typical of the pool. It returns 0 until a job has ended.
-func (s *State) Predict(a *Account, cpus int) events.Seconds {
+// typical of the pool. It returns zeros until a job has ended.
+func (s *State) Predict(a *Account, cpus int) Prediction {
 	if len(a.Runs) == 0 {
-		return s.RunTimes.Typical()
+		typical := s.RunTimes.Typical()
+		return Prediction{typical, typical}
 	}
 	best := a.Runs[0]
 	for _, runs := range a.Runs[1:] {
@@ -73,7 +84,7 @@ func (s *State) Predict(a *Account, cpus int) events.Seconds {
 			break
 		}
 	}
-	return (best.Last + best.Before) / 2
+	return Prediction{min(best.Last, best.Before), max(best.Last, best.Before)}
 }
 
 // LastEnd returns when the account's last job of at least some width ended, or zero.
