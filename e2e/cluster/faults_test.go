@@ -122,7 +122,8 @@ func (l *load) replace(server *fleet.Host) {
 	l.t.Helper()
 	fault, began := "wiped "+l.role(server), time.Now()
 	server.Pause()
-	for _, path := range pool.Must(filepath.Glob(server.Proc("root" + fleet.Data + "/*"))).Or(l.t) {
+	// Names with a dot first are temporary, and it may have stopped halfway through renaming one.
+	for _, path := range pool.Must(filepath.Glob(server.Proc("root" + fleet.Data + "/[^.]*"))).Or(l.t) {
 		if err := os.RemoveAll(path); err != nil {
 			l.t.Fatal(err)
 		}
