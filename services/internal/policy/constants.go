@@ -4,7 +4,7 @@ import "time"
 
 // Waits are counted in horizons, the time that the pool takes to drain, so the
 // policy is the same for jobs of seconds as for jobs of days.
-// docs/schedule-quality.md says how these were chosen, and what others would do.
+// docs/schedule-quality.md says how these were chosen.
 const (
 	// patienceHorizons is the longest that a job gives way to smaller ones.
 	patienceHorizons = 4
