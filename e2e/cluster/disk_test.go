@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,7 +26,8 @@ func TestOneFullDiskDoesNotStopThreeServers(t *testing.T) {
 	leader := l.Leader()
 	first := l.fill(leader)
 	l.t.Logf("filled the leader's disk: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
-	l.recoverFrom(first, l.fill(l.Others(leader)[0]))
+	// With no byte left, NATS could stop there too, and no controller would be left to refuse.
+	l.recoverFrom(first, l.fillToReserve(l.Others(leader)[0]))
 	l.finish()
 }
 
@@ -35,6 +37,22 @@ func (l *load) fill(server *fleet.Host) string {
 	filler := server.Proc("root" + fleet.Data + "/filler")
 	if os.WriteFile(filler, make([]byte, 64<<20), 0o600) == nil {
 		l.t.Fatal("the disk did not fill")
+	}
+	return filler
+}
+
+// fillToReserve leaves less room than submissions need, as a growing log does.
+func (l *load) fillToReserve(server *fleet.Host) string {
+	l.t.Helper()
+	const left = 4 << 20
+	data := server.Proc("root" + fleet.Data)
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(data, &disk); err != nil {
+		l.t.Fatal(err)
+	}
+	filler := data + "/filler"
+	if err := os.WriteFile(filler, make([]byte, int64(disk.Bavail)*disk.Bsize-left), 0o600); err != nil {
+		l.t.Fatal(err)
 	}
 	return filler
 }

@@ -99,7 +99,7 @@ func (c *Client) send(ctx context.Context, request *Request, limit time.Duration
 			return rules.Result{}, Unconfirmed()
 		case bounded.Err() != nil:
 			return rules.Result{}, &rules.Error{
-				Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down",
+				Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down, or have full disks",
 			}
 		}
 		select {
