@@ -65,13 +65,12 @@ func (ps *pass) shortLimit(e *entry) (short *limit, tooSmall bool) {
 // heldLimit returns a limit whose hold keeps the job from starting, or nil.
 func (ps *pass) heldLimit(e *entry, t term) *limit {
 	for lim, amount := range ps.limitsOf(e) {
-		if lim.hold != nil {
-			ps.workOut(lim.hold)
-		}
 		if lim.hold == nil {
 			continue
 		}
-		if lim.hold.contested = true; lim.denies(amount, t) {
+		ps.workOut(lim.hold)
+		lim.hold.contested = true
+		if lim.denies(amount, t) {
 			return lim
 		}
 	}

@@ -160,7 +160,8 @@ func (ps *pass) evictionOffers(e *entry) []offer {
 		for _, c := range ps.evictable(e, sl) {
 			o.room = o.room.Plus(c.Resources)
 		}
-		if o.seen = o.room; spared > 0 && (spared >= e.Nodes() || spared == sl.fits(o.room, e.request())) {
+		o.seen = o.room
+		if spared > 0 && (spared >= e.Nodes() || spared == sl.fits(o.room, e.request())) {
 			free = append(free, o)
 		} else {
 			taken = append(taken, o)

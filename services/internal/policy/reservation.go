@@ -81,7 +81,8 @@ func (ps *pass) reservationOf(h *hold) *events.ReservationMade {
 		Expires: h.start.Add(max(leastTerm, ps.horizons(patienceHorizons))),
 	}
 	if h.stored != nil {
-		if r.Since = h.stored.Since; h.stored.Due.Before(r.Due) {
+		r.Since = h.stored.Since
+		if h.stored.Due.Before(r.Due) {
 			r.Due = h.stored.Due
 		}
 	}

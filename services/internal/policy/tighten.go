@@ -43,8 +43,9 @@ func (ps *pass) keptByLater(h *hold, slots []*slot, after time.Time) bool {
 	}
 	var some bool
 	offers := ps.offersOnce(slots, func(t term) bool {
-		some = some || later(t)
-		return later(t)
+		gone := later(t)
+		some = some || gone
+		return gone
 	})
 	return some && ps.assign(h.entry, offers, false) != nil
 }
