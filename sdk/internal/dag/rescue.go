@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 const rescueSuffix = ".rescue"
@@ -79,15 +81,7 @@ func writeRescue(file, summary string, done []string) (string, error) {
 		text.WriteString("DONE " + node + "\n")
 	}
 	name := rescueName(file, slices.Max(append(numbers, 0))+1)
-	draft, err := os.Create(name + ".new")
-	if err != nil {
-		return "", err
-	}
-	_, err = draft.WriteString(text.String())
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(draft.Name()))
-	}
-	return name, os.Rename(draft.Name(), name)
+	return name, renameio.WriteFile(name, []byte(text.String()), 0o666, renameio.WithTempDir(filepath.Dir(name)))
 }
 
 // retireRescues renames the rescue files to NAME.old, so that they no longer count.
