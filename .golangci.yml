@@ -39,7 +39,7 @@ linters:
       require-specific: true
     depguard:
       rules:
-        # Imports point one way: services → sdk → api → events.
+        # Imports point one way: services → cli → sdk → api → events.
         events:
           list-mode: lax
           files: ["**/events/**", "!$test"]
@@ -57,12 +57,16 @@ linters:
             - { pkg: github.com/roost-sched/roost/services, desc: api is below the services }
         clients:
           list-mode: lax
-          files: ["**/sdk/**", "**/api/**"]
+          files: ["**/cli/**", "**/sdk/**", "**/api/**"]
           deny:
             - { pkg: github.com/roost-sched/roost/services, desc: clients use the HTTP API alone }
             - { pkg: github.com/roost-sched/roost/events/journal, desc: clients use the HTTP API alone }
             - { pkg: github.com/nats-io, desc: clients do not link NATS }
             - { pkg: github.com/labstack/echo, desc: clients do not link Echo }
+        sdk:
+          list-mode: lax
+          files: ["**/sdk/**", "**/api/**", "**/events/**"]
+          deny: [{ pkg: github.com/roost-sched/roost/cli, desc: the commands are built on the SDK }]
         not-the-controller:
           list-mode: lax
           files: ["**/services/**", "!**/services/controller/**", "!**/services/command/**", "!$test"]
@@ -88,11 +92,11 @@ linters:
         pure-core:
           list-mode: lax
           files:
-            - "**/services/internal/projection/**"
-            - "**/services/internal/rules/**"
-            - "**/services/internal/policy/**"
-            - "**/services/internal/explain/**"
-            - "**/services/internal/view/**"
+            - "**/services/internal/core/projection/**"
+            - "**/services/internal/core/rules/**"
+            - "**/services/internal/core/policy/**"
+            - "**/services/internal/core/explain/**"
+            - "**/services/internal/core/view/**"
             - "!$test"
           deny:
             - { pkg: os, desc: the core has no I/O }
@@ -106,8 +110,8 @@ linters:
           list-mode: lax
           files: ["**/services/internal/audit/**", "!$test"]
           deny:
-            - { pkg: github.com/roost-sched/roost/services/internal/projection, desc: the audit counts for itself }
-            - { pkg: github.com/roost-sched/roost/services/internal/rules, desc: the audit counts for itself }
+            - { pkg: github.com/roost-sched/roost/services/internal/core/projection, desc: the audit counts for itself }
+            - { pkg: github.com/roost-sched/roost/services/internal/core/rules, desc: the audit counts for itself }
   exclusions:
     presets:
       - std-error-handling

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/roost-sched/roost/sdk/cli"
+	"github.com/roost-sched/roost/cli"
 	"github.com/roost-sched/roost/services/agent"
 	"github.com/roost-sched/roost/services/command"
 )

@@ -12,7 +12,7 @@ import (
 
 // BenchmarkCore runs the pure core's own benchmarks, which no black box can reach.
 func BenchmarkCore(b *testing.B) {
-	cmd := exec.Command("go", "test", "./services/internal/policy", "-run", "^$", "-bench", "FillPool|RefillSlot/1000_shapes")
+	cmd := exec.Command("go", "test", "./services/internal/core/policy", "-run", "^$", "-bench", "FillPool|RefillSlot/1000_shapes")
 	cmd.Dir = need.Checkout()
 	output := pool.Must(cmd.Output()).Or(b)
 	metric := func(unit string) float64 {

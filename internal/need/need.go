@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -47,8 +46,14 @@ func Shared(tb testing.TB, name string) string {
 	return path
 }
 
+// start is the test's package directory, read before any test changes directory.
+var start, _ = os.Getwd()
+
 // Checkout returns the root of the source tree.
 func Checkout() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for dir := start; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil || dir == filepath.Dir(dir) {
+			return dir
+		}
+	}
 }

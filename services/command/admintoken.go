@@ -13,10 +13,10 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/bearer"
-	"github.com/roost-sched/roost/services/internal/bus"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/replica"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 // adminToken is the token in a server's data directory.

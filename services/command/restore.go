@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/broker"
+	"github.com/roost-sched/roost/services/internal/log/broker"
 )
 
 // restoredSubject is where the node that loads a backup tells the others that it is done.

@@ -19,11 +19,11 @@ import (
 	"github.com/roost-sched/roost/services/controller"
 	"github.com/roost-sched/roost/services/dedicated"
 	"github.com/roost-sched/roost/services/gateway"
-	"github.com/roost-sched/roost/services/internal/broker"
-	"github.com/roost-sched/roost/services/internal/bus"
 	"github.com/roost-sched/roost/services/internal/config"
-	"github.com/roost-sched/roost/services/internal/replica"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/log/broker"
+	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 func newServerCommand() *cobra.Command {

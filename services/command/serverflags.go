@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/broker"
+	"github.com/roost-sched/roost/services/internal/log/broker"
 )
 
 // service is one of the services that a server can run.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/sim"
+	"github.com/roost-sched/roost/services/internal/core/sim"
 )
 
 const maxSimCPUs = 1_000_000

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/roost-sched/roost/internal/datadir"
-	"github.com/roost-sched/roost/services/internal/broker"
+	"github.com/roost-sched/roost/services/internal/log/broker"
 )
 
 // storeFlags say where a pool's log is kept, for a server and for "roost restore".

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/cli"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
-	"github.com/roost-sched/roost/sdk/cli"
 	"github.com/roost-sched/roost/services/agent"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/bus"
-	"github.com/roost-sched/roost/services/internal/replica"
+	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 const (

@@ -3,7 +3,7 @@ package controller
 import (
 	"sync"
 
-	"github.com/roost-sched/roost/services/internal/bus"
+	"github.com/roost-sched/roost/services/internal/log/bus"
 )
 
 // inbox holds the requests that the leader has yet to look at. Senders never block.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/bus"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/log/bus"
 )
 
 const (

@@ -3,7 +3,7 @@ package controller
 import (
 	"testing"
 
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 func TestOverloadTurnsSubmissionsAwayLongBeforeReports(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/bus"
-	"github.com/roost-sched/roost/services/internal/policy"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/replica"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/core/view"
 	"github.com/roost-sched/roost/services/internal/hostapi"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/rules"
-	"github.com/roost-sched/roost/services/internal/view"
 )
 
 // longestPoll keeps a host that polls from ever looking silent.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // artifactsOf finds what a node left in an attempt before its job's latest.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/replica"
-	"github.com/roost-sched/roost/services/internal/view"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/view"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 func (g *gateway) clusterRoutes() []route {

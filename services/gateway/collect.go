@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/filestore"
-	"github.com/roost-sched/roost/services/internal/projection"
 )
 
 func (g *gateway) retention() (r filestore.Retention) {

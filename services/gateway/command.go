@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 // writeTime is how long a request waits for a log or a replica that does not move.

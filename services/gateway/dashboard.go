@@ -9,9 +9,9 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/dashboard"
-	"github.com/roost-sched/roost/services/internal/explain"
+	"github.com/roost-sched/roost/services/internal/core/explain"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/overview"
-	"github.com/roost-sched/roost/services/internal/projection"
 )
 
 func (g *gateway) dashboardRoutes() []route {

@@ -9,8 +9,8 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/when"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/overview"
-	"github.com/roost-sched/roost/services/internal/replica"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 func (g *gateway) dismiss(c *call, in *targetInput) (api.Changed, error) {

@@ -15,8 +15,8 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/filestore"
-	"github.com/roost-sched/roost/services/internal/projection"
 )
 
 // uploadStall is how long an upload may send nothing.

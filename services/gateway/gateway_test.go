@@ -24,10 +24,10 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/controller"
-	"github.com/roost-sched/roost/services/internal/broker/brokertest"
-	"github.com/roost-sched/roost/services/internal/bus"
-	"github.com/roost-sched/roost/services/internal/replica"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
+	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 // testPool is a real log, controller and gateway.

@@ -14,10 +14,10 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/view"
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/hostapi"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/view"
 )
 
 func (g *gateway) inputRoutes() []route {

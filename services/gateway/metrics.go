@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/replica"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 // metrics are those that are counted as things happen. See also [gauges].

@@ -8,7 +8,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/when"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 const (

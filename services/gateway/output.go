@@ -10,11 +10,11 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/view"
 	"github.com/roost-sched/roost/services/internal/filestore"
 	"github.com/roost-sched/roost/services/internal/hostapi"
-	"github.com/roost-sched/roost/services/internal/projection"
 	"github.com/roost-sched/roost/services/internal/tunnel"
-	"github.com/roost-sched/roost/services/internal/view"
 )
 
 const textMedia = "text/plain; charset=utf-8"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/sdk"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 func TestBusyControllerMakesTheSDKWaitAndSubmitAgain(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/rules"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 func (g *gateway) submitRoutes() []route {

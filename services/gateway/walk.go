@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/history"
-	"github.com/roost-sched/roost/services/internal/projection"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/roost-sched/roost/api"
-	"github.com/roost-sched/roost/services/internal/explain"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/explain"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 func (g *gateway) why(c *call, in *jobInput) (why api.Why, err error) {

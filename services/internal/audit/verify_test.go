@@ -14,7 +14,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/broker/brokertest"
+	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 )
 
 func check(tb testing.TB, err error) {

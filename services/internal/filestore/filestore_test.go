@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/broker/brokertest"
+	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 )
 
 func TestStore(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"encoding/binary"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // keptShared bounds the specs that are remembered as stored, and so kept alive.

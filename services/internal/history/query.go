@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // maxBytes ends a result early, so that huge specs cannot add up.

@@ -14,7 +14,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // format changes with the tables or their contents. Any other is rebuilt.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/replica"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 var (

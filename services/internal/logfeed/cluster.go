@@ -8,8 +8,8 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
-	"github.com/roost-sched/roost/services/internal/replica"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 
 // patience is how long an answer waits for a log that is being written.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/projection"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // Recording is what went on in a pool over a stretch of its log. It grows with

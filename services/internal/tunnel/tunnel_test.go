@@ -12,8 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/roost-sched/roost/services/internal/broker/brokertest"
 	"github.com/roost-sched/roost/services/internal/hostapi"
+	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 )
 
 const host = "node*.example.org"

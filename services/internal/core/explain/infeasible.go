@@ -1,0 +1,87 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// infeasible explains a job that would not fit if nothing ran.
+func (a *answer) infeasible() {
+	f, s := a.tightest(func(sl *projection.Slot) events.Resources { return sl.Total })
+	closed := f.all[0].only
+	// A host that comes back, or the time of day, may yet let it run.
+	a.Never = closed == 0 && !f.match.Env.ClockRead
+	cannot := "cannot run for now"
+	if a.Never {
+		cannot = "can never run"
+	}
+	switch {
+	case f.hosts == 0:
+		a.say(api.NoMatchingHost, "cannot run yet: the pool has no host with a slot")
+		a.suggest("Start roost agent on a host.")
+		return
+	case len(f.matching) == 0 || closed > 0 && f.size().left == 0:
+		a.noMatch(f, cannot)
+	case s == nil:
+		a.say(api.TooLarge, "%s: each of its parts fits the pool, but not all at once", cannot)
+		a.suggest("Ask for fewer nodes.")
+	default:
+		a.tooLarge(s, cannot)
+	}
+	a.showFunnel(f)
+	if closed > 0 {
+		a.detail("%s that could take it %s drained or absent.", count(closed, "host"), choose(closed, "is", "are"))
+	}
+}
+
+func (a *answer) noMatch(f *funnel, cannot string) {
+	if f.all[0].only > 0 {
+		a.say(api.NoMatchingHost, "%s: every host that could take it is drained or absent", cannot)
+		a.suggest("Have an admin undrain one, or start its agent again.")
+		return
+	}
+	at := slices.IndexFunc(f.all, func(c *condition) bool { return c.left == 0 })
+	if c := f.all[at]; c.met == 0 {
+		a.say(api.NoMatchingHost, "%s: no host %s", cannot, c.one)
+	} else {
+		a.say(api.NoMatchingHost, "%s: no host that meets its other conditions %s", cannot, c.one)
+	}
+	switch best := slices.MaxFunc(f.all[:len(f.all)-1], func(a, b *condition) int { return cmp.Compare(a.only, b.only) }); {
+	case best.only == 0:
+	case best.clause != nil:
+		a.suggest("Without %s in its requirements, %s could take it.", shorten(best.clause.String()), count(best.only, "host"))
+	case best == f.start():
+		a.suggest("Only START keeps it off %s: see what that asks of a job with roost status --json.", count(best.only, "host"))
+	case a.job.Queue.Domain != "" && best == f.all[2]:
+		a.suggest("With should_transfer_files = IF_NEEDED, %s could take it.", count(best.only, "host"))
+	default:
+		a.suggest("Have an admin set DedicatedScheduler on a host.")
+	}
+}
+
+func (a *answer) tooLarge(s *shortage, cannot string) {
+	a.Shortage = &s.WhyShortage
+	if s.NodesFit > 0 || s.Most >= s.Needed {
+		a.say(api.TooLarge, "%s: it needs %s of %s, and the hosts that match it have room for %d",
+			cannot, count(s.Nodes, "node"), s.amount(s.Needed), s.NodesFit)
+		if s.NodesFit > 0 {
+			a.suggest("Lower machine_count to %d.", s.NodesFit)
+		}
+		return
+	}
+	if s.Most == 0 {
+		a.say(api.TooLarge, "%s: it needs %s, and no host that matches it has any", cannot, s.amount(s.Needed))
+		a.suggest("Leave out %s.", s.command)
+		return
+	}
+	a.say(api.TooLarge, "%s: it needs %s in one slot, and the most that one has is %d (%s)", cannot, s.amount(s.Needed), s.Most, s.Host)
+	if s.lowered > 0 {
+		a.suggest("Lower %s to %d.", s.command, s.lowered)
+	} else {
+		a.suggest("Lower %s to %d, and ask for less in other ways too.", s.command, s.Most)
+	}
+}

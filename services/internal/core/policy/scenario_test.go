@@ -1,0 +1,108 @@
+package policy_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/explain"
+)
+
+// TestScenarios runs the stories in testdata, with a pass after each line.
+// A "story" block begins on an empty pool, and a "then" block goes on. Run it
+// with -rewrite to update them.
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		s := newStory(t)
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if d.Cmd != "story" && d.Cmd != "then" {
+				d.Fatalf(t, "a block begins with story or then")
+			}
+			if d.Cmd == "story" {
+				s = newStory(t)
+			}
+			s.told.Reset()
+			for line := range strings.SplitSeq(d.Input, "\n") {
+				s.play(line)
+			}
+			return s.told.String()
+		})
+	})
+}
+
+// story tells what happens in a world.
+type story struct {
+	*world
+	told  strings.Builder
+	nodes []string
+}
+
+func newStory(t *testing.T) *story {
+	s := &story{world: newWorld(t)}
+	s.Watch = s.tell
+	return s
+}
+
+func (s *story) play(line string) {
+	id, isWhy := strings.CutPrefix(line, "why ")
+	if !isWhy {
+		s.do("%s", line)
+		s.must(s.Schedule())
+		return
+	}
+	why, ok := explain.Why(s.State, parse(s.world, events.ParseJobID, id), s.Now())
+	if !ok {
+		s.tb.Fatalf("%s is not in the queue", id)
+	}
+	fmt.Fprintf(&s.told, "[%s] %s\n", why.Reason, why.Summary)
+	for _, detail := range slices.Concat(why.Details, []string{why.Suggestion}) {
+		if detail != "" {
+			fmt.Fprintf(&s.told, "  %s\n", detail)
+		}
+	}
+}
+
+func (s *story) tell(e *events.Event) {
+	var text string
+	switch data := e.Data.(type) {
+	case *events.SlotMatched:
+		if s.nodes = append(s.nodes, string(data.Host)); len(s.nodes) == data.Nodes {
+			text, s.nodes = fmt.Sprintf("%s starts on %s", data.Job, strings.Join(s.nodes, " ")), nil
+		}
+	case *events.ReservationMade:
+		text = s.reservation(data)
+	case *events.ReservationEnded:
+		text = fmt.Sprintf("%s loses its reservation", data.Job)
+	case *events.JobVacating:
+		if data.Cause == events.CausePreempted {
+			text = fmt.Sprintf("%s is evicted: %s", data.Job, data.Reason)
+		}
+	default:
+	}
+	if text != "" && e.Time.After(s.began) {
+		text = fmt.Sprintf("%s: %s", e.Time.Sub(s.began), text)
+	}
+	if text != "" {
+		fmt.Fprintln(&s.told, text)
+	}
+}
+
+func (s *story) reservation(r *events.ReservationMade) string {
+	var what []string
+	for _, slot := range r.Slots {
+		what = append(what, fmt.Sprintf("%s:%d", slot.Host, slot.Resources.CPUs))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Limits)) {
+		what = append(what, fmt.Sprintf("%s:%v", name, r.Limits[name]))
+	}
+	how := ""
+	if r.Strict {
+		how = " strictly"
+	}
+	return fmt.Sprintf("%s reserves %s%s for %s", r.Job, strings.Join(what, " "), how, r.Start.Sub(s.began))
+}

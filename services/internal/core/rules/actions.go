@@ -1,0 +1,170 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// JobAction holds, releases or removes a job or a cluster.
+type JobAction struct {
+	Target events.Target `json:"target"`
+	Reason string        `json:"reason,omitempty"`
+}
+
+// Edit changes a job or a cluster.
+type Edit struct {
+	Target events.Target  `json:"target"`
+	Edit   events.JobEdit `json:"edit"`
+}
+
+func live(j *projection.Job) bool { return !j.State.Finished() }
+
+func (tx *Tx) hold(by Caller, a *JobAction) (Result, error) {
+	hold := events.Hold{Code: events.HoldByUser, Reason: cmp.Or(a.Reason, "held by "+string(by.Name))}
+	return tx.act(by, a, "is held already",
+		func(j *projection.Job) bool { return live(j) && j.State != events.Held },
+		func(jobs events.JobRange) events.Data { return &events.JobHeld{JobRange: jobs, Hold: hold} })
+}
+
+func (tx *Tx) release(by Caller, a *JobAction) (Result, error) {
+	return tx.act(by, a, "is not held",
+		func(j *projection.Job) bool { return j.State == events.Held },
+		func(jobs events.JobRange) events.Data { return &events.JobReleased{JobRange: jobs, Reason: a.Reason} })
+}
+
+func (tx *Tx) removeJobs(by Caller, a *JobAction) (Result, error) {
+	reason := cmp.Or(a.Reason, "removed by "+string(by.Name))
+	return tx.act(by, a, "has finished", live,
+		func(jobs events.JobRange) events.Data { return &events.JobRemoved{JobRange: jobs, Reason: reason} })
+}
+
+func (tx *Tx) dismiss(by Caller, ranges []events.JobRange) (result Result) {
+	for _, jobs := range ranges {
+		tx.emit(by.actor(), &events.JobDismissed{JobRange: jobs})
+		result.Count += jobs.Count
+	}
+	return result
+}
+
+func (tx *Tx) edit(by Caller, e *Edit) (Result, error) {
+	edit := e.Edit
+	if err := cmp.Or(tx.authorize(by, e.Target), checkEdit(&edit)); err != nil {
+		return Result{}, err
+	}
+	work := new(load)
+	for j := range tx.State.Selected(e.Target) {
+		parts := j.Spec.Parts()
+		if edit.MachineCount != nil && len(parts) > 1 {
+			return Result{}, invalid("machine_count", "cannot be changed for a gang of several parts")
+		}
+		for _, part := range parts {
+			edited := part.Edited(&edit)
+			if err := cmp.Or(checkWhole(edited), work.add(edited, selectedCount(j, e.Target))); err != nil {
+				return Result{}, err
+			}
+		}
+	}
+	return tx.act(by, &JobAction{Target: e.Target}, "has finished", live,
+		func(jobs events.JobRange) events.Data { return &events.JobEdited{JobRange: jobs, Edit: edit} })
+}
+
+func selectedCount(j *projection.Job, target events.Target) int {
+	if target.Whole {
+		return j.Count
+	}
+	return 1
+}
+
+// checkEdit checks each field that an edit sets, and folds its limits' names.
+func checkEdit(edit *events.JobEdit) error {
+	if len(edit.Attributes) == 0 {
+		edit.Attributes = nil
+	}
+	if reflect.ValueOf(edit).Elem().IsZero() {
+		return refuse(Invalid, "the edit changes no field")
+	}
+	alone := new(events.JobSpec).Edited(edit)
+	err := new(validator).spec(alone)
+	if edit.RequestCPUs != nil {
+		err = cmp.Or(err, within("request_cpus", *edit.RequestCPUs, 1, projection.MaxRequest))
+	}
+	if edit.RequestMemory != nil {
+		err = cmp.Or(err, within("request_memory_mb", *edit.RequestMemory, 1, projection.MaxRequest))
+	}
+	if edit.MachineCount != nil {
+		err = cmp.Or(err, within("machine_count", *edit.MachineCount, 1, maxNodes))
+	}
+	if edit.ConcurrencyLimits != nil {
+		// An empty map, unlike a nil one, is stored as a change.
+		folded := map[events.LimitName]events.Amount{}
+		maps.Copy(folded, foldLimits(*edit.ConcurrencyLimits))
+		edit.ConcurrencyLimits = &folded
+	}
+	if edit.Arguments != nil && *edit.Arguments == nil {
+		edit.Arguments = &[]string{}
+	}
+	return err
+}
+
+// act emits an event for each run of the selected jobs that it applies to.
+func (tx *Tx) act(by Caller, a *JobAction, otherwise string,
+	applies func(*projection.Job) bool, event func(events.JobRange) events.Data,
+) (Result, error) {
+	if err := cmp.Or(tx.authorize(by, a.Target), checkLength("reason", a.Reason, maxReason)); err != nil {
+		return Result{}, err
+	}
+	var matched []*projection.Job
+	ranges := tx.ranges(a.Target, func(j *projection.Job) bool {
+		if j.Attempt != nil && applies(j) {
+			matched = append(matched, j)
+		}
+		return applies(j)
+	})
+	if len(ranges) == 0 {
+		return Result{}, refuse(Conflict, "%s %s", describe(a.Target), otherwise)
+	}
+	var result Result
+	for _, jobs := range ranges {
+		tx.emit(by.actor(), event(jobs))
+		result.Count += jobs.Count
+	}
+	for _, j := range matched {
+		tx.follow(j)
+	}
+	return result, nil
+}
+
+func (tx *Tx) authorize(by Caller, target events.Target) error {
+	cluster := tx.State.Cluster(target.Cluster)
+	switch {
+	case target.Cluster > tx.State.LastCluster || cluster != nil && target.Proc >= cluster.Total:
+		return refuse(NotFound, "there is no %s", describe(target))
+	case cluster != nil && by.Role != events.RoleAdmin && (by.Role != events.RoleUser || by.Name != cluster.Owner):
+		return refuse(Forbidden, "%s belongs to %s", describe(target), cluster.Owner)
+	case cluster == nil || !target.Whole && tx.State.Job(target.JobID()) == nil:
+		return refuse(Conflict, "%s has finished", describe(target))
+	}
+	return nil
+}
+
+// ranges returns the selected jobs that pass a test, as few ranges as can be.
+func (tx *Tx) ranges(target events.Target, test func(*projection.Job) bool) []events.JobRange {
+	var ranges []events.JobRange
+	for j := range tx.State.Selected(target) {
+		last := len(ranges) - 1
+		switch {
+		case !test(j):
+		case !target.Whole:
+			return []events.JobRange{{Job: target.JobID(), Count: 1}}
+		case last >= 0 && ranges[last].Job.Proc+ranges[last].Count == j.ID.Proc:
+			ranges[last].Count += j.Count
+		default:
+			ranges = append(ranges, j.Range())
+		}
+	}
+	return ranges
+}

@@ -1,0 +1,139 @@
+package rules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// start matches every node of a job whose placement has been checked.
+func (tx *Tx) start(actor events.Actor, start *Start) {
+	waiting := tx.State.Job(start.Job)
+	q, node := waiting.Queue, 0
+	for _, part := range q.Parts {
+		for range part.Nodes {
+			place := start.Nodes[node]
+			match := &events.SlotMatched{
+				ClaimRef: events.ClaimRef{Job: start.Job, Claim: tx.State.LastClaim + 1, Host: place.Host, Node: node},
+				Slot:     place.Slot, Nodes: len(start.Nodes),
+			}
+			if node == 0 {
+				match.Limits = amounts(q.Limits)
+			}
+			if place.Slot > 0 {
+				tx.claimOn(tx.State.Host(place.Host).Slots[place.Slot-1], part.Request, waiting, match)
+			}
+			tx.emit(actor, match)
+			node++
+		}
+	}
+	tx.activate(tx.State.Job(start.Job))
+}
+
+func amounts(uses []projection.LimitUse) map[events.LimitName]events.Amount {
+	if len(uses) == 0 {
+		return nil
+	}
+	amounts := make(map[events.LimitName]events.Amount, len(uses))
+	for _, use := range uses {
+		amounts[use.Name] = use.Amount.Amount()
+	}
+	return amounts
+}
+
+// claimOn fills in the claim of a match: an unused one that the job may have,
+// or else a new one, for which it releases those that are in the way.
+func (tx *Tx) claimOn(slot *projection.Slot, request events.Resources, j *projection.Job, match *events.SlotMatched) {
+	match.Resources = slot.Takes(request)
+	for _, c := range slot.Claims {
+		if tx.reusable(c, j, match.Resources) {
+			match.Claim, match.Piece, match.Reused = c.ID, c.Piece, true
+			match.GPUIDs = slices.Clone(c.GPUIDs[:match.Resources.GPUs])
+			return
+		}
+	}
+	tx.makeRoom(slot, match.Resources)
+	if slot.Partitionable {
+		match.Piece = freePiece(slot)
+	}
+	match.GPUIDs = freeGPUs(slot, match.Resources.GPUs)
+}
+
+func (tx *Tx) reusable(c *projection.Claim, j *projection.Job, resources events.Resources) bool {
+	worklife := tx.State.Config.ClaimWorklife
+	return c.Phase == projection.Unused && c.Owner == j.Origin.Owner && c.Resources.Covers(resources) && !c.Orphaned() &&
+		(worklife < 0 || tx.now.Sub(c.MadeAt) < worklife.Duration()) &&
+		!needsOffer(j.Spec.Get())
+}
+
+// needsOffer reports whether an agent has work to do when it accepts the job:
+// it makes a job's token then, and empties the files that a gang's nodes share.
+func needsOffer(spec *events.JobSpec) bool { return spec.APIAccess || spec.Universe == events.Parallel }
+
+func (tx *Tx) makeRoom(slot *projection.Slot, resources events.Resources) {
+	free := slot.Total
+	for _, c := range slot.Claims {
+		free = free.Minus(c.Resources)
+	}
+	for i := 0; i < len(slot.Claims) && !free.Covers(resources); {
+		if c := slot.Claims[i]; c.Phase == projection.Unused {
+			free = free.Plus(c.Resources)
+			tx.releaseClaim(c)
+		} else {
+			i++
+		}
+	}
+}
+
+// freePiece returns the lowest number that no piece of the slot has.
+func freePiece(slot *projection.Slot) int {
+	taken := make([]bool, len(slot.Claims)+2)
+	for _, c := range slot.Claims {
+		if c.Piece < len(taken) {
+			taken[c.Piece] = true
+		}
+	}
+	return 1 + slices.Index(taken[1:], false)
+}
+
+func freeGPUs(slot *projection.Slot, n int) (ids []string) {
+	if n == 0 {
+		return nil
+	}
+	ids = slices.Clone(slot.GPUIDs)
+	for _, c := range slot.Claims {
+		for _, id := range c.GPUIDs {
+			if at := slices.Index(ids, id); at >= 0 {
+				ids = slices.Delete(ids, at, at+1)
+			}
+		}
+	}
+	return ids[:n]
+}
+
+func (tx *Tx) releaseClaim(c *projection.Claim) {
+	tx.emit(events.ActorController, &events.ClaimReleased{ClaimRef: c.Ref()})
+}
+
+func (tx *Tx) releaseUnused(h *projection.Host) {
+	for _, c := range slices.Clone(h.Claims) {
+		if c.Phase == projection.Unused {
+			tx.releaseClaim(c)
+		}
+	}
+}
+
+// ReleaseUnused releases the claims that have had no job for UNUSED_CLAIM_TIMEOUT.
+// Call it after the policy has had its chance to reuse them. It returns when
+// the next one is due, or zero.
+func (tx *Tx) ReleaseUnused() time.Time {
+	for unused := tx.State.UnusedClaims(); len(unused) > 0; unused = tx.State.UnusedClaims() {
+		if due := unused[0].Since.Add(tx.State.Config.UnusedClaimTimeout.Duration()); due.After(tx.now) {
+			return due
+		}
+		tx.releaseClaim(unused[0])
+	}
+	return time.Time{}
+}

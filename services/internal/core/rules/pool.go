@@ -1,0 +1,67 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+func (tx *Tx) configure(by events.Actor, config *events.PoolConfig) error {
+	if !(config.PriorityHalflife > 0 && config.DefaultPrioFactor > 0 && config.JobLease > 0) {
+		return invalid("config", "the half-life, the default factor and the job lease must be positive")
+	}
+	if !tx.State.Configured || !sameConfig(*config, tx.State.Config) {
+		tx.emit(by, &events.ConfigChanged{Config: *config})
+	}
+	return nil
+}
+
+// sameConfig takes an empty map for a missing one, as the log does.
+func sameConfig(a, b events.PoolConfig) bool {
+	same := maps.Equal(a.Limits, b.Limits) && maps.Equal(a.LimitDefaults, b.LimitDefaults) && maps.Equal(a.GroupFactors, b.GroupFactors)
+	a.Limits, a.LimitDefaults, a.GroupFactors = b.Limits, b.LimitDefaults, b.GroupFactors
+	return same && reflect.DeepEqual(a, b)
+}
+
+func (tx *Tx) setLimit(by events.Actor, set events.LimitSet) error {
+	set.Name = foldLimit(set.Name)
+	if err := cmp.Or(checkLimitName("name", set.Name), within("limit", set.Limit, 0, maxAmount)); err != nil {
+		return err
+	}
+	tx.emit(by, &set)
+	return nil
+}
+
+func (tx *Tx) setFactor(by events.Actor, set *events.FactorSet) error {
+	const least, most = 1e-6, 1e15
+	if err := cmp.Or(CheckUser("name", set.User), within("factor", set.Factor, least, most)); err != nil {
+		return err
+	}
+	tx.emit(by, set)
+	return nil
+}
+
+func (tx *Tx) issueToken(by events.Actor, token *events.TokenIssued) error {
+	if !slices.Contains([]events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent, events.RoleAdmin}, token.Role) {
+		return invalid("role", "is %q; use user, auditor, agent or admin", token.Role)
+	}
+	if err := CheckUser("name", token.Name); err != nil {
+		return err
+	}
+	if _, known := tx.State.Token(token.Hash, tx.now); !known {
+		tx.emit(by, token)
+	}
+	return nil
+}
+
+func (tx *Tx) revokeToken(by events.Actor, revoke *events.TokenRevoked) error {
+	if !slices.ContainsFunc(tx.State.Tokens(), func(t *projection.Token) bool { return t.ID == revoke.ID }) {
+		return refuse(NotFound, "there is no token %q", revoke.ID)
+	}
+	tx.emit(by, revoke)
+	return nil
+}

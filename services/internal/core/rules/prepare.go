@@ -1,0 +1,160 @@
+package rules
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// Submit queues a cluster. [NewSubmit] makes one.
+type Submit struct {
+	Owner events.UserName    `json:"owner"`
+	Spec  events.ClusterSpec `json:"spec"`
+	Count int                `json:"count"`
+	// After lists, once each, the jobs and clusters that must succeed first.
+	After []events.Target `json:"after,omitempty"`
+	// Finished is for the gateway to fill in from history, since the state
+	// forgets finished jobs: for each of After that is no longer live, "" if it
+	// succeeded, or else how it ended (see [projection.Record.Outcome]). One
+	// that is neither live nor here makes the command Stale. One that never
+	// existed is for the gateway to refuse.
+	Finished map[events.Target]string `json:"finished,omitempty"`
+
+	Key          events.Digest  `json:"key,omitempty"`
+	Fingerprint  events.Digest  `json:"fingerprint,omitempty"`
+	Secret       *events.Secret `json:"secret,omitempty"`
+	SecretDigest events.Digest  `json:"secret_digest,omitempty"`
+}
+
+// NewSubmit does all the checking of a submission that needs no state, so that
+// the controller is spared it. It takes spec over. key is the idempotency key,
+// or empty. salt returns fresh random text, and is called if there is a secret.
+func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() string) (*Submit, error) {
+	if by.Role != events.RoleUser && by.Role != events.RoleAdmin {
+		return nil, refuse(Forbidden, "a token of role %s cannot submit jobs", by.Role)
+	}
+	if len(spec.Jobs) == 0 {
+		return nil, invalid("jobs", "has no entries")
+	}
+	if len(spec.Jobs) == 1 {
+		spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
+	}
+	s := &Submit{Spec: spec}
+	if err := cmp.Or(s.check(), s.takeOwner(by)); err != nil {
+		return nil, err
+	}
+	s.seal(salt)
+	if key != "" {
+		text, err := json.Marshal(s.Spec)
+		if err != nil {
+			return nil, invalid("jobs", "%v", err)
+		}
+		s.Key, s.Fingerprint = events.DigestOf([]byte(string(by.Name)+"\x00"+key)), events.DigestOf(append(text, s.Owner...))
+	}
+	return s, nil
+}
+
+func (s *Submit) check() error {
+	common := &s.Spec.Common
+	v := &validator{macros: common.SubmitMacros}
+	if err := cmp.Or(v.spec(common), within("count", common.Count, 0, 0)); err != nil {
+		return inField("common.", err)
+	}
+	common.ConcurrencyLimits = foldLimits(common.ConcurrencyLimits)
+	// The environment plays no part in these checks, and merging it is costly.
+	shared := *common
+	shared.Environment = nil
+	first := projection.Resolve(&s.Spec.Jobs[0], &shared)
+	nodes, work := 0, new(load)
+	for i := range s.Spec.Jobs {
+		entry := &s.Spec.Jobs[i]
+		whole := projection.Resolve(entry, &shared)
+		v.macros = whole.SubmitMacros
+		if err := cmp.Or(v.spec(entry), checkWhole(whole), s.checkEntry(entry, whole, first, work)); err != nil {
+			if len(s.Spec.Jobs) > 1 {
+				return inField(fmt.Sprintf("jobs[%d].", i), err)
+			}
+			return err
+		}
+		entry.ConcurrencyLimits = foldLimits(entry.ConcurrencyLimits)
+		s.Count += max(entry.Count, 1)
+		nodes += max(entry.Count, 1) * whole.MachineCount
+	}
+	s.After = slices.Clone(first.After)
+	slices.SortFunc(s.After, compareTargets)
+	s.After = slices.Compact(s.After)
+	err := within("after", len(s.After), 0, maxParents)
+	if s.Spec.Gang {
+		s.Count = 1
+		return cmp.Or(err, within("machine_count", nodes, 1, maxNodes))
+	}
+	return cmp.Or(err, within("count", s.Count, 1, api.MaxClusterJobs))
+}
+
+func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) error {
+	common := &s.Spec.Common
+	switch {
+	case s.Spec.Gang && whole.Universe != events.Parallel:
+		return invalid("universe", "must be parallel for each part of a gang")
+	case !slices.Equal(whole.After, first.After):
+		return invalid("after", "must be the same for all jobs of a cluster")
+	case whole.Owner != first.Owner:
+		return invalid("owner", "must be the same for all jobs of a cluster")
+	case s.Spec.Gang:
+		return work.addParts(projection.Resolve(entry, common), max(entry.Count, 1))
+	case len(entry.Environment) > 0:
+		// The common environment is copied for such an entry.
+		const perVariable = 8
+		return cmp.Or(work.add(whole, entry.Count), work.take(perVariable*len(common.Environment)))
+	}
+	return work.add(whole, entry.Count)
+}
+
+func compareTargets(a, b events.Target) int {
+	return cmp.Or(a.JobID().Compare(b.JobID()), cmp.Compare(a.String(), b.String()))
+}
+
+func inField(prefix string, err error) error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		refusal.Field = prefix + refusal.Field
+	}
+	return err
+}
+
+func (s *Submit) takeOwner(by Caller) error {
+	s.Owner = cmp.Or(s.Spec.Jobs[0].Owner, s.Spec.Common.Owner, by.Name)
+	if s.Owner != by.Name && by.Role != events.RoleAdmin {
+		return &Error{Kind: Forbidden, Field: "owner", Message: "only an admin may submit as another user"}
+	}
+	s.Spec.Common.Owner = ""
+	for i := range s.Spec.Jobs {
+		s.Spec.Jobs[i].Owner = ""
+	}
+	return CheckUser("owner", s.Owner)
+}
+
+// seal moves the environments out of the spec.
+func (s *Submit) seal(salt func() string) {
+	secret := events.Secret{Common: s.Spec.Common.Environment}
+	s.Spec.Common.Environment = nil
+	for i := range s.Spec.Jobs {
+		entry := &s.Spec.Jobs[i]
+		if len(entry.Environment) > 0 {
+			if secret.Jobs == nil {
+				secret.Jobs = make([]map[string]string, len(s.Spec.Jobs))
+			}
+			secret.Jobs[i] = entry.Environment
+		}
+		entry.Environment = nil
+	}
+	if len(secret.Common) > 0 || secret.Jobs != nil {
+		secret.Salt = salt()
+		s.Secret, s.SecretDigest = &secret, secret.Digest()
+	}
+}

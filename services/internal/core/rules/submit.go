@@ -1,0 +1,127 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+const clusterMacro = "$(Cluster)"
+
+func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
+	if receipt, ok := tx.State.Receipt(s.Key); ok && s.Key != "" {
+		if receipt.Fingerprint != projection.Shorten(s.Fingerprint) {
+			return Result{}, &Error{Kind: Conflict, Field: "Idempotency-Key",
+				Message: "this key queued cluster " + receipt.Cluster.Target().String() + ", whose jobs differ from these"}
+		}
+		return Result{Seq: receipt.Seq, Cluster: receipt.Cluster, Count: receipt.Count}, nil
+	}
+	awaits, broken, err := tx.parents(s)
+	if err != nil {
+		return Result{}, err
+	}
+	cluster := tx.State.LastCluster + 1
+	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
+	tx.emit(by.actor(), &events.JobSubmitted{
+		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: tx.localized(s.Spec, cluster), Awaits: awaits, Broken: broken,
+		IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
+	})
+	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count}, nil
+}
+
+// parents returns those that have yet to finish, and a hold if one has failed.
+func (tx *Tx) parents(s *Submit) (awaits []events.Target, broken *events.Hold, err error) {
+	for _, parent := range s.After {
+		cluster := tx.State.Cluster(parent.Cluster)
+		outcome, finished := s.Finished[parent]
+		switch {
+		case parent.Cluster > tx.State.LastCluster || cluster != nil && parent.Proc >= cluster.Total:
+			return nil, nil, invalid("after", "there is no %s", describe(parent))
+		case cluster != nil && parent.Whole && cluster.Failed+cluster.Removed > 0:
+			outcome = "has a job that failed or was removed"
+		case cluster != nil && (parent.Whole || tx.State.Job(parent.JobID()) != nil):
+			awaits, outcome = append(awaits, parent), ""
+		case !finished:
+			return nil, nil, tx.stale("%s has just finished", describe(parent))
+		}
+		if outcome != "" && broken == nil {
+			broken = projection.DependencyHold(parent, outcome)
+		}
+	}
+	return awaits, broken, nil
+}
+
+func describe(target events.Target) string {
+	if target.Whole {
+		return "cluster " + target.String()
+	}
+	return "job " + target.String()
+}
+
+// localized fills in what only the pool knows: the cluster's id, and the
+// submitter's filesystem domain. A command may be tried again, so it stays as it is.
+func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) events.ClusterSpec {
+	needs := func(s *events.JobSpec) bool {
+		return s.SubmitMacros || spec.Common.SubmitMacros || s.SubmitHost != "" && s.FilesystemDomain == ""
+	}
+	domains := map[string]string{}
+	localize := func(s *events.JobSpec, macros bool) {
+		if macros {
+			expandCluster(s, cluster)
+		}
+		if s.SubmitHost != "" && s.FilesystemDomain == "" && spec.Common.FilesystemDomain == "" {
+			if _, known := domains[s.SubmitHost]; !known {
+				domains[s.SubmitHost] = tx.domainOf(s.SubmitHost)
+			}
+			s.FilesystemDomain = domains[s.SubmitHost]
+		}
+	}
+	macros, copied := spec.Common.SubmitMacros, false
+	for i := range spec.Jobs {
+		if !needs(&spec.Jobs[i]) {
+			continue
+		}
+		if !copied {
+			spec.Jobs, copied = slices.Clone(spec.Jobs), true
+		}
+		entry := &spec.Jobs[i]
+		macros = macros || entry.SubmitMacros
+		localize(entry, entry.SubmitMacros || spec.Common.SubmitMacros)
+	}
+	localize(&spec.Common, macros)
+	return spec
+}
+
+// domainOf returns the filesystem domain of a machine.
+func (tx *Tx) domainOf(machine string) string {
+	var neighbours manifest.Neighbours
+	for _, h := range tx.State.Hosts() {
+		if h.Ad.Machine == machine {
+			neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0)
+		}
+	}
+	return cmp.Or(neighbours.Domain(), tx.State.Config.FilesystemDomain, machine)
+}
+
+// expandCluster expands $(Cluster) where it would otherwise stay as it is.
+func expandCluster(s *events.JobSpec, cluster events.ClusterID) {
+	id := cluster.Target().String()
+	expand := func(text events.Expression) events.Expression {
+		return events.Expression(strings.ReplaceAll(string(text), clusterMacro, id))
+	}
+	s.BatchName = strings.ReplaceAll(s.BatchName, clusterMacro, id)
+	for _, field := range expressionFields(s) {
+		*field.text = expand(*field.text)
+	}
+	if len(s.Attributes) > 0 {
+		attributes := make(map[string]events.Expression, len(s.Attributes))
+		for name, text := range s.Attributes {
+			attributes[name] = expand(text)
+		}
+		s.Attributes = attributes
+	}
+}

@@ -1,0 +1,270 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// Limits on input, besides those in package api.
+const (
+	maxNodes      = 65_536
+	maxName       = 128
+	maxReason     = 4096
+	maxAttributes = 1000
+	maxParents    = 100_000
+	maxSignal     = 64
+	minAmount     = 1e-6
+	maxAmount     = 1e9
+)
+
+var (
+	hostPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+	limitPattern = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,127}$`)
+)
+
+// validator checks specs, and parses each distinct expression once.
+type validator struct {
+	// macros says that $(Cluster) will be expanded in expressions.
+	macros bool
+	parsed map[events.Expression]bool
+}
+
+// spec checks each field that is set, on its own.
+func (v *validator) spec(s *events.JobSpec) error {
+	return cmp.Or(checkTexts(s), checkNumbers(s), checkChoices(s), checkEnvironment(s.Environment),
+		v.expressions(s), v.jobAttributes(s.Attributes), checkLimits(s.ConcurrencyLimits))
+}
+
+// checkWhole checks what holds between the fields of a resolved spec.
+func checkWhole(s *events.JobSpec) error {
+	switch {
+	case strings.TrimSpace(s.Executable) == "":
+		return invalid("executable", "is required")
+	case len(s.Attributes) > maxAttributes:
+		return invalid("attributes", "has %d entries, past the limit of %d", len(s.Attributes), maxAttributes)
+	case len(s.ConcurrencyLimits) > maxAttributes:
+		return invalid("concurrency_limits", "has %d entries, past the limit of %d", len(s.ConcurrencyLimits), maxAttributes)
+	case s.MachineCount > 1 && s.Universe != events.Parallel:
+		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
+	}
+	return checkTransfer(s)
+}
+
+func checkTexts(s *events.JobSpec) error {
+	text := func(field string, texts ...string) error {
+		if slices.ContainsFunc(texts, hasNUL) {
+			return invalid(field, "has a NUL character")
+		}
+		return nil
+	}
+	err := cmp.Or(
+		text("executable", s.Executable), text("arguments", s.Arguments...), text("initial_dir", s.InitialDir),
+		text("input", s.Input), text("output", s.Output), text("error", s.Error), text("log", s.Log),
+		text("transfer_input_files", s.TransferInputFiles...), text("transfer_output_files", s.TransferOutputFiles...),
+		checkLength("batch_name", s.BatchName, maxReason),
+	)
+	if s.AccountingGroup != "" {
+		err = cmp.Or(err, CheckUser("accounting_group", s.AccountingGroup))
+	}
+	return err
+}
+
+func hasNUL(text string) bool { return strings.IndexByte(text, 0) >= 0 }
+
+func checkLength(field, text string, limit int) error {
+	if len(text) > limit {
+		return invalid(field, "is longer than the limit of %d bytes", limit)
+	}
+	if !utf8.ValidString(text) {
+		return invalid(field, "is not UTF-8")
+	}
+	return nil
+}
+
+// CheckUser refuses, as the given field, a name that no user can have.
+func CheckUser(field string, name events.UserName) error {
+	odd := func(r rune) bool {
+		return r == ':' || r == '/' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r)
+	}
+	if name == "" || len(name) > maxName || strings.ContainsFunc(string(name), odd) {
+		return invalid(field, "must be a name of 1 to %d bytes, without spaces, colons or slashes", maxName)
+	}
+	return nil
+}
+
+func within[T ~int | ~int64 | ~float64](field string, n, least, most T) error {
+	switch {
+	case n < least:
+		return invalid(field, "is %v, and must be at least %v", n, least)
+	case n > most || math.IsNaN(float64(n)):
+		return invalid(field, "is %v, past the limit of %v", n, most)
+	}
+	return nil
+}
+
+func checkNumbers(s *events.JobSpec) error {
+	const most, longest = projection.MaxRequest, 1e9
+	err := cmp.Or(
+		within("count", s.Count, 0, api.MaxClusterJobs), within("machine_count", s.MachineCount, 0, maxNodes),
+		within("request_cpus", s.RequestCPUs, 0, most), within("request_memory_mb", s.RequestMemory, 0, most),
+		within("request_disk_kb", s.RequestDisk, 0, most), within("request_gpus", s.RequestGPUs, 0, most),
+		within("max_retries", s.MaxRetries, 0, most), within("success_exit_code", s.SuccessExitCode, 0, 255),
+		within("estimated_runtime_s", s.EstimatedRuntime, 0, longest),
+		within("allowed_execute_duration_s", s.AllowedExecuteDuration, 0, longest),
+		within("max_vacate_time_s", s.MaxVacateTime, 0, longest), within("kill_signal", s.KillSignal, 0, maxSignal),
+	)
+	for _, memory := range s.RetryRequestMemory {
+		err = cmp.Or(err, within("retry_request_memory_mb", memory, 1, most))
+	}
+	return err
+}
+
+func checkChoices(s *events.JobSpec) error {
+	switch s.Universe {
+	case "", events.Vanilla, events.Parallel, events.Local:
+	default:
+		return invalid("universe", "is %q; use vanilla, parallel or local", s.Universe)
+	}
+	switch s.ShouldTransferFiles {
+	case "", events.TransferIfNeeded, events.TransferAlways, events.TransferNever:
+	default:
+		return invalid("should_transfer_files", "is %q; use if_needed, yes or no", s.ShouldTransferFiles)
+	}
+	return nil
+}
+
+func checkEnvironment(environment map[string]string) error {
+	for _, name := range sortedKeys(environment) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(environment[name]) {
+			return invalid("environment", "%q is not a variable's name, or its value has a NUL character", name)
+		}
+	}
+	return nil
+}
+
+func sortedKeys[K ~string, V any](m map[K]V) []K {
+	if len(m) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(m))
+}
+
+func checkLimits(limits map[events.LimitName]events.Amount) error {
+	for _, name := range sortedKeys(limits) {
+		field := "concurrency_limits." + string(name)
+		if err := cmp.Or(checkLimitName(field, foldLimit(name)), within(field, limits[name], minAmount, maxAmount)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkLimitName(field string, name events.LimitName) error {
+	if !limitPattern.MatchString(string(name)) {
+		return invalid(field, "a limit's name is up to %d letters, digits, dots, dashes and underscores", maxName)
+	}
+	return nil
+}
+
+func foldLimit(name events.LimitName) events.LimitName {
+	return events.LimitName(strings.ToLower(string(name)))
+}
+
+// foldLimits puts names in lower case, and adds up those that then are the same.
+func foldLimits(limits map[events.LimitName]events.Amount) map[events.LimitName]events.Amount {
+	if len(limits) == 0 {
+		return limits
+	}
+	folded := make(map[events.LimitName]events.Amount, len(limits))
+	for _, name := range sortedKeys(limits) {
+		folded[foldLimit(name)] += limits[name]
+	}
+	return folded
+}
+
+// expressionField is a field of a spec that holds an expression.
+type expressionField struct {
+	name string
+	text *events.Expression
+}
+
+func expressionFields(s *events.JobSpec) [13]expressionField {
+	return [...]expressionField{
+		{"requirements", &s.Requirements}, {"rank", &s.Rank},
+		{"request_cpus_expr", &s.RequestCPUsExpr}, {"request_memory_expr", &s.RequestMemoryExpr},
+		{"request_disk_expr", &s.RequestDiskExpr}, {"request_gpus_expr", &s.RequestGPUsExpr},
+		{"retry_until", &s.RetryUntil}, {"leave_in_queue", &s.LeaveInQueue},
+		{"periodic_hold", &s.PeriodicHold}, {"periodic_release", &s.PeriodicRelease}, {"periodic_remove", &s.PeriodicRemove},
+		{"on_exit_hold", &s.OnExitHold}, {"on_exit_remove", &s.OnExitRemove},
+	}
+}
+
+func (v *validator) expressions(s *events.JobSpec) error {
+	for _, field := range expressionFields(s) {
+		if *field.text != "" {
+			if err := v.expression(field.name, *field.text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (v *validator) expression(field string, text events.Expression) error {
+	if v.parsed[text] {
+		return nil
+	}
+	source := string(text)
+	if v.macros {
+		source = strings.ReplaceAll(source, clusterMacro, "1")
+	}
+	if _, err := classad.Parse(source); err != nil {
+		return invalid(field, "%v", err)
+	}
+	if v.parsed == nil {
+		v.parsed = map[events.Expression]bool{}
+	}
+	v.parsed[text] = true
+	return nil
+}
+
+func (v *validator) jobAttributes(attributes map[string]events.Expression) error {
+	for _, name := range sortedKeys(attributes) {
+		if projection.IsStandardAttribute(name) {
+			return invalid("attributes."+name, "the pool sets this attribute, from the job's own fields or its state")
+		}
+	}
+	return v.attributes(attributes)
+}
+
+func (v *validator) attributes(attributes map[string]events.Expression) error {
+	if len(attributes) > maxAttributes {
+		return invalid("attributes", "has %d entries, past the limit of %d", len(attributes), maxAttributes)
+	}
+	seen := map[classad.Name]string{}
+	for _, name := range sortedKeys(attributes) {
+		field := "attributes." + name
+		if !classad.ValidName(name) || len(name) > maxName {
+			return invalid(field, "an attribute's name is up to %d letters, digits and underscores, and starts with no digit", maxName)
+		}
+		if other, twice := seen[classad.Fold(name)]; twice {
+			return invalid(field, "is also given as %s, and names ignore case", other)
+		}
+		seen[classad.Fold(name)] = name
+		if err := v.expression(field, attributes[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package view
+
+import (
+	"time"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// Limit shows a limit, whose name is in lower case.
+func Limit(s *projection.State, name events.LimitName) api.Limit {
+	limit := api.Limit{Name: name, InUse: s.LimitInUse(name).Amount()}
+	if size, limited := s.LimitSize(name); limited {
+		limit.Limit = new(size.Amount())
+	}
+	return limit
+}
+
+// User shows an account at a time.
+func User(s *projection.State, a *projection.Account, now time.Time) api.User {
+	usage, factor := s.Usage(a, now), s.Factor(a)
+	return api.User{Name: a.Name, Priority: usage * factor, Usage: usage, Factor: factor, CPUsInUse: a.CPUs, Idle: a.Queued}
+}
+
+// Token shows a token, without its hash.
+func Token(t *projection.Token) api.Token {
+	return api.Token{ID: t.ID, Name: t.Name, Role: t.Role, IssuedAt: t.IssuedAt.UTC(), ExpiresAt: t.ExpiresAt.UTC()}
+}

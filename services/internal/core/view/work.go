@@ -1,0 +1,67 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// Work returns all that a host should be doing. Only runs that were matched
+// after the given event come with their tasks.
+func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Work {
+	work := hostapi.Work{Seq: s.Seq, Lease: s.Config.JobLease, Runs: make([]hostapi.Run, 0, len(h.Claims))}
+	work.JobLogs = s.WritesLogs(h.Name)
+	for c := range h.Runs() {
+		run := hostapi.Run{ID: hostapi.RunID(c.Run), Claim: c.ID}
+		switch stop := c.Job.Attempt.Stop; {
+		case stop != nil:
+			run.Phase, run.Cause = hostapi.Stopping, stop.Cause
+		case c.Phase == projection.Matched:
+			run.Phase = hostapi.Offered
+		case c.Phase == projection.Claimed:
+			run.Phase = hostapi.Waiting
+		default:
+			run.Phase = hostapi.Active
+		}
+		if c.Run > after {
+			run.Task = task(s, c)
+		}
+		work.Runs = append(work.Runs, run)
+	}
+	return work
+}
+
+func task(s *projection.State, c *projection.Claim) *hostapi.Task {
+	job := c.Job
+	// Rules activate no claim whose spec does not expand, so such a task never runs.
+	spec, _ := s.SpecToRun(c)
+	t := &hostapi.Task{
+		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
+		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c),
+	}
+	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
+		return !AtHome(&spec, s.Host(n.Host))
+	}))
+	t.AtHome = t.Travels && AtHome(&spec, c.Host)
+	if job.Attempt.StartedAt.IsZero() {
+		t.Attempt++
+	}
+	if c.Slot != nil {
+		t.Slot = c.Slot.Number
+	}
+	if spec.Universe != events.Parallel {
+		return t
+	}
+	t.Gang = make([]hostapi.Node, len(job.Attempt.Nodes))
+	for i := range t.Gang {
+		node := &job.Attempt.Nodes[i]
+		t.Gang[i].Host = node.Host
+		if node.Claim != nil {
+			t.Gang[i].Run, t.Gang[i].CPUs = hostapi.RunID(node.Claim.Run), node.Claim.Resources.CPUs
+		}
+	}
+	return t
+}
