@@ -109,7 +109,8 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	a.processes, err = execute.Open(ctx, execute.Options{
-		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot, Logger: a.Logger,
+		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot,
+		Mover: a.mover, Outbox: a.results.outputPath, Logger: a.Logger,
 	})
 	if err != nil {
 		return err

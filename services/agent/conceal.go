@@ -3,19 +3,17 @@ package agent
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 )
 
 // Conceal wipes secrets from this process's command line and environment as
 // /proc shows them, and closes its memory to other processes of its account.
 // It returns copies, because a flag's value is the very bytes that it wipes.
 func Conceal(secrets ...string) ([]string, error) {
-	const argStart, envEnd = 48, 51
 	for i, secret := range secrets {
 		secrets[i] = strings.Clone(secret)
 	}
@@ -24,9 +22,12 @@ func Conceal(secrets ...string) ([]string, error) {
 		return secrets, err
 	}
 	defer memory.Close()
-	stat := supervisor.ReadStat(os.Getpid())
-	shown := make([]byte, max(0, stat(envEnd)-stat(argStart)))
-	if _, err := memory.ReadAt(shown, stat(argStart)); err != nil {
+	start, end, err := shownRange()
+	if err != nil {
+		return secrets, err
+	}
+	shown := make([]byte, max(0, end-start))
+	if _, err := memory.ReadAt(shown, start); err != nil {
 		return secrets, err
 	}
 	for _, secret := range secrets {
@@ -35,6 +36,18 @@ func Conceal(secrets ...string) ([]string, error) {
 			shown = bytes.ReplaceAll(shown, []byte(before+secret+"\x00"), []byte(before+strings.Repeat("x", len(secret))+"\x00"))
 		}
 	}
-	_, err = memory.WriteAt(shown, stat(argStart))
+	_, err = memory.WriteAt(shown, start)
 	return secrets, errors.Join(err, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+}
+
+// shownRange returns the addresses of the command line and the environment, which procfs leaves out.
+func shownRange() (start, end int64, err error) {
+	const afterName, argStart = 3, 48 // fields, as proc(5) numbers them
+	stat, err := os.ReadFile("/proc/self/stat")
+	if err != nil {
+		return 0, 0, err
+	}
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	_, err = fmt.Sscan(strings.Join(fields[min(argStart-afterName, len(fields)):], " "), &start, new(int64), new(int64), &end)
+	return start, end, err
 }

@@ -3,9 +3,11 @@ package agent
 import (
 	"context"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
@@ -21,58 +23,25 @@ func (a *agent) openMover(host *config.Host) (err error) {
 	return err
 }
 
-// sandbox returns nil for a run that uses its files in place.
-func (s *session) sandbox(r *run) *transfer.Sandbox {
-	if !r.task.Travels || s.mover == nil {
-		return nil
-	}
-	return s.mover.Sandbox(r.id, r.task)
-}
-
 func (s *session) causeOf(r *run) events.Cause {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return r.cause
 }
 
-// returnOutputs sends back the files of a job that has run its course, and what
-// one printed that a limit or a policy has ended. A failure holds the job.
-func (s *session) returnOutputs(ctx context.Context, r *run, box *transfer.Sandbox, outcome *events.Result) {
-	if box == nil {
-		return
+// finish takes the steps that follow a job, for as long as its outputs are wanted.
+func (s *session) finish(ctx context.Context, r *run, j job, outcome events.Result) events.Result {
+	ending := execute.Ending{Result: outcome, Cause: s.causeOf(r)}
+	if r.task.Travels {
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		watching.Go(func() { s.cancelIfUnwanted(ctx, cancel, r) })
 	}
-	done, failed := outcome.Outcome == events.OutcomeExited, outcome.Outcome == events.OutcomeFailed
-	if len(r.task.Gang) > 0 {
-		// A node's turn comes once those before it have ended, which only the gang's own end ensures.
-		done, failed = !failed && s.causeOf(r) == events.CauseDone, failed && r.task.Node == 0
-	}
-	if !done && !failed {
-		return
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		s.cancelIfUnwanted(ctx, cancel, r)
-	}()
-	printed := map[hostapi.Stream]string{}
-	for _, stream := range hostapi.Streams() {
-		printed[stream] = s.results.outputPath(r.id, stream)
-	}
-	err := box.Return(ctx, &outcome.Artifacts, printed, done)
-	switch {
-	case err == nil || failed:
-	case ctx.Err() != nil:
-		outcome.Outcome, outcome.Exit, outcome.Reason = events.OutcomeStopped, nil, "it was stopped while its outputs were on their way"
-	default:
-		hold := transfer.Hold(events.HoldOutputTransfer, "cannot bring back the outputs from "+string(s.Name), err)
-		if outcome.Artifacts.Outputs != "" {
-			hold.Reason += "; roost fetch " + r.task.Job.String() + " --to DIR gets what the job left"
-		}
-		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &hold
-	}
-	cancel()
-	<-watched
+	j.Finish(ctx, &ending)
+	return ending.Result
 }
 
 // cancelIfUnwanted ends a transfer when a user holds or removes the job, or the agent can wait no longer to stop.

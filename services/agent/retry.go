@@ -3,8 +3,9 @@ package agent
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/roost-sched/roost/internal/transport"
 )
@@ -20,6 +21,7 @@ type retrier struct {
 	quiet bool
 	// since is when the failures began, and zero after a success.
 	since  time.Time
+	pauses backoff.ExponentialBackOff
 	logged string
 }
 
@@ -27,22 +29,22 @@ type retrier struct {
 // the cause, and longer as it goes on. It reports false if ctx ends.
 func (r *retrier) pause(ctx context.Context, err error) bool {
 	const (
-		shortest, brief, longest = 20 * time.Millisecond, 250 * time.Millisecond, 3 * time.Second
+		shortest, brief, longest = 15 * time.Millisecond, 200 * time.Millisecond, 2 * time.Second
 		hiccup, outage           = time.Second, time.Minute
 	)
 	if r.since.IsZero() {
 		r.since = time.Now()
+		r.pauses = backoff.ExponentialBackOff{InitialInterval: shortest, MaxInterval: brief, Multiplier: 1.5, RandomizationFactor: 0.3}
 	}
 	lasted := time.Since(r.since)
 	if ctx.Err() == nil && err.Error() != r.logged && (lasted > hiccup && !r.quiet || !transport.Temporary(err)) {
 		r.logged = err.Error()
 		r.log.Warn("cannot "+r.what+", and will keep trying", "error", err)
 	}
-	limit := min(max(lasted/2, shortest), brief)
 	if lasted > outage {
-		limit = min(lasted/100, longest)
+		r.pauses.MaxInterval = min(lasted/100, longest)
 	}
-	return transport.Sleep(ctx, limit/2+rand.N(limit/2)) == nil // Jitter needs no secrecy.
+	return transport.Sleep(ctx, r.pauses.NextBackOff()) == nil
 }
 
 func (r *retrier) succeeded() {

@@ -1,16 +1,13 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
-	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -24,20 +21,12 @@ const (
 // killed when ctx ends, and does not start after starting does.
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome events.Result
-	box := s.sandbox(r)
-	defer box.Close()
-	j, err := s.runner.Start(starting, r.task, s.addLauncher(s.variables(r), r), r.prepared, box)
+	j, err := s.runner.Start(starting, execute.Run{ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), Prepared: r.prepared})
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:
 		s.setJob(r, j)
-		outcome = (&attendant{session: s, run: r, job: j}).attend(ctx)
-		if err := s.collect(r.id, j, &outcome.Artifacts); err != nil {
-			outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{
-				Code: events.HoldOutputTransfer, Reason: "cannot keep the job's output on " + string(s.Name) + ": " + err.Error(),
-			}
-		}
-		s.returnOutputs(ctx, r, box, &outcome)
+		outcome = s.finish(ctx, r, j, (&attendant{session: s, run: r, job: j}).attend(ctx))
 		j.Close()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped
@@ -85,152 +74,4 @@ func (s *session) conclude(ctx context.Context, r *run, outcome events.Result) {
 	} else if err == nil {
 		s.report(r, uploaded.Report)
 	}
-}
-
-// attendant watches over one job while it has processes.
-type attendant struct {
-	session *session
-	run     *run
-	job     job
-	watch   *slotpolicy.Watch
-	// exit is set if the job's own process ended before anyone asked it to.
-	exit *events.Exit
-	// verdict is the result's outcome, reason and hold once the job has been told to stop.
-	verdict   events.Result
-	suspended bool
-	// killAt is when patience runs out.
-	killAt time.Time
-	kill   <-chan time.Time
-}
-
-func (a *attendant) attend(ctx context.Context) events.Result {
-	setup := a.session.setup.Load()
-	a.watch = setup.Watch(a.run.task, a.job, time.Now())
-	exited, abandoned := a.job.Exited(), ctx.Done()
-	var tick <-chan time.Time
-	for {
-		if tick == nil && a.watch.Restless() {
-			tick = time.After(setup.Interval())
-		}
-		select {
-		case <-exited:
-			exited = nil
-			a.noteExit()
-		case <-a.job.Gone():
-			if exited != nil {
-				a.noteExit()
-			}
-			return a.result()
-		case <-a.run.stopping:
-			a.obey()
-		case <-a.kill:
-			a.job.Kill()
-		case <-abandoned:
-			abandoned = nil
-			a.stop(events.Result{Outcome: events.OutcomeLost, Reason: "the pool no longer knew the run"}, 0)
-		case <-setup.replaced:
-			setup, tick = a.session.setup.Load(), nil
-			a.watch.Reconfigure(setup.Slots)
-		case <-tick:
-			tick = nil
-			a.apply(a.watch.Step(time.Now()))
-		}
-	}
-}
-
-func (a *attendant) noteExit() {
-	if a.verdict.Outcome != "" {
-		return
-	}
-	if a.exit = a.job.Exit(); a.exit != nil && len(a.run.task.Gang) > 0 {
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Exited, Exit: a.exit})
-	}
-}
-
-// obey stops the job for the pool, or for the agent's shutdown.
-func (a *attendant) obey() {
-	a.session.mu.Lock()
-	cause := a.run.cause
-	a.session.mu.Unlock()
-	stopped := events.Result{Outcome: events.OutcomeStopped}
-	switch cause { // The others have nobody to wait for.
-	case causeShutdown:
-		stopped.Reason = "the host's agent stopped"
-		if a.verdict.Outcome == "" && len(a.run.task.Gang) > 0 {
-			// Its end alone would not tell the pool that the gang has lost a node.
-			a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: stopped.Reason})
-		}
-		a.stop(stopped, shutdownGrace)
-	case events.CausePreempted, events.CauseEvicted:
-		if a.verdict.Outcome == "" {
-			a.stop(stopped, a.watch.Grace(time.Now()))
-		}
-	default:
-		a.stop(stopped, stopGrace)
-	}
-}
-
-func (a *attendant) apply(action slotpolicy.Action) {
-	if a.verdict.Outcome != "" && action != slotpolicy.Kill {
-		return
-	}
-	switch action {
-	case slotpolicy.Leave:
-	case slotpolicy.Suspend:
-		a.suspended = true
-		a.job.SignalAll(syscall.SIGSTOP)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Suspended})
-	case slotpolicy.Resume:
-		a.suspended = false
-		a.job.SignalAll(syscall.SIGCONT)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Resumed})
-	case slotpolicy.Evict:
-		verdict := events.Result{Outcome: events.OutcomeStopped, Reason: "PREEMPT is true on " + string(a.run.task.SlotName)}
-		if verdict.Hold = a.watch.Hold(); verdict.Hold != nil {
-			verdict.Outcome = events.OutcomeFailed
-		}
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: verdict.Reason})
-		a.stop(verdict, a.watch.Grace(time.Now()))
-	case slotpolicy.Kill:
-		a.job.Kill()
-	}
-}
-
-// stop sends the kill signal, and SIGKILL after the grace. A later call can only shorten that.
-func (a *attendant) stop(verdict events.Result, grace time.Duration) {
-	spec := &a.run.task.Spec
-	if spec.MaxVacateTime > 0 {
-		grace = min(grace, spec.MaxVacateTime.Duration())
-	}
-	if killAt := time.Now().Add(grace); a.kill == nil || killAt.Before(a.killAt) {
-		a.killAt, a.kill = killAt, time.After(grace)
-	}
-	if a.verdict.Outcome != "" {
-		return
-	}
-	select {
-	case <-a.job.Exited():
-		a.exit = a.job.Exit()
-	default:
-	}
-	if a.verdict = verdict; grace > 0 {
-		a.job.Stop(cmp.Or(syscall.Signal(spec.KillSignal), syscall.SIGTERM))
-		if a.suspended {
-			a.job.SignalAll(syscall.SIGCONT)
-		}
-	}
-}
-
-func (a *attendant) result() events.Result {
-	a.watch.Charge(time.Now())
-	result := a.job.Result()
-	ranItsCourse := a.exit != nil && (len(a.run.task.Gang) == 0 || a.verdict.Outcome == events.OutcomeStopped)
-	switch {
-	case result.Outcome == events.OutcomeFailed:
-	case ranItsCourse:
-		result.Outcome, result.Exit, result.Reason = events.OutcomeExited, a.exit, ""
-	case a.verdict.Outcome != "":
-		result.Outcome, result.Reason, result.Hold, result.Exit = a.verdict.Outcome, a.verdict.Reason, a.verdict.Hold, a.exit
-	}
-	return result
 }

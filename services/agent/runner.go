@@ -2,14 +2,12 @@ package agent
 
 import (
 	"context"
-	"os"
 	"syscall"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
-	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -17,7 +15,7 @@ import (
 type runner interface {
 	Renew(deadline supervisor.Instant)
 	Prepare(ctx context.Context, task *hostapi.Task)
-	Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (job, error)
+	Start(ctx context.Context, run execute.Run) (job, error)
 }
 
 // job is a run that has started. [execute.Job] documents the methods.
@@ -30,13 +28,13 @@ type job interface {
 	Kill()
 	Gone() <-chan struct{}
 	Result() events.Result
-	Printed(stream hostapi.Stream) *os.File
+	Finish(ctx context.Context, ending *execute.Ending)
 	Close()
 }
 
 // processRunner runs jobs as processes.
 type processRunner struct{ *execute.Runner }
 
-func (p processRunner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (job, error) {
-	return p.Runner.Start(ctx, task, variables, prepared, box)
+func (p processRunner) Start(ctx context.Context, run execute.Run) (job, error) {
+	return p.Runner.Start(ctx, run)
 }

@@ -3,14 +3,13 @@ package agent
 import (
 	"context"
 	"crypto/rand"
-	"os"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
-	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -52,11 +51,11 @@ type simulatedRunner struct{ runtime time.Duration }
 func (simulatedRunner) Renew(supervisor.Instant)               {}
 func (simulatedRunner) Prepare(context.Context, *hostapi.Task) {}
 
-func (s simulatedRunner) Start(_ context.Context, task *hostapi.Task, _ map[string]string, _ bool, _ *transfer.Sandbox) (job, error) {
+func (s simulatedRunner) Start(_ context.Context, run execute.Run) (job, error) {
 	j := &simulatedJob{exited: make(chan struct{})}
 	j.exit = sync.OnceFunc(func() { close(j.exited) })
 	j.gone, j.end = j.exited, j.exit
-	if len(task.Gang) > 0 {
+	if len(run.Task.Gang) > 0 {
 		j.gone = make(chan struct{})
 		j.end = sync.OnceFunc(func() {
 			j.exit()
@@ -73,14 +72,14 @@ type simulatedJob struct {
 	timer        *time.Timer
 }
 
-func (j *simulatedJob) Exited() <-chan struct{}       { return j.exited }
-func (j *simulatedJob) Gone() <-chan struct{}         { return j.gone }
-func (j *simulatedJob) Stop(syscall.Signal)           { j.end() }
-func (j *simulatedJob) Kill()                         { j.end() }
-func (j *simulatedJob) Close()                        { j.timer.Stop() }
-func (*simulatedJob) Exit() *events.Exit              { return new(events.Exit) }
-func (*simulatedJob) SignalAll(syscall.Signal)        {}
-func (*simulatedJob) Usage() events.Usage             { return events.Usage{} }
-func (*simulatedJob) DiskUsage() events.Kilobytes     { return 0 }
-func (*simulatedJob) Printed(hostapi.Stream) *os.File { return nil }
-func (*simulatedJob) Result() events.Result           { return events.Result{Outcome: events.OutcomeExited} }
+func (j *simulatedJob) Exited() <-chan struct{}               { return j.exited }
+func (j *simulatedJob) Gone() <-chan struct{}                 { return j.gone }
+func (j *simulatedJob) Stop(syscall.Signal)                   { j.end() }
+func (j *simulatedJob) Kill()                                 { j.end() }
+func (j *simulatedJob) Close()                                { j.timer.Stop() }
+func (*simulatedJob) Exit() *events.Exit                      { return new(events.Exit) }
+func (*simulatedJob) SignalAll(syscall.Signal)                {}
+func (*simulatedJob) Usage() events.Usage                     { return events.Usage{} }
+func (*simulatedJob) DiskUsage() events.Kilobytes             { return 0 }
+func (*simulatedJob) Finish(context.Context, *execute.Ending) {}
+func (*simulatedJob) Result() events.Result                   { return events.Result{Outcome: events.OutcomeExited} }

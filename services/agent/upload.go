@@ -2,47 +2,14 @@ package agent
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"io"
-	"math"
 	"net/http"
 	"net/url"
 	"os"
 
-	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
-
-// collect copies what a job printed to the outbox, and names it in the artifacts.
-func (a *agent) collect(run hostapi.RunID, j job, artifacts *events.Artifacts) error {
-	for _, stream := range hostapi.Streams() {
-		printed := j.Printed(stream)
-		if printed == nil {
-			continue
-		}
-		path := a.results.outputPath(run, stream)
-		digest, err := copyAndHash(path, io.NewSectionReader(printed, 0, math.MaxInt64))
-		if err := errors.Join(err, printed.Close()); err != nil {
-			_ = os.Remove(path)
-			return err
-		}
-		*stream.Artifact(artifacts) = digest
-	}
-	return nil
-}
-
-func copyAndHash(path string, from io.Reader) (events.Digest, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(file, hash), from)
-	return events.Digest(hex.EncodeToString(hash.Sum(nil))), errors.Join(err, file.Close())
-}
 
 // upload puts a result's output in the pool's file store. The result stops
 // naming what can never get there. After an error it may be called again.

@@ -1,10 +1,14 @@
 package execute
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 )
 
 const plainPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -17,9 +21,13 @@ func threadVariables() []string {
 	}
 }
 
-// environment has three layers: defaults, the job's own variables, and the facts of the run.
-func (j *Job) environment(variables map[string]string) map[string]string {
-	task := j.task
+// setEnvironment makes the command, whose variables have three layers: defaults, the job's own variables, and the facts of the run.
+func (j *Job) setEnvironment(context.Context) error {
+	task, spec := j.task, &j.task.Spec
+	j.command = supervisor.Command{
+		Path: spec.Executable, Args: append([]string{spec.Executable}, spec.Arguments...),
+		Dir: within(j.scratch, cmp.Or(spec.InitialDir, j.scratch)), Credential: j.account.Credential,
+	}
 	env := make(map[string]string, 32+len(task.Spec.Environment))
 	env["PATH"], env["TMPDIR"], env["TMP"], env["TEMP"] = plainPath, j.scratch, j.scratch, j.scratch
 	if task.Slot > 0 {
@@ -36,8 +44,9 @@ func (j *Job) environment(variables map[string]string) map[string]string {
 	if task.Slot > 0 {
 		env["CUDA_VISIBLE_DEVICES"] = strings.Join(task.GPUIDs, ",")
 	}
-	maps.Copy(env, variables)
-	return env
+	maps.Copy(env, j.run.Variables)
+	j.env = env
+	return nil
 }
 
 func flatten(env map[string]string) []string {

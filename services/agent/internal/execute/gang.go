@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -15,21 +16,30 @@ import (
 func (j *Job) Node() *launcher.Node { return j.node }
 
 // openNode gives a gang's node what mpirun needs, and adds to its environment.
-func (j *Job) openNode(env map[string]string, dir string) error {
+func (j *Job) openNode(context.Context) error {
 	if len(j.task.Gang) == 0 {
 		return nil
 	}
 	program, err := j.runner.installLauncher()
 	if err == nil {
 		j.node, err = launcher.Open(launcher.Place{
-			Agent: j.runner.agent, Task: j.task, Account: j.account, Scratch: j.scratch, Dir: dir, Program: program,
+			Agent: j.runner.agent, Task: j.task, Account: j.account, Scratch: j.scratch, Dir: j.command.Dir, Program: program,
 		})
 	}
 	if err != nil {
 		return j.fault(events.HoldCannotStart, "cannot write the launcher's files in "+j.runner.scratch, err)
 	}
-	j.node.Furnish(env)
+	j.node.Furnish(j.env)
 	return nil
+}
+
+func (j *Job) closeNode() {
+	if j.node == nil {
+		return
+	}
+	if err := j.node.Close(); err != nil {
+		j.runner.log.Warn("cannot remove the launcher's files", "job", j.task.Job, "error", err)
+	}
 }
 
 // watchOwn arranges for [Job.Exited], once the job's own process has started.
@@ -38,7 +48,7 @@ func (j *Job) watchOwn() {
 	if j.node == nil {
 		return
 	}
-	j.node.Attach(j.Family, j.command)
+	j.node.Attach(j.Processes, j.command)
 	if j.task.Node == 0 {
 		return
 	}
@@ -74,7 +84,7 @@ func (j *Job) Stop(signal syscall.Signal) {
 		j.First().Signal(syscall.SIGKILL)
 	}
 	if j.node == nil || !j.node.Launched() {
-		j.Family.Stop(signal)
+		j.Processes.Stop(signal)
 		return
 	}
 	// mpirun passes the signal on to its ranks, for which its daemons must live.

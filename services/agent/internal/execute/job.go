@@ -9,19 +9,28 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
-// Job is one run that has started. Its family takes further processes.
+// Job is one run. The steps fill it in, in order.
 type Job struct {
-	*supervisor.Family
-	runner  *Runner
+	driver.Processes
+	runner *Runner
+	run    Run
+	// task is the run's, with the paths that the job has on this host.
 	task    *hostapi.Task
 	account *account.Account
 	scratch string
+	// sandbox is nil for a job that uses its files in place.
+	sandbox *transfer.Sandbox
+	env     map[string]string
 	command supervisor.Command
+	// named has the files that the job names for stdin, stdout and stderr, until it starts.
+	named [3]*os.File
 	// merged sends stderr to the spool of stdout.
 	merged bool
 	node   *launcher.Node
@@ -33,9 +42,6 @@ type Job struct {
 	// shared says that someone else has the spool files open.
 	shared bool
 }
-
-// Command returns how the job's own process was started.
-func (j *Job) Command() supervisor.Command { return j.command }
 
 // Exited is closed when the job's own process is gone, or stands by for node 0.
 func (j *Job) Exited() <-chan struct{} { return j.exited }
@@ -74,24 +80,4 @@ func (j *Job) Result() events.Result {
 		result.Exit = &exit
 	}
 	return result
-}
-
-// Close removes what the job leaves on the host.
-func (j *Job) Close() {
-	j.mu.Lock()
-	for i, file := range j.spooled {
-		if file != nil {
-			j.runner.spool.put(j.account, file, j.shared)
-		}
-		j.spooled[i] = nil
-	}
-	j.mu.Unlock()
-	if j.node != nil {
-		if err := j.node.Close(); err != nil {
-			j.runner.log.Warn("cannot remove the launcher's files", "job", j.task.Job, "error", err)
-		}
-	}
-	if err := removeTree(j.scratch); err != nil {
-		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
-	}
 }

@@ -1,5 +1,6 @@
-// Package execute runs a task as a real process: under its account, in its
-// directory, with its environment and files, through the supervisor.
+// Package execute takes a run through the steps around its processes: account,
+// scratch directory, inputs, environment, start and outputs. steps.go has their
+// order, and a driver starts and stops the processes themselves.
 //
 // Whatever keeps a job from starting is a [*HoldError] that names the path.
 // Every path that a job chose is opened with the job's rights.
@@ -8,15 +9,14 @@ package execute
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
@@ -32,7 +32,11 @@ type Options struct {
 	// Execute, if set, is where scratch directories go.
 	Execute   string
 	AllowRoot bool
-	Logger    *slog.Logger
+	// Mover serves the jobs whose files travel.
+	Mover *transfer.Mover
+	// Outbox says where what a run printed waits for its upload.
+	Outbox func(hostapi.RunID, hostapi.Stream) string
+	Logger *slog.Logger
 }
 
 // Runner starts jobs. It is safe for concurrent use.
@@ -40,6 +44,10 @@ type Runner struct {
 	agent      events.AgentID
 	host       events.HostName
 	supervisor *supervisor.Client
+	steps      []step
+	drivers    []driver.Driver
+	mover      *transfer.Mover
+	outbox     func(hostapi.RunID, hostapi.Stream) string
 	accounts   account.Directory
 	scratch    string
 	spool      spool
@@ -49,25 +57,11 @@ type Runner struct {
 	installing sync.Mutex
 }
 
-// HoldError is a job's own fault, or its host's, that a person must look at.
-type HoldError struct{ events.Hold }
-
-func (e *HoldError) Error() string { return e.Reason }
-
-// hold makes the reason "what: cause", with the errno as the subcode.
-func hold(code events.HoldCode, what string, err error) *HoldError {
-	errno, ok := errors.AsType[syscall.Errno](err)
-	if ok {
-		err = errno
-	}
-	return &HoldError{events.Hold{Code: code, Subcode: int(errno), Reason: fmt.Sprintf("%s: %v", what, err)}}
-}
-
 // Open returns once the processes of the agent's earlier sessions are dead.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
 		agent: options.Agent, host: options.Host, accounts: account.Directory{AllowRoot: options.AllowRoot}, log: options.Logger,
-		spool: spool{dir: options.DataDir},
+		spool: spool{dir: options.DataDir}, steps: steps(), mover: options.Mover, outbox: options.Outbox,
 	}
 	var err error
 	if r.scratch, err = scratchRoot(options); err != nil {
@@ -80,6 +74,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.drivers = []driver.Driver{driver.Plain{Supervisor: r.supervisor}}
 	if r.null, err = os.Open(os.DevNull); err == nil {
 		err = errors.Join(makeScratchRoot(r.scratch), r.supervisor.Connect())
 	}
@@ -103,43 +98,23 @@ func (r *Runner) Close() error {
 // Renew lets jobs live until the deadline.
 func (r *Runner) Renew(deadline supervisor.Instant) { r.supervisor.Renew(deadline) }
 
-// Prepare is for a gang's node, before the host accepts it and so before any
-// node starts. It empties the output files, which the nodes then only append to.
-func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task) {
-	who, err := r.accounts.For(ctx, task.Owner)
-	if err != nil || task.Travels {
-		return // Start meets the same fault, and reports it.
-	}
-	_ = who.Do(func() error {
-		for _, stream := range hostapi.Streams() {
-			if path := stream.InPlace(&task.Spec); path != "" {
-				if file, err := account.Open(path, os.O_WRONLY|os.O_TRUNC); err == nil {
-					_ = file.Close()
-				}
-			}
-		}
-		return nil
-	})
+// Run is what the agent asks a runner to start.
+type Run struct {
+	ID   hostapi.RunID
+	Task *hostapi.Task
+	// Variables are added to the job's environment.
+	Variables map[string]string
+	// Prepared says that [Runner.Prepare] has been called.
+	Prepared bool
 }
 
-// Start starts a task's process, with these variables added to its environment.
-// Prepared says that [Runner.Prepare] has been called. A sandbox, if there is one, brings the inputs first.
-func (r *Runner) Start(ctx context.Context, task *hostapi.Task, variables map[string]string, prepared bool, box *transfer.Sandbox) (*Job, error) {
+// Start takes a run through its steps, up to the start of its process.
+func (r *Runner) Start(ctx context.Context, run Run) (*Job, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	who, err := r.accounts.For(ctx, task.Owner)
-	if err != nil {
-		return nil, hold(events.HoldCannotStart, "cannot start on "+string(r.host), err)
-	}
-	j := &Job{runner: r, task: task, account: who}
-	if j.scratch, err = makeScratch(r.scratch, task, who); err != nil {
-		return nil, hold(events.HoldCannotStart, "cannot make a scratch directory in "+r.scratch+" on "+string(r.host), err)
-	}
-	if err = j.enter(ctx, box); err == nil {
-		err = j.launch(variables, prepared)
-	}
-	if err != nil {
+	j := &Job{runner: r, run: run, task: run.Task}
+	if err := j.prepare(ctx); err != nil {
 		j.Close()
 		return nil, err
 	}

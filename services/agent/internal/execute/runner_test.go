@@ -51,7 +51,7 @@ func sh(script string) events.JobSpec {
 // run returns the job's hold, if any, and the output that the pool would keep.
 func run(t *testing.T, r *Runner, task *hostapi.Task) (fault *events.Hold, printed string) {
 	t.Helper()
-	j, err := r.Start(t.Context(), task, nil, len(task.Gang) > 0, nil)
+	j, err := r.Start(t.Context(), Run{Task: task, Prepared: len(task.Gang) > 0})
 	if held, ok := errors.AsType[*HoldError](err); ok {
 		return &held.Hold, ""
 	} else if err != nil {
@@ -62,7 +62,7 @@ func run(t *testing.T, r *Runner, task *hostapi.Task) (fault *events.Hold, print
 	j.Kill()
 	<-j.Gone()
 	for _, stream := range hostapi.Streams() {
-		if file := j.Printed(stream); file != nil {
+		if file := j.printed(stream); file != nil {
 			text, _ := io.ReadAll(io.NewSectionReader(file, 0, 1<<20))
 			printed += string(text)
 			_ = file.Close()

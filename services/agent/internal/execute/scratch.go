@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,8 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/agent/internal/account"
-	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // scratchRoot chooses the directory for the jobs' scratch directories. It is in
@@ -61,17 +60,31 @@ func makeScratchRoot(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-func makeScratch(root string, task *hostapi.Task, who *account.Account) (string, error) {
+func (j *Job) makeScratch(context.Context) error {
+	root, task := j.runner.scratch, j.task
 	dir := root + "/" + task.Job.String() + "-" + strconv.Itoa(task.Node) + "-" + strconv.Itoa(task.Attempt)
 	err := unix.Mkdir(dir, 0o700)
 	if errors.Is(err, unix.ENOENT) {
 		// A cleaner of old temporary files has taken the root.
 		err = errors.Join(os.Mkdir(root, 0o700), os.Chmod(root, 0o755), unix.Mkdir(dir, 0o700))
 	}
-	if err != nil {
-		return "", err
+	if err == nil {
+		j.scratch = dir
+		err = j.account.Give(dir)
 	}
-	return dir, who.Give(dir)
+	if err != nil {
+		return hold(events.HoldCannotStart, "cannot make a scratch directory in "+root+" on "+string(j.runner.host), err)
+	}
+	return nil
+}
+
+func (j *Job) removeScratch() {
+	if j.scratch == "" {
+		return
+	}
+	if err := removeTree(j.scratch); err != nil {
+		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
+	}
 }
 
 // removeTree removes a directory, even one in which a job left read-only directories.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -35,7 +36,7 @@ type Node struct {
 	place Place
 	// portal is set on node 0 of a gang that has several hosts.
 	portal  Portal
-	family  *supervisor.Family
+	family  driver.Processes
 	command supervisor.Command
 
 	standby chan struct{}
@@ -88,7 +89,7 @@ func (n *Node) Furnish(env map[string]string) {
 }
 
 // Attach tells the node how its own process was started. Steps may come from then on.
-func (n *Node) Attach(family *supervisor.Family, command supervisor.Command) {
+func (n *Node) Attach(family driver.Processes, command supervisor.Command) {
 	n.family, n.command = family, command
 }
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 )
 
@@ -39,7 +40,7 @@ type remote struct {
 	answer   Result
 }
 
-func startRemote(family *supervisor.Family, command supervisor.Command) (*remote, error) {
+func startRemote(family driver.Processes, command supervisor.Command) (*remote, error) {
 	r := &remote{printed: make(chan Result, backlog), closed: make(chan struct{}), turn: make(chan struct{}, 1)}
 	var theirs [3]*os.File
 	defer closeFiles(&theirs)

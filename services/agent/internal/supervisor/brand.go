@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -31,7 +32,7 @@ func (b brand) stamp(family familyID) {
 
 // read returns the family that a process is marked with, if it has this brand.
 func (b brand) read(pid int) (familyID, bool) {
-	mark := uint64(number(procFile(pid, "limits"), "Max file locks"))
+	mark := inspect(pid, procfs.Proc.Limits).FileLocks
 	return familyID(mark), brand(mark>>32) == b
 }
 

@@ -25,7 +25,7 @@ type cgroupRoot struct {
 
 // ownCgroup returns the directory of the cgroup that this process was started in.
 func ownCgroup() (string, bool) {
-	path := strings.TrimSuffix(field(readText("/proc/self/cgroup"), "0::"), agentLeaf)
+	path := strings.TrimSuffix(cgroupOf(os.Getpid()), agentLeaf)
 	for _, mount := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/unified"} {
 		var fs unix.Statfs_t
 		if path != "" && unix.Statfs(mount, &fs) == nil && fs.Type == unix.CGROUP2_SUPER_MAGIC {
@@ -223,8 +223,7 @@ func (c *cgroup) kill() {
 }
 
 func (c *cgroup) holds(pid int) bool {
-	path := field(procFile(pid, "cgroup"), "0::")
-	return strings.Contains(path+"/", "/"+filepath.Base(filepath.Dir(c.dir))+"/"+filepath.Base(c.dir)+"/")
+	return strings.Contains(cgroupOf(pid)+"/", "/"+filepath.Base(filepath.Dir(c.dir))+"/"+filepath.Base(c.dir)+"/")
 }
 
 func (c *cgroup) remove() {

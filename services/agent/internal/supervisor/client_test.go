@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/need"
 )
@@ -144,8 +146,7 @@ func TestReportsExitsAndSignals(t *testing.T) {
 func TestProcessGetsOnlyItsOwnDescriptors(t *testing.T) {
 	t.Parallel()
 	s := start(t, open(t, options(t)), "echo $$; read x", Limits{}, false)
-	dir := "/proc/" + strconv.Itoa(s.pid()) + "/fd"
-	if got := listNumbers(dir); !slices.Equal(got, []int{0, 1, 2}) {
+	if got := inspect(s.pid(), procfs.Proc.FileDescriptors); !slices.Equal(got, []uintptr{0, 1, 2}) {
 		t.Errorf("descriptors %v", got)
 	}
 }
@@ -203,7 +204,7 @@ func TestSignalAllReachesDaemons(t *testing.T) {
 	eachIsolation(t, func(t *testing.T, c *Client) {
 		s := start(t, c, daemon+"; read x", Limits{}, false)
 		pid := s.pid()
-		stopped := func() bool { return field(procFile(pid, "status"), "State:") == "T" }
+		stopped := func() bool { return statOf(pid).State == "T" }
 		s.SignalAll(syscall.SIGSTOP)
 		eventually(t, "the daemon stopped", stopped)
 		s.SignalAll(syscall.SIGCONT)

@@ -209,7 +209,7 @@ func (s *server) listOrphans() []int {
 func (s *server) familyOf(pid int) *family {
 	// Another user's process can copy a mark, but must not be charged to its family.
 	id, marked := s.brand.read(pid)
-	if f := s.families[id]; marked && f != nil && (f.uid == 0 || f.uid == number(procFile(pid, "status"), "Uid:")) {
+	if f := s.families[id]; marked && f != nil && (f.uid == 0 || f.uid == int64(statusOf(pid).UIDs[0])) {
 		return f
 	}
 	for _, f := range s.families {
@@ -278,7 +278,7 @@ func (s *server) vouch(f *family, r *delivery) {
 // holds goes up from the process, since a list of children can miss one while others come and go.
 func (s *server) holds(f *family, pid int) bool {
 	s.adopt()
-	for ; pid > 1; pid = int(number(procFile(pid, "status"), "PPid:")) {
+	for ; pid > 1; pid = statOf(pid).PPID {
 		if c, ok := s.children[pid]; ok {
 			return c.family == f
 		}

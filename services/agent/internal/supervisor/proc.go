@@ -5,36 +5,52 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/roost-sched/roost/events"
 )
 
-// procFile reads a file of /proc/PID. That of a process that is gone is empty.
-func procFile(pid int, name string) string {
-	return readText("/proc/" + strconv.Itoa(pid) + "/" + name)
+// inspect reads something of a process. That of a process that is gone is the zero value.
+func inspect[T any](pid int, read func(procfs.Proc) (T, error)) (value T) {
+	if fs, err := mounted(); err == nil {
+		if process, err := fs.Proc(pid); err == nil {
+			value, _ = read(process)
+		}
+	}
+	return value
 }
 
-func readText(path string) string {
-	text, _ := os.ReadFile(path)
-	return string(text)
-}
+// mounted saves each look at a process from checking /proc anew.
+var mounted = sync.OnceValues(procfs.NewDefaultFS)
 
-// field returns the first word after a label that begins a line.
-func field(text, label string) string {
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, label); ok {
-			for word := range strings.FieldsSeq(rest) {
-				return word
-			}
+func statOf(pid int) procfs.ProcStat     { return inspect(pid, procfs.Proc.Stat) }
+func statusOf(pid int) procfs.ProcStatus { return inspect(pid, procfs.Proc.NewStatus) }
+
+// cgroupOf returns the path of a process in the unified hierarchy.
+func cgroupOf(pid int) string {
+	for _, group := range inspect(pid, procfs.Proc.Cgroups) {
+		if group.HierarchyID == 0 {
+			return group.Path
 		}
 	}
 	return ""
 }
 
-// number is field for a number. It gives 0 for anything else.
-func number(text, label string) int64 {
-	n, _ := strconv.ParseInt(field(text, label), 10, 64)
-	return n
+func pidsOf(processes procfs.Procs, _ error) []int {
+	pids := make([]int, len(processes))
+	for i, process := range processes {
+		pids[i] = process.PID
+	}
+	return pids
+}
+
+func allProcesses() []int { return pidsOf(procfs.AllProcs()) }
+
+// procFile reads a file of /proc/PID that procfs does not.
+func procFile(pid int, name string) string {
+	return readText("/proc/" + strconv.Itoa(pid) + "/" + name)
 }
 
 func parsePIDs(words []string) []int {
@@ -47,33 +63,19 @@ func parsePIDs(words []string) []int {
 	return pids
 }
 
-func listNumbers(path string) []int {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	return parsePIDs(names)
-}
-
-func allProcesses() []int { return listNumbers("/proc") }
-
 // alive is false for a zombie, unless other threads of it still run.
 func alive(pid int) bool {
-	status := procFile(pid, "status")
-	return status != "" && (field(status, "State:") != "Z" || number(status, "Threads:") > 1)
+	stat := statOf(pid)
+	return stat.State != "" && (stat.State != "Z" || stat.NumThreads > 1)
 }
 
 func children(pid int) []int {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		// A kernel without CONFIG_PROC_CHILDREN.
-		return slices.DeleteFunc(allProcesses(), func(other int) bool {
-			return number(procFile(other, "status"), "PPid:") != int64(pid)
-		})
+		return slices.DeleteFunc(allProcesses(), func(other int) bool { return statOf(other).PPID != pid })
 	}
 	var found []int
-	for _, thread := range listNumbers("/proc/" + strconv.Itoa(pid) + "/task") {
+	for _, thread := range pidsOf(procfs.AllThreads(pid)) {
 		found = append(found, parsePIDs(strings.Fields(procFile(pid, "task/"+strconv.Itoa(thread)+"/children")))...)
 	}
 	return found
@@ -100,8 +102,8 @@ func memoryOf(pids []int, threshold events.Megabytes) events.Megabytes {
 	var resident, proportional int64
 	each := make([]int64, len(pids))
 	for i, pid := range pids {
-		status := procFile(pid, "status")
-		each[i] = number(status, "RssAnon:") + number(status, "RssShmem:")
+		status := statusOf(pid)
+		each[i] = int64(status.RssAnon+status.RssShmem) >> 10
 		resident += each[i]
 	}
 	if len(pids) == 1 || megabytes(resident) <= threshold {
@@ -121,28 +123,14 @@ func memoryOf(pids []int, threshold events.Megabytes) events.Megabytes {
 
 // timeOf adds up the CPU time of the processes, and of the children that they have reaped.
 func timeOf(pids []int) events.Usage {
-	const utime, stime, cutime, cstime, ticksPerSecond = 14, 15, 16, 17, 100
+	const ticksPerSecond = 100
 	var usage events.Usage
 	for _, pid := range pids {
-		stat := ReadStat(pid)
-		usage.UserCPU += events.Seconds(stat(utime)+stat(cutime)) / ticksPerSecond
-		usage.SystemCPU += events.Seconds(stat(stime)+stat(cstime)) / ticksPerSecond
+		stat := statOf(pid)
+		usage.UserCPU += events.Seconds(int(stat.UTime)+stat.CUTime) / ticksPerSecond
+		usage.SystemCPU += events.Seconds(int(stat.STime)+stat.CSTime) / ticksPerSecond
 	}
 	return usage
-}
-
-// ReadStat gives the fields of /proc/PID/stat by their numbers in proc(5), from the fourth on.
-func ReadStat(pid int) func(field int) int64 {
-	const afterName = 3
-	text := procFile(pid, "stat")
-	words := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
-	return func(field int) int64 {
-		if field-afterName >= len(words) {
-			return 0
-		}
-		n, _ := strconv.ParseInt(words[field-afterName], 10, 64)
-		return n
-	}
 }
 
 func megabytes[N int32 | int64](kilobytes N) events.Megabytes {

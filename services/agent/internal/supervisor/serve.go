@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -58,8 +59,8 @@ type delivery struct {
 
 func serve() error {
 	// Jobs must inherit neither the lock nor what the agent's own parent left open.
-	for _, fd := range listNumbers("/proc/self/fd") {
-		syscall.CloseOnExec(fd)
+	for _, fd := range inspect(os.Getpid(), procfs.Proc.FileDescriptors) {
+		syscall.CloseOnExec(int(fd))
 	}
 	conn, err := unixConn(os.NewFile(socketFD, "agent"))
 	if err != nil {

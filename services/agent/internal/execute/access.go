@@ -1,10 +1,12 @@
 package execute
 
 import (
+	"context"
 	"encoding/pem"
-	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -12,15 +14,18 @@ import (
 // CAVariable names the certificates by which a job trusts the pool's servers.
 const CAVariable = "ROOST_CA"
 
-// lend gives a job that steers the pool what the agent has for that, at paths which any account can reach.
-func (j *Job) lend(env map[string]string, caFile string) (err error) {
+// giveAccess gives a job that steers the pool what the agent has for that, at paths which any account can reach.
+func (j *Job) giveAccess(context.Context) (err error) {
 	if spec := &j.task.Spec; spec.Universe == events.Local && spec.Executable == events.AgentProgram {
 		j.command.Path, err = j.runner.installLauncher()
 	}
-	if err == nil && caFile != "" {
-		env[CAVariable], err = j.runner.installCertificates(caFile)
+	if from := j.run.Variables[CAVariable]; err == nil && from != "" {
+		j.env[CAVariable], err = j.runner.installCertificates(from)
 	}
-	return err
+	if err != nil {
+		return j.fault(events.HoldCannotStart, "cannot put the agent's program or certificates in "+j.runner.scratch, err)
+	}
+	return nil
 }
 
 // installCertificates copies the certificates of a file, and no key that it may also hold.
@@ -35,12 +40,6 @@ func (r *Runner) installCertificates(from string) (string, error) {
 			certificates = append(certificates, pem.EncodeToMemory(block)...)
 		}
 	}
-	r.installing.Lock()
-	defer r.installing.Unlock()
 	path := filepath.Join(r.scratch, "ca.pem")
-	draft := path + ".new"
-	if err := errors.Join(os.WriteFile(draft, certificates, 0o644), os.Chmod(draft, 0o644)); err != nil {
-		return "", err
-	}
-	return path, os.Rename(draft, path)
+	return path, renameio.WriteFile(path, certificates, 0o644, renameio.WithTempDir(r.scratch), renameio.IgnoreUmask())
 }

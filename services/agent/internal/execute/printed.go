@@ -2,9 +2,13 @@ package execute
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -34,9 +38,9 @@ func (j *Job) Output(stream hostapi.Stream) (*os.File, error) {
 	return os.NewFile(uintptr(fd), string(stream)), nil
 }
 
-// Printed is [Job.Output] for a job that is gone, where the output would vanish
+// printed is [Job.Output] for a job that is gone, where the output would vanish
 // with [Job.Close]. It is nil if there is none of that kind.
-func (j *Job) Printed(stream hostapi.Stream) *os.File {
+func (j *Job) printed(stream hostapi.Stream) *os.File {
 	if spooled := j.spooled[stream.Descriptor()-1]; spooled != nil && isEmpty(spooled) || stream.InPlace(&j.task.Spec) != "" {
 		return nil
 	}
@@ -76,4 +80,34 @@ func openOutput(who *account.Account, path string) (file *os.File, err error) {
 		return nil
 	})
 	return file, err
+}
+
+// keepPrinted copies what the job printed to the outbox, and names it in the artifacts.
+func (j *Job) keepPrinted(_ context.Context, end *Ending) {
+	for _, stream := range hostapi.Streams() {
+		printed := j.printed(stream)
+		if printed == nil {
+			continue
+		}
+		path := j.runner.outbox(j.run.ID, stream)
+		digest, err := copyAndHash(path, io.NewSectionReader(printed, 0, math.MaxInt64))
+		if err := errors.Join(err, printed.Close()); err != nil {
+			_ = os.Remove(path)
+			end.Outcome, end.Hold = events.OutcomeFailed, &events.Hold{
+				Code: events.HoldOutputTransfer, Reason: "cannot keep the job's output on " + string(j.runner.host) + ": " + err.Error(),
+			}
+			return
+		}
+		*stream.Artifact(&end.Artifacts) = digest
+	}
+}
+
+func copyAndHash(path string, from io.Reader) (events.Digest, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash), from)
+	return events.Digest(hex.EncodeToString(hash.Sum(nil))), errors.Join(err, file.Close())
 }

@@ -1,0 +1,50 @@
+// Package driver starts and stops a job's processes. The steps of package
+// execute decide what runs, as whom and with which files. A driver decides how:
+// as a plain process of the host, or inside something that confines it.
+//
+// Every driver works through the supervisor, which alone owns the processes and their lease.
+package driver
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+)
+
+// Driver is one way to run jobs. One that not every host has needs a row in package feature.
+type Driver interface {
+	// Takes reports whether a job is this driver's to run.
+	Takes(spec *events.JobSpec) bool
+	// Start starts the job's own process.
+	Start(ctx context.Context, launch *Launch) (Processes, error)
+}
+
+// Launch is what the steps have made ready.
+type Launch struct {
+	Spec    *events.JobSpec
+	Scratch string
+	Command supervisor.Command
+	// Files are stdin, stdout and stderr. The process gets copies.
+	Files  [3]*os.File
+	Limits supervisor.Limits
+	// Lingers keeps the job open for further processes after its own has ended.
+	Lingers bool
+}
+
+// Processes are those of one job. [supervisor.Family] documents the methods.
+type Processes interface {
+	First() *supervisor.Process
+	Start(command supervisor.Command, files []*os.File) *supervisor.Process
+	Holds(pid int) bool
+	Usage() events.Usage
+
+	Stop(signal syscall.Signal)
+	Drain()
+	SignalAll(signal syscall.Signal)
+	Kill()
+	Gone() <-chan struct{}
+	Fate() supervisor.Fate
+}

@@ -1,0 +1,72 @@
+package execute
+
+import (
+	"context"
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// step is one part of what surrounds a job's processes. Any function may be nil.
+type step struct {
+	// before runs ahead of the start. Its error ends the run.
+	before func(*Job, context.Context) error
+	// after runs once the processes are gone, and may change the result.
+	after func(*Job, context.Context, *Ending)
+	// undo removes what before left on the host, even where that failed or never ran.
+	undo func(*Job)
+}
+
+// steps are taken in this order, and undone in reverse. Each has a file of its own.
+func steps() []step {
+	return []step{
+		{before: (*Job).chooseAccount},
+		{before: (*Job).makeScratch, undo: (*Job).removeScratch},
+		{before: (*Job).bringInputs, undo: (*Job).closeSandbox},
+		{before: (*Job).setEnvironment},
+		{before: (*Job).openNode, undo: (*Job).closeNode},
+		{before: (*Job).giveAccess},
+		{before: (*Job).findProgram},
+		{before: (*Job).openStreams, undo: (*Job).closeStreams},
+		{before: (*Job).startProcess},
+		{after: (*Job).keepPrinted},
+		{after: (*Job).returnOutputs},
+	}
+}
+
+// Ending is how a run ended.
+type Ending struct {
+	events.Result
+	// Cause is why the pool stopped it, if it did.
+	Cause events.Cause
+}
+
+func (j *Job) prepare(ctx context.Context) error {
+	for _, step := range j.runner.steps {
+		if step.before == nil {
+			continue
+		}
+		if err := step.before(j, ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish takes the steps that follow a job whose processes are gone. A transfer gives up when ctx ends.
+func (j *Job) Finish(ctx context.Context, ending *Ending) {
+	for _, step := range j.runner.steps {
+		if step.after != nil {
+			step.after(j, ctx, ending)
+		}
+	}
+}
+
+// Close removes what the job leaves on the host.
+func (j *Job) Close() {
+	for _, step := range slices.Backward(j.runner.steps) {
+		if step.undo != nil {
+			step.undo(j)
+		}
+	}
+}
