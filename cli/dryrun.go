@@ -26,7 +26,7 @@ func printDryRun(s *session, parsed *submitfile.Submission) error {
 				cpus = job.RequestCPUsExpr
 			}
 			return []any{
-				job.Proc, max(job.MachineCount, 1), cpus, cmp.Or(string(job.RequestMemoryExpr), memory(job.RequestMemory)),
+				job.Proc, max(job.MachineCount, 1), cpus, cmp.Or(string(job.RequestMemoryExpr), job.RequestMemory.Short()),
 				job.Output, shellWords(append([]string{job.Executable}, job.Arguments...)...),
 			}
 		},

@@ -120,7 +120,7 @@ func printEvent(w io.Writer, event *events.Event, asJSON bool) error {
 	if asJSON {
 		return printJSON(w, event)
 	}
-	text := describe(event.Data)
+	text := events.Describe(event.Data)
 	if about, ok := event.Data.(events.AboutJobs); ok {
 		text = jobRange(about.Jobs()) + " " + text
 	}

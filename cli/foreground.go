@@ -148,20 +148,20 @@ func (f *foreground) follow(data events.Data) error {
 			f.notef("note: the job left files in the pool; get them with: roost fetch %s", f.id)
 		}
 	case *events.JobRequeued:
-		f.notef("%s was %s", f.id, describe(d))
+		f.notef("%s was %s", f.id, events.Describe(d))
 	case *events.JobHeld:
 		if d.Code != events.HoldByUser {
 			f.settled = true
 			return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was held: %s", f.id, d.Reason))}
 		}
-		f.notef("%s is %s", f.id, describe(d))
+		f.notef("%s is %s", f.id, events.Describe(d))
 	case *events.JobRemoved:
 		f.settled, f.ended = true, true
-		return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was %s", f.id, describe(d)))}
+		return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was %s", f.id, events.Describe(d)))}
 	case *events.JobCompleted:
 		f.settled, f.ended = true, true
 		if d.Signal != 0 {
-			return &exitError{signalBase + d.Signal, fmt.Sprintf("%s %s", f.id, ending(d.Exit))}
+			return &exitError{signalBase + d.Signal, fmt.Sprintf("%s %s", f.id, d.Ending())}
 		} else if d.Code != 0 {
 			return &exitError{code: d.Code}
 		}

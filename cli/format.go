@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/api"
@@ -48,15 +47,6 @@ func span(d time.Duration) string {
 // number shows a quantity with at most two decimals.
 func number[N ~float64](n N) string {
 	return strconv.FormatFloat(math.Round(float64(n)*100)/100, 'f', -1, 64)
-}
-
-// memory rounds down, so that it never shows more as free than there is.
-func memory(size events.Megabytes) string {
-	const gigabyte = 1024
-	if size < gigabyte {
-		return fmt.Sprintf("%dM", size)
-	}
-	return number(float64(size*10/gigabyte)/10) + "G"
 }
 
 func count(n int, noun string) string {
@@ -149,17 +139,6 @@ func exitOf(job *api.Job) events.Exit {
 		exit.Signal = *job.ExitSignal
 	}
 	return exit
-}
-
-// ending says how a process ended.
-func ending(exit events.Exit) string {
-	switch {
-	case exit.Signal != 0:
-		return fmt.Sprintf("died of signal %d (%v)", exit.Signal, syscall.Signal(exit.Signal))
-	case exit.Code != 0:
-		return fmt.Sprintf("failed with exit code %d", exit.Code)
-	}
-	return "succeeded"
 }
 
 // because appends a reason, if there is one.

@@ -78,13 +78,13 @@ func (n *narrator) follow(event *events.Event, id events.JobID) (text string, tr
 		}
 	case *events.JobCompleted:
 		delete(n.attempts, id)
-		if text = ending(data.Exit); current != nil {
+		if text = data.Ending(); current != nil {
 			text += " after " + span(event.Time.Sub(current.started))
 		}
 		return text, !data.Succeeded()
 	case *events.JobHeld, *events.JobRemoved, *events.JobRequeued, *events.JobReleased:
 		delete(n.attempts, id)
-		return describe(data), true
+		return events.Describe(data), true
 	default:
 	}
 	return "", false

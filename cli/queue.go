@@ -82,7 +82,7 @@ func queueListing(now time.Time) listing[api.Job] {
 			nodes := max(job.MachineCount, 1)
 			return []any{
 				job.ID, job.Owner, job.State, span(elapsed), nodes * job.RequestCPUs,
-				memory(events.Megabytes(nodes) * job.RequestMemory), jobName(&job), detail,
+				(events.Megabytes(nodes) * job.RequestMemory).Short(), jobName(&job), detail,
 			}
 		},
 		none: "No jobs.",

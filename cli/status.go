@@ -60,7 +60,7 @@ func printHosts(s *session, hosts iter.Seq2[api.Host, error]) error {
 				gpus = fmt.Sprintf("%d/%d", h.FreeGPUs, h.GPUs)
 			}
 			return []any{
-				h.Name, h.State, h.Jobs, fmt.Sprintf("%d/%d", h.FreeCPUs, h.CPUs), memory(h.FreeMemory) + "/" + memory(h.Memory),
+				h.Name, h.State, h.Jobs, fmt.Sprintf("%d/%d", h.FreeCPUs, h.CPUs), h.FreeMemory.Short() + "/" + h.Memory.Short(),
 				gpus, table.Shorten(h.Detail, reasonWidth),
 			}
 		},
@@ -81,7 +81,7 @@ func printSlots(s *session, slots iter.Seq2[api.Slot, error]) error {
 				job = slot.Job.String()
 			}
 			return []any{
-				slot.Name, slot.Type, slot.State, slot.Activity, slot.CPUs, memory(slot.Memory), slot.GPUs, job, slot.Owner,
+				slot.Name, slot.Type, slot.State, slot.Activity, slot.CPUs, slot.Memory.Short(), slot.GPUs, job, slot.Owner,
 				table.Shorten(slot.Detail, reasonWidth),
 			}
 		},

@@ -59,7 +59,7 @@ type step struct {
 }
 
 func (s *story) add(event *events.Event) {
-	text := describe(event.Data)
+	text := events.Describe(event.Data)
 	switch data := event.Data.(type) {
 	case *events.SlotMatched, *events.SlotClaimed, *events.ClaimReleased, *events.ReservationEnded:
 		return
@@ -73,10 +73,10 @@ func (s *story) add(event *events.Event) {
 			return
 		}
 	case *events.NodeExited:
-		s.end(event, data.ClaimRef, ending(data.Exit), "")
+		s.end(event, data.ClaimRef, data.Ending(), "")
 		return
 	case *events.ClaimDeactivated:
-		s.end(event, data.ClaimRef, runEnd(data), runEndReason(data))
+		s.end(event, data.ClaimRef, data.Ending(), data.Why())
 		return
 	case *events.JobCompleted:
 		text = "completed: " + text + usage(data.Usage)
@@ -113,5 +113,5 @@ func usage(u events.Usage) string {
 	if u == (events.Usage{}) {
 		return ""
 	}
-	return fmt.Sprintf(" (CPU time %s, peak memory %s)", span((u.UserCPU + u.SystemCPU).Duration()), memory(u.PeakMemory))
+	return fmt.Sprintf(" (CPU time %s, peak memory %s)", span((u.UserCPU + u.SystemCPU).Duration()), u.PeakMemory.Short())
 }

@@ -118,7 +118,7 @@ func (w *waited) await(ctx context.Context, s *session, target events.Target) er
 			return err
 		}
 		w.Jobs, w.Succeeded = append(w.Jobs, job), w.Succeeded && job.State == events.Completed && exitOf(&job).Succeeded()
-		if text = fmt.Sprintf("%s %s.", target, ending(exitOf(&job))); job.State == events.Removed {
+		if text = fmt.Sprintf("%s %s.", target, exitOf(&job).Ending()); job.State == events.Removed {
 			text = fmt.Sprintf("%s was removed.", target)
 		}
 	}

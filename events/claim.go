@@ -1,5 +1,7 @@
 package events
 
+import "fmt"
+
 // ClaimRef names a claim, and the node of a job that uses it or last used it.
 type ClaimRef struct {
 	Job   JobID    `json:"job"`
@@ -30,6 +32,13 @@ type SlotMatched struct {
 	Reused bool `json:"reused,omitempty"`
 }
 
+// Type implements [Data].
+func (*SlotMatched) Type() Type { return TypeSlotMatched }
+
+func (e *SlotMatched) sentence() string {
+	return fmt.Sprintf("matched to %s and %s on %s", count(e.Resources.CPUs, "CPU"), e.Resources.Memory.Short(), e.place())
+}
+
 // SlotClaimed says that the host accepted a match.
 type SlotClaimed struct {
 	ClaimRef
@@ -37,22 +46,44 @@ type SlotClaimed struct {
 	TokenHash Digest `json:"token_hash,omitempty"`
 }
 
+// Type implements [Data].
+func (*SlotClaimed) Type() Type { return TypeSlotClaimed }
+
+func (e *SlotClaimed) sentence() string { return "accepted by " + e.place() }
+
 // SlotRefused says that the host did not accept a match.
 type SlotRefused struct {
 	ClaimRef
 	Reason string `json:"reason"`
 }
 
+// Type implements [Data].
+func (*SlotRefused) Type() Type { return TypeSlotRefused }
+
+func (e *SlotRefused) sentence() string { return because("refused by "+e.place(), e.Reason) }
+
 // ClaimActivated lets the node's process start.
 type ClaimActivated struct {
 	ClaimRef
 }
+
+// Type implements [Data].
+func (*ClaimActivated) Type() Type { return TypeClaimActivated }
+
+func (e *ClaimActivated) sentence() string { return "started on " + e.place() }
 
 // NodeExited says that a gang's node ended its own process. The claim stays
 // active, for the ranks that other nodes start on it.
 type NodeExited struct {
 	ClaimRef
 	Exit
+}
+
+// Type implements [Data].
+func (*NodeExited) Type() Type { return TypeNodeExited }
+
+func (e *NodeExited) sentence() string {
+	return fmt.Sprintf("node %d on %s %s", e.Node, e.Host, e.Ending())
 }
 
 // Exit is how a process ended: by a signal, or else with a code.
@@ -120,7 +151,17 @@ type ClaimDeactivated struct {
 	Result
 }
 
+// Type implements [Data].
+func (*ClaimDeactivated) Type() Type { return TypeClaimDeactivated }
+
+func (e *ClaimDeactivated) sentence() string { return because(e.Ending()+" on "+e.place(), e.Why()) }
+
 // ClaimReleased ends a claim.
 type ClaimReleased struct {
 	ClaimRef
 }
+
+// Type implements [Data].
+func (*ClaimReleased) Type() Type { return TypeClaimReleased }
+
+func (e *ClaimReleased) sentence() string { return "freed its slot on " + e.place() }

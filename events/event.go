@@ -24,7 +24,8 @@ type Event struct {
 //sumtype:decl
 type Data interface {
 	Type() Type
-	sealed()
+	// sentence is for [Describe].
+	sentence() string
 }
 
 // AboutJobs is the data of an event that concerns one or more jobs.

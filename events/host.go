@@ -39,6 +39,13 @@ type HostJoined struct {
 	Ad      HostAd    `json:"ad"`
 }
 
+// Type implements [Data].
+func (*HostJoined) Type() Type { return TypeHostJoined }
+
+func (e *HostJoined) sentence() string {
+	return string(e.Host) + " joined with " + count(len(e.Ad.Slots), "slot")
+}
+
 // HostAbsent says that a host fell silent or its agent stopped. It gets no new work.
 type HostAbsent struct {
 	Host HostName `json:"host"`
@@ -46,10 +53,20 @@ type HostAbsent struct {
 	Left bool `json:"left,omitempty"`
 }
 
+// Type implements [Data].
+func (*HostAbsent) Type() Type { return TypeHostAbsent }
+
+func (e *HostAbsent) sentence() string { return string(e.Host) + " is absent" }
+
 // HostReturned says that an absent host was heard from again.
 type HostReturned struct {
 	Host HostName `json:"host"`
 }
+
+// Type implements [Data].
+func (*HostReturned) Type() Type { return TypeHostReturned }
+
+func (e *HostReturned) sentence() string { return string(e.Host) + " returned" }
 
 // HostDrained says that a host gets no new work until it is undrained.
 type HostDrained struct {
@@ -57,12 +74,27 @@ type HostDrained struct {
 	Reason string   `json:"reason,omitempty"`
 }
 
+// Type implements [Data].
+func (*HostDrained) Type() Type { return TypeHostDrained }
+
+func (e *HostDrained) sentence() string { return because(string(e.Host)+" is drained", e.Reason) }
+
 // HostUndrained undoes [HostDrained].
 type HostUndrained struct {
 	Host HostName `json:"host"`
 }
 
+// Type implements [Data].
+func (*HostUndrained) Type() Type { return TypeHostUndrained }
+
+func (e *HostUndrained) sentence() string { return string(e.Host) + " takes jobs again" }
+
 // HostRemoved says that an absent host was taken out of the pool.
 type HostRemoved struct {
 	Host HostName `json:"host"`
 }
+
+// Type implements [Data].
+func (*HostRemoved) Type() Type { return TypeHostRemoved }
+
+func (e *HostRemoved) sentence() string { return string(e.Host) + " left the pool" }

@@ -37,6 +37,11 @@ type JobSubmitted struct {
 	Secret       *Secret `json:"-"`
 }
 
+// Type implements [Data].
+func (*JobSubmitted) Type() Type { return TypeJobSubmitted }
+
+func (e *JobSubmitted) sentence() string { return "submitted for " + string(e.Owner) }
+
 // HoldCode says why a job is held. The numbers are HTCondor's HoldReasonCode.
 type HoldCode int
 
@@ -73,11 +78,21 @@ type JobHeld struct {
 	Hold
 }
 
+// Type implements [Data].
+func (*JobHeld) Type() Type { return TypeJobHeld }
+
+func (e *JobHeld) sentence() string { return because("held", e.Reason) }
+
 // JobReleased makes held jobs idle.
 type JobReleased struct {
 	JobRange
 	Reason string `json:"reason,omitempty"`
 }
+
+// Type implements [Data].
+func (*JobReleased) Type() Type { return TypeJobReleased }
+
+func (e *JobReleased) sentence() string { return because("released", e.Reason) }
 
 // JobRemoved ends jobs without a result. A running job is stopped.
 type JobRemoved struct {
@@ -85,10 +100,20 @@ type JobRemoved struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// Type implements [Data].
+func (*JobRemoved) Type() Type { return TypeJobRemoved }
+
+func (e *JobRemoved) sentence() string { return because("removed", e.Reason) }
+
 // JobDismissed lets go of completed jobs that leave_in_queue kept in view.
 type JobDismissed struct {
 	JobRange
 }
+
+// Type implements [Data].
+func (*JobDismissed) Type() Type { return TypeJobDismissed }
+
+func (*JobDismissed) sentence() string { return "no longer left in the queue" }
 
 // JobEdited changes jobs' specs. An attempt that is under way keeps the
 // resources and limits that it has.
@@ -96,6 +121,11 @@ type JobEdited struct {
 	JobRange
 	Edit JobEdit `json:"edit"`
 }
+
+// Type implements [Data].
+func (*JobEdited) Type() Type { return TypeJobEdited }
+
+func (e *JobEdited) sentence() string { return "edited: " + jsonText(&e.Edit) }
 
 // Cause is why an attempt was stopped, or why its job is queued again.
 type Cause string
@@ -131,6 +161,13 @@ type JobVacating struct {
 	For JobID `json:"for,omitzero"`
 }
 
+// Type implements [Data].
+func (*JobVacating) Type() Type { return TypeJobVacating }
+
+func (e *JobVacating) sentence() string {
+	return because("asked to stop ("+string(e.Cause)+")", e.Reason)
+}
+
 // JobRequeued ends an attempt and leaves the job in the queue.
 type JobRequeued struct {
 	Job    JobID  `json:"job"`
@@ -140,15 +177,32 @@ type JobRequeued struct {
 	RequestMemory Megabytes `json:"request_memory_mb,omitempty"`
 }
 
+// Type implements [Data].
+func (*JobRequeued) Type() Type { return TypeJobRequeued }
+
+func (e *JobRequeued) sentence() string {
+	return because("queued again ("+string(e.Cause)+")", e.Reason)
+}
+
 // JobSuspended says that a host's policy paused the job's processes.
 type JobSuspended struct {
 	ClaimRef
 }
 
+// Type implements [Data].
+func (*JobSuspended) Type() Type { return TypeJobSuspended }
+
+func (e *JobSuspended) sentence() string { return "suspended on " + string(e.Host) }
+
 // JobResumed undoes [JobSuspended].
 type JobResumed struct {
 	ClaimRef
 }
+
+// Type implements [Data].
+func (*JobResumed) Type() Type { return TypeJobResumed }
+
+func (e *JobResumed) sentence() string { return "resumed on " + string(e.Host) }
 
 // JobCompleted gives a job's result. For a gang it is that of node 0.
 type JobCompleted struct {
@@ -156,6 +210,11 @@ type JobCompleted struct {
 	Exit
 	Usage Usage `json:"usage,omitzero"`
 }
+
+// Type implements [Data].
+func (*JobCompleted) Type() Type { return TypeJobCompleted }
+
+func (e *JobCompleted) sentence() string { return e.Ending() }
 
 // Jobs implements [AboutJobs].
 func (e *JobVacating) Jobs() JobRange { return JobRange{e.Job, 1} }

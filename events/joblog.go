@@ -28,8 +28,18 @@ type JobLogWritten struct {
 	Next LogPosition `json:"next"`
 }
 
+// Type implements [Data].
+func (*JobLogWritten) Type() Type { return TypeJobLogWritten }
+
+func (e *JobLogWritten) sentence() string { return "wrote job event logs of " + string(e.Owner) }
+
 // JobLogFailed says that entries are missing from jobs' event logs.
 type JobLogFailed struct {
 	JobRange
 	Reason string `json:"reason"`
 }
+
+// Type implements [Data].
+func (*JobLogFailed) Type() Type { return TypeJobLogFailed }
+
+func (e *JobLogFailed) sentence() string { return e.Reason }

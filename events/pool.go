@@ -1,6 +1,9 @@
 package events
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Policy names a way to order and backfill the queue.
 type Policy string
@@ -53,16 +56,33 @@ type ConfigChanged struct {
 	Config PoolConfig `json:"config"`
 }
 
+// Type implements [Data].
+func (*ConfigChanged) Type() Type { return TypeConfigChanged }
+
+func (*ConfigChanged) sentence() string { return "the pool's configuration was set" }
+
 // LimitSet sizes a concurrency limit.
 type LimitSet struct {
 	Name  LimitName `json:"name"`
 	Limit Amount    `json:"limit"`
 }
 
+// Type implements [Data].
+func (*LimitSet) Type() Type { return TypeLimitSet }
+
+func (e *LimitSet) sentence() string { return fmt.Sprintf("the limit %s is %v", e.Name, e.Limit) }
+
 // FactorSet gives a user or an accounting group a priority factor.
 type FactorSet struct {
 	User   UserName `json:"user"`
 	Factor float64  `json:"factor"`
+}
+
+// Type implements [Data].
+func (*FactorSet) Type() Type { return TypeFactorSet }
+
+func (e *FactorSet) sentence() string {
+	return fmt.Sprintf("the priority factor of %s is %v", e.User, e.Factor)
 }
 
 // Role is what a token may do.
@@ -92,12 +112,29 @@ type TokenIssued struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 
+// Type implements [Data].
+func (*TokenIssued) Type() Type { return TypeTokenIssued }
+
+func (e *TokenIssued) sentence() string {
+	return fmt.Sprintf("token %s issued to %s as %s", e.ID, e.Name, e.Role)
+}
+
 // TokenRevoked ends a token.
 type TokenRevoked struct {
 	ID TokenID `json:"id"`
 }
 
+// Type implements [Data].
+func (*TokenRevoked) Type() Type { return TypeTokenRevoked }
+
+func (e *TokenRevoked) sentence() string { return fmt.Sprintf("token %s revoked", e.ID) }
+
 // ControllerElected opens a controller's term. Storing it fences the last one.
 type ControllerElected struct {
 	Name string `json:"name"`
 }
+
+// Type implements [Data].
+func (*ControllerElected) Type() Type { return TypeControllerElected }
+
+func (e *ControllerElected) sentence() string { return e.Name + " leads the pool" }

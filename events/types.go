@@ -1,5 +1,10 @@
 package events
 
+import (
+	"maps"
+	"slices"
+)
+
 // Type names a kind of event.
 type Type string
 
@@ -41,213 +46,68 @@ const (
 	TypeControllerElected Type = "controller.elected"
 )
 
+// types is the table of event types, from which decoding, filters and the
+// API's schema are derived. A struct's methods give the rest of its row: its
+// name, and the sentence that `roost events` and the dashboard show.
+var types = byName(
+	empty[JobSubmitted],
+	empty[JobHeld],
+	empty[JobReleased],
+	empty[JobRemoved],
+	empty[JobEdited],
+	empty[JobDismissed],
+	empty[JobVacating],
+	empty[JobRequeued],
+	empty[JobSuspended],
+	empty[JobResumed],
+	empty[JobCompleted],
+	empty[JobLogWritten],
+	empty[JobLogFailed],
+	empty[SlotMatched],
+	empty[SlotClaimed],
+	empty[SlotRefused],
+	empty[ClaimActivated],
+	empty[NodeExited],
+	empty[ClaimDeactivated],
+	empty[ClaimReleased],
+	empty[ReservationMade],
+	empty[ReservationEnded],
+	empty[HostJoined],
+	empty[HostAbsent],
+	empty[HostReturned],
+	empty[HostDrained],
+	empty[HostUndrained],
+	empty[HostRemoved],
+	empty[ConfigChanged],
+	empty[LimitSet],
+	empty[FactorSet],
+	empty[TokenIssued],
+	empty[TokenRevoked],
+	empty[ControllerElected],
+)
+
+func empty[T any, D interface {
+	*T
+	Data
+}]() Data {
+	return D(new(T))
+}
+
+func byName(rows ...func() Data) map[Type]func() Data {
+	table := make(map[Type]func() Data, len(rows))
+	for _, row := range rows {
+		table[row().Type()] = row
+	}
+	return table
+}
+
+// Types returns every event type, in order of name.
+func Types() []Type { return slices.Sorted(maps.Keys(types)) }
+
 // New returns empty data of this type, or nil if the type is unknown.
 func (t Type) New() Data {
-	switch t {
-	case TypeJobSubmitted:
-		return new(JobSubmitted)
-	case TypeJobHeld:
-		return new(JobHeld)
-	case TypeJobReleased:
-		return new(JobReleased)
-	case TypeJobRemoved:
-		return new(JobRemoved)
-	case TypeJobEdited:
-		return new(JobEdited)
-	case TypeJobDismissed:
-		return new(JobDismissed)
-	case TypeJobVacating:
-		return new(JobVacating)
-	case TypeJobRequeued:
-		return new(JobRequeued)
-	case TypeJobSuspended:
-		return new(JobSuspended)
-	case TypeJobResumed:
-		return new(JobResumed)
-	case TypeJobCompleted:
-		return new(JobCompleted)
-	case TypeJobLogWritten:
-		return new(JobLogWritten)
-	case TypeJobLogFailed:
-		return new(JobLogFailed)
-	case TypeSlotMatched:
-		return new(SlotMatched)
-	case TypeSlotClaimed:
-		return new(SlotClaimed)
-	case TypeSlotRefused:
-		return new(SlotRefused)
-	case TypeClaimActivated:
-		return new(ClaimActivated)
-	case TypeNodeExited:
-		return new(NodeExited)
-	case TypeClaimDeactivated:
-		return new(ClaimDeactivated)
-	case TypeClaimReleased:
-		return new(ClaimReleased)
-	case TypeReservationMade:
-		return new(ReservationMade)
-	case TypeReservationEnded:
-		return new(ReservationEnded)
-	case TypeHostJoined:
-		return new(HostJoined)
-	case TypeHostAbsent:
-		return new(HostAbsent)
-	case TypeHostReturned:
-		return new(HostReturned)
-	case TypeHostDrained:
-		return new(HostDrained)
-	case TypeHostUndrained:
-		return new(HostUndrained)
-	case TypeHostRemoved:
-		return new(HostRemoved)
-	case TypeConfigChanged:
-		return new(ConfigChanged)
-	case TypeLimitSet:
-		return new(LimitSet)
-	case TypeFactorSet:
-		return new(FactorSet)
-	case TypeTokenIssued:
-		return new(TokenIssued)
-	case TypeTokenRevoked:
-		return new(TokenRevoked)
-	case TypeControllerElected:
-		return new(ControllerElected)
+	if row := types[t]; row != nil {
+		return row()
 	}
 	return nil
 }
-
-// Type implements [Data].
-func (*JobSubmitted) Type() Type { return TypeJobSubmitted }
-func (*JobSubmitted) sealed()    {}
-
-// Type implements [Data].
-func (*JobHeld) Type() Type { return TypeJobHeld }
-func (*JobHeld) sealed()    {}
-
-// Type implements [Data].
-func (*JobReleased) Type() Type { return TypeJobReleased }
-func (*JobReleased) sealed()    {}
-
-// Type implements [Data].
-func (*JobRemoved) Type() Type { return TypeJobRemoved }
-func (*JobRemoved) sealed()    {}
-
-// Type implements [Data].
-func (*JobEdited) Type() Type { return TypeJobEdited }
-func (*JobEdited) sealed()    {}
-
-// Type implements [Data].
-func (*JobDismissed) Type() Type { return TypeJobDismissed }
-func (*JobDismissed) sealed()    {}
-
-// Type implements [Data].
-func (*JobVacating) Type() Type { return TypeJobVacating }
-func (*JobVacating) sealed()    {}
-
-// Type implements [Data].
-func (*JobRequeued) Type() Type { return TypeJobRequeued }
-func (*JobRequeued) sealed()    {}
-
-// Type implements [Data].
-func (*JobSuspended) Type() Type { return TypeJobSuspended }
-func (*JobSuspended) sealed()    {}
-
-// Type implements [Data].
-func (*JobResumed) Type() Type { return TypeJobResumed }
-func (*JobResumed) sealed()    {}
-
-// Type implements [Data].
-func (*JobCompleted) Type() Type { return TypeJobCompleted }
-func (*JobCompleted) sealed()    {}
-
-// Type implements [Data].
-func (*JobLogWritten) Type() Type { return TypeJobLogWritten }
-func (*JobLogWritten) sealed()    {}
-
-// Type implements [Data].
-func (*JobLogFailed) Type() Type { return TypeJobLogFailed }
-func (*JobLogFailed) sealed()    {}
-
-// Type implements [Data].
-func (*SlotMatched) Type() Type { return TypeSlotMatched }
-func (*SlotMatched) sealed()    {}
-
-// Type implements [Data].
-func (*SlotClaimed) Type() Type { return TypeSlotClaimed }
-func (*SlotClaimed) sealed()    {}
-
-// Type implements [Data].
-func (*SlotRefused) Type() Type { return TypeSlotRefused }
-func (*SlotRefused) sealed()    {}
-
-// Type implements [Data].
-func (*ClaimActivated) Type() Type { return TypeClaimActivated }
-func (*ClaimActivated) sealed()    {}
-
-// Type implements [Data].
-func (*NodeExited) Type() Type { return TypeNodeExited }
-func (*NodeExited) sealed()    {}
-
-// Type implements [Data].
-func (*ClaimDeactivated) Type() Type { return TypeClaimDeactivated }
-func (*ClaimDeactivated) sealed()    {}
-
-// Type implements [Data].
-func (*ClaimReleased) Type() Type { return TypeClaimReleased }
-func (*ClaimReleased) sealed()    {}
-
-// Type implements [Data].
-func (*ReservationMade) Type() Type { return TypeReservationMade }
-func (*ReservationMade) sealed()    {}
-
-// Type implements [Data].
-func (*ReservationEnded) Type() Type { return TypeReservationEnded }
-func (*ReservationEnded) sealed()    {}
-
-// Type implements [Data].
-func (*HostJoined) Type() Type { return TypeHostJoined }
-func (*HostJoined) sealed()    {}
-
-// Type implements [Data].
-func (*HostAbsent) Type() Type { return TypeHostAbsent }
-func (*HostAbsent) sealed()    {}
-
-// Type implements [Data].
-func (*HostReturned) Type() Type { return TypeHostReturned }
-func (*HostReturned) sealed()    {}
-
-// Type implements [Data].
-func (*HostDrained) Type() Type { return TypeHostDrained }
-func (*HostDrained) sealed()    {}
-
-// Type implements [Data].
-func (*HostUndrained) Type() Type { return TypeHostUndrained }
-func (*HostUndrained) sealed()    {}
-
-// Type implements [Data].
-func (*HostRemoved) Type() Type { return TypeHostRemoved }
-func (*HostRemoved) sealed()    {}
-
-// Type implements [Data].
-func (*ConfigChanged) Type() Type { return TypeConfigChanged }
-func (*ConfigChanged) sealed()    {}
-
-// Type implements [Data].
-func (*LimitSet) Type() Type { return TypeLimitSet }
-func (*LimitSet) sealed()    {}
-
-// Type implements [Data].
-func (*FactorSet) Type() Type { return TypeFactorSet }
-func (*FactorSet) sealed()    {}
-
-// Type implements [Data].
-func (*TokenIssued) Type() Type { return TypeTokenIssued }
-func (*TokenIssued) sealed()    {}
-
-// Type implements [Data].
-func (*TokenRevoked) Type() Type { return TypeTokenRevoked }
-func (*TokenRevoked) sealed()    {}
-
-// Type implements [Data].
-func (*ControllerElected) Type() Type { return TypeControllerElected }
-func (*ControllerElected) sealed()    {}

@@ -125,9 +125,8 @@ func (c *Checker) apply(data events.Data) error {
 	case *events.LimitSet:
 		c.limits.set[e.Name] = e.Limit
 		c.meter.resize(c.now, &c.limits)
-	case *events.ReservationMade, *events.ReservationEnded, *events.HostAbsent, *events.HostReturned, *events.HostDrained,
-		*events.HostUndrained, *events.FactorSet, *events.TokenIssued, *events.TokenRevoked, *events.ControllerElected,
-		*events.JobDismissed, *events.JobLogWritten, *events.JobLogFailed:
+	default:
+		// No other event bears on an invariant.
 	}
 	return nil
 }
