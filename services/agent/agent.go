@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/url"
 	"os"
@@ -28,6 +29,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/feature"
 )
 
 // Config is what an agent needs.
@@ -97,6 +99,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	defer data.close()
 	a.id, a.DataDir = data.id, data.path
 	a.platform, a.detected = machine.Attributes(), config.Machine{GPUs: machine.GPUs(ctx)}
+	maps.Copy(a.platform, feature.Every.Attributes())
 	host, err := a.Host(a.detected)
 	if err != nil {
 		return err

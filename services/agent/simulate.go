@@ -11,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/feature"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -37,7 +38,7 @@ func Simulate(ctx context.Context, c Config, host Simulation) error {
 		return err
 	}
 	defer a.client.Close()
-	a.id, a.platform = events.AgentID(rand.Text()), map[string]events.Expression{}
+	a.id, a.platform = events.AgentID(rand.Text()), feature.Every.Attributes()
 	a.results = &results{pending: map[hostapi.RunID]result{}}
 	a.runner = simulatedRunner{host.Runtime}
 	if err := a.configure(); err != nil {

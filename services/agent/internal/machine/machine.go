@@ -49,7 +49,7 @@ func Attributes() map[string]events.Expression {
 	if !ok {
 		arch = runtime.GOARCH
 	}
-	attributes := map[string]events.Expression{"OpSys": quote("LINUX"), "Arch": quote(arch), "HasFileTransfer": "true"}
+	attributes := map[string]events.Expression{"OpSys": quote("LINUX"), "Arch": quote(arch)}
 	var system unix.Utsname
 	if unix.Uname(&system) == nil {
 		attributes["KernelVersion"] = quote(unix.ByteSliceToString(system.Release[:]))

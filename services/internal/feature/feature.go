@@ -1,0 +1,79 @@
+// Package feature lists what a job can need of the agent that runs it.
+//
+// An agent drops the fields of a task that it does not know. So a host
+// advertises each feature that it has as an attribute of its slots, and a job
+// that needs one matches only those hosts.
+package feature
+
+import (
+	"iter"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+)
+
+// Feature is one thing that an agent can do for a job.
+type Feature struct {
+	// Attribute is true in the ad of a host that has it.
+	Attribute string
+	// Does completes "no host can ...".
+	Does string
+	// Needed reports whether a job would run wrongly without it.
+	Needed func(*events.JobSpec) bool
+}
+
+// table has a row for each field that an earlier agent would pass over.
+var table = [...]Feature{
+	{"HasFileTransfer", "transfer files", func(s *events.JobSpec) bool { return s.ShouldTransferFiles == events.TransferAlways }},
+}
+
+// Set is some of the features. It is never stored, so the table's order may change.
+type Set uint64
+
+// Every is the set of all the features of this release. It does not compile once they outgrow a Set.
+const Every Set = 1<<len(table) - 1
+
+// Needed returns the features that a job's parts need between them.
+func Needed(parts ...*events.JobSpec) (needed Set) {
+	for _, spec := range parts {
+		for i := range table {
+			if table[i].Needed(spec) {
+				needed |= 1 << i
+			}
+		}
+	}
+	return needed
+}
+
+// Offered returns the features that a slot's ad says it has.
+func Offered(ad *classad.Ad) (offered Set) {
+	for i := range table {
+		if expr, ok := ad.Get(table[i].Attribute); ok && expr.Eval(&classad.Env{My: ad}).IsTrue() {
+			offered |= 1 << i
+		}
+	}
+	return offered
+}
+
+// Covers reports whether s has all of the others.
+func (s Set) Covers(others Set) bool { return others&^s == 0 }
+
+// All yields each feature of the set, after the set of that one alone.
+func (s Set) All() iter.Seq2[Set, Feature] {
+	return func(yield func(Set, Feature) bool) {
+		for i, f := range table {
+			if one := Set(1) << i; s.Covers(one) && !yield(one, f) {
+				return
+			}
+		}
+	}
+}
+
+// Attributes returns the set as a host advertises it.
+func (s Set) Attributes() map[string]events.Expression {
+	attributes := map[string]events.Expression{}
+	for _, f := range s.All() {
+		attributes[f.Attribute] = "true"
+	}
+	return attributes
+}
