@@ -123,16 +123,6 @@ const (
 	OutcomeLost Outcome = "lost"
 )
 
-// Artifacts names what a run left in the pool's file store.
-type Artifacts struct {
-	Stdout Digest `json:"stdout,omitempty"`
-	Stderr Digest `json:"stderr,omitempty"`
-	// Outputs is the manifest of the output files.
-	Outputs Digest `json:"outputs,omitempty"`
-	// Delivered says that they were written to the submit directory.
-	Delivered bool `json:"delivered,omitempty"`
-}
-
 // Result is the end of one node's run.
 type Result struct {
 	Outcome Outcome `json:"outcome"`

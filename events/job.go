@@ -59,6 +59,8 @@ const (
 	HoldSubmitted      HoldCode = 15
 	HoldHostPolicy     HoldCode = 21
 	HoldJobLog         HoldCode = 22
+	HoldOverInputSize  HoldCode = 32
+	HoldOverOutputSize HoldCode = 33
 	HoldOverMemory     HoldCode = 34
 	HoldOverDuration   HoldCode = 47
 	// HoldDependency is Roost's own: a job named in After did not succeed.
@@ -87,6 +89,8 @@ func (e *JobHeld) sentence() string { return because("held", e.Reason) }
 type JobReleased struct {
 	JobRange
 	Reason string `json:"reason,omitempty"`
+	// Inputs, if set, takes the place of the jobs' uploaded inputs. If it is empty, an agent reads them at the start.
+	Inputs *Digest `json:"inputs,omitempty"`
 }
 
 // Type implements [Data].

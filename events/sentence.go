@@ -26,9 +26,11 @@ func (e Exit) Ending() string {
 // Ending says how a node's run ended, as in "was stopped".
 func (r *Result) Ending() string {
 	switch {
-	case r.Outcome == OutcomeFailed:
+	case r.Outcome == OutcomeFailed && r.Exit == nil:
 		return "could not run"
-	case r.Outcome == OutcomeExited && r.Exit != nil:
+	case r.Outcome == OutcomeFailed && r.Exit.Succeeded():
+		return "exited with code 0"
+	case (r.Outcome == OutcomeFailed || r.Outcome == OutcomeExited) && r.Exit != nil:
 		return r.Exit.Ending()
 	default:
 		return "was " + string(r.Outcome)

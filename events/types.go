@@ -23,6 +23,9 @@ const (
 	TypeJobCompleted      Type = "job.completed"
 	TypeJobLogWritten     Type = "joblog.written"
 	TypeJobLogFailed      Type = "joblog.failed"
+	TypeOutputsSent       Type = "outputs.sent"
+	TypeOutputsDelivered  Type = "outputs.delivered"
+	TypeOutputsFailed     Type = "outputs.failed"
 	TypeSlotMatched       Type = "slot.matched"
 	TypeSlotClaimed       Type = "slot.claimed"
 	TypeSlotRefused       Type = "slot.refused"
@@ -63,6 +66,9 @@ var types = byName(
 	empty[JobCompleted],
 	empty[JobLogWritten],
 	empty[JobLogFailed],
+	empty[OutputsSent],
+	empty[OutputsDelivered],
+	empty[OutputsFailed],
 	empty[SlotMatched],
 	empty[SlotClaimed],
 	empty[SlotRefused],

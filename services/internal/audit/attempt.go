@@ -89,8 +89,6 @@ func (c *Checker) settle(a *attempt) {
 }
 
 func (c *Checker) end(a *attempt) {
-	c.limits.give(a.limits)
-	c.meter.holdLimits(c.now, a, -1, &c.limits)
 	delete(c.attempts, a.job.id())
 	c.queue.put(a.job)
 }

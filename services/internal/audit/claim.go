@@ -142,6 +142,10 @@ func (c *Checker) releaseClaim(ref events.ClaimRef) error {
 func (c *Checker) free(cl *claim) {
 	a := cl.attempt
 	cl.attempt = nil
-	a.live--
+	// A job that only waits for its outputs holds no limit.
+	if a.live--; a.live == 0 {
+		c.limits.give(a.limits)
+		c.meter.holdLimits(c.now, a, -1, &c.limits)
+	}
 	c.settle(a)
 }

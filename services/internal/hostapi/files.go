@@ -14,6 +14,7 @@ import (
 //	GET  /v1/hosts/{name}/runs/{run}/inputs                        → Listing
 //	GET  /v1/hosts/{name}/runs/{run}/input?source=&path=&offset=   → the bytes of one entry
 //	POST /v1/hosts/{name}/runs/{run}/outputs               Return  → Delivery
+//	POST /v1/hosts/{name}/runs/{run}/printed?stream=&offset=       the next bytes of a stream that streams
 //
 // It stores outputs, and their manifest, with PUT /v1/files before it returns them.
 
@@ -21,6 +22,8 @@ import (
 type Listing struct {
 	Manifest manifest.Manifest `json:"manifest"`
 	Fault    *Fault            `json:"fault,omitempty"`
+	// AgentAway says that the cause is an absent agent, which may soon be back.
+	AgentAway bool `json:"agent_away,omitempty"`
 }
 
 // Return asks for a run's outputs to be written on the submitter's side.
@@ -28,9 +31,10 @@ type Return struct {
 	Outputs events.Digest `json:"outputs"`
 }
 
-// Delivery says whether all of them were. Without a Fault, the rest wait to be fetched.
+// Delivery says whether all of them were. Without a Fault, the rest are owed or wait to be fetched.
 type Delivery struct {
 	Delivered bool   `json:"delivered"`
+	Owed      bool   `json:"owed,omitempty"`
 	Fault     *Fault `json:"fault,omitempty"`
 }
 
@@ -72,4 +76,17 @@ type ReadCall struct {
 	Source string       `json:"source"`
 	Path   api.FileName `json:"path"`
 	Offset int64        `json:"offset,omitempty"`
+}
+
+// MaxAppend is the most bytes that one [AppendCall] has.
+const MaxAppend = 1 << 20
+
+// AppendCall asks an agent to write what a running job printed to its file on the
+// submitter's side. The gateway sends Size bytes, and gets a [Delivery].
+type AppendCall struct {
+	Owner events.UserName `json:"owner"`
+	Path  string          `json:"path"`
+	// Offset is where they go. At 0 the file begins anew.
+	Offset int64 `json:"offset,omitempty"`
+	Size   int64 `json:"size,omitempty"`
 }

@@ -65,6 +65,9 @@ const (
 	Evicting ReportKind = "evicting"
 	// Ended says that all of the run's processes are gone.
 	Ended ReportKind = "ended"
+	// Sent follows an Ended whose artifacts were unsent. Its Result has them, or
+	// says that they are lost.
+	Sent ReportKind = "sent"
 )
 
 // Report is one thing that happened to a run.
@@ -76,7 +79,7 @@ type Report struct {
 	Reason string `json:"reason,omitempty"`
 	// TokenHash goes with Accepted, for a job with APIAccess.
 	TokenHash events.Digest `json:"token_hash,omitempty"`
-	// Exit goes with Exited, and Result with Ended.
+	// Exit goes with Exited, and Result with Ended and Sent.
 	Exit   *events.Exit   `json:"exit,omitempty"`
 	Result *events.Result `json:"result,omitempty"`
 }
@@ -89,6 +92,8 @@ type Work struct {
 	Seq   events.Seq     `json:"seq"`
 	Lease events.Seconds `json:"lease_s"`
 	Runs  []Run          `json:"runs,omitempty"`
+	// Unsent are the runs that have ended, and whose files the host must still send.
+	Unsent []RunID `json:"unsent,omitempty"`
 	// JobLogs says that the host has entries to write: see [JobLogBatches].
 	JobLogs bool `json:"job_logs,omitempty"`
 }

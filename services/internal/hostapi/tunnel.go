@@ -29,6 +29,7 @@ type Call struct {
 	ID     TunnelID    `json:"id"`
 	Output *OutputCall `json:"output,omitempty"`
 	Files  *FilesCall  `json:"files,omitempty"`
+	Append *AppendCall `json:"append,omitempty"`
 	Launch *LaunchCall `json:"launch,omitempty"`
 }
 
