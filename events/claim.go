@@ -100,11 +100,20 @@ type Usage struct {
 	UserCPU    Seconds   `json:"user_cpu_s,omitempty"`
 	SystemCPU  Seconds   `json:"system_cpu_s,omitempty"`
 	PeakMemory Megabytes `json:"peak_memory_mb,omitempty"`
+	// PeakDisk is the most that the scratch directory was seen to hold, or 0 if it was never measured.
+	PeakDisk Kilobytes `json:"peak_disk_kb,omitempty"`
+	// BytesReceived is the size of the files that travelled to the job, and BytesSent of those from it.
+	BytesReceived int64 `json:"bytes_received,omitempty"`
+	BytesSent     int64 `json:"bytes_sent,omitempty"`
 }
 
-// Plus adds the times, and keeps the higher peak.
+// Plus adds the times and the bytes, and keeps the higher peaks.
 func (u Usage) Plus(o Usage) Usage {
-	return Usage{u.UserCPU + o.UserCPU, u.SystemCPU + o.SystemCPU, max(u.PeakMemory, o.PeakMemory)}
+	return Usage{
+		UserCPU: u.UserCPU + o.UserCPU, SystemCPU: u.SystemCPU + o.SystemCPU,
+		PeakMemory: max(u.PeakMemory, o.PeakMemory), PeakDisk: max(u.PeakDisk, o.PeakDisk),
+		BytesReceived: u.BytesReceived + o.BytesReceived, BytesSent: u.BytesSent + o.BytesSent,
+	}
 }
 
 // Outcome is how a node's run ended.

@@ -78,6 +78,8 @@ type Hold struct {
 type JobHeld struct {
 	JobRange
 	Hold
+	// Usage has the live figures on which a policy decided, if it read any.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // Type implements [Data].
@@ -102,6 +104,8 @@ func (e *JobReleased) sentence() string { return because("released", e.Reason) }
 type JobRemoved struct {
 	JobRange
 	Reason string `json:"reason,omitempty"`
+	// Usage has the live figures on which a policy decided, if it read any.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // Type implements [Data].

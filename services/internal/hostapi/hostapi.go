@@ -34,6 +34,8 @@ type Poll struct {
 	// After is the Seq of the last Work that the agent took in.
 	After events.Seq     `json:"after"`
 	Wait  events.Seconds `json:"wait_s"`
+	// Figures go with a poll now and then: see [Work.FiguresEvery].
+	Figures *Figures `json:"figures,omitempty"`
 }
 
 // Reports tells what happened on the host, in order.
@@ -96,6 +98,8 @@ type Work struct {
 	Unsent []RunID `json:"unsent,omitempty"`
 	// JobLogs says that the host has entries to write: see [JobLogBatches].
 	JobLogs bool `json:"job_logs,omitempty"`
+	// FiguresEvery is how often the pool wants the figures of the runs.
+	FiguresEvery events.Seconds `json:"figures_every_s,omitempty"`
 }
 
 // Phase is what the host should do about a run.

@@ -40,6 +40,8 @@ type Processes interface {
 	Start(command supervisor.Command, files []*os.File) *supervisor.Process
 	Holds(pid int) bool
 	Usage() events.Usage
+	// Measured is when Usage was last measured, or 0.
+	Measured() supervisor.Instant
 
 	Stop(signal syscall.Signal)
 	Drain()

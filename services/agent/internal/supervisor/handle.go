@@ -24,6 +24,7 @@ type Family struct {
 	processes map[processID]*Process // nil once it is gone
 	started   processID
 	usage     events.Usage
+	measured  Instant
 	fate      Fate
 }
 
@@ -76,6 +77,9 @@ func (f *Family) take(n *notice) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.usage = n.Usage
+	if n.Process == 0 {
+		f.measured = Now()
+	}
 	if p := f.processes[n.Process]; p != nil {
 		delete(f.processes, p.id)
 		if n.Errno != 0 {
@@ -125,6 +129,13 @@ func (f *Family) Usage() events.Usage {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.usage
+}
+
+// Measured is when that was, or 0 for a family that is too young.
+func (f *Family) Measured() Instant {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.measured
 }
 
 func (p *Process) finish(exit events.Exit, err error) {

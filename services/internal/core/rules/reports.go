@@ -76,6 +76,7 @@ func bounded(r hostapi.Report) *hostapi.Report {
 	result.Reason = clip(result.Reason)
 	result.Usage = events.Usage{
 		UserCPU: min(max(used.UserCPU, 0), most), SystemCPU: min(max(used.SystemCPU, 0), most), PeakMemory: min(max(used.PeakMemory, 0), most),
+		PeakDisk: min(max(used.PeakDisk, 0), most), BytesReceived: min(max(used.BytesReceived, 0), most), BytesSent: min(max(used.BytesSent, 0), most),
 	}
 	if hold := result.Hold; hold != nil {
 		result.Hold = &events.Hold{Reason: clip(hold.Reason), Code: hold.Code, Subcode: hold.Subcode}

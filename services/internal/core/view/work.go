@@ -13,6 +13,7 @@ import (
 // after the given event come with their tasks.
 func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Work {
 	work := hostapi.Work{Seq: s.Seq, Lease: s.Config.JobLease, Runs: make([]hostapi.Run, 0, len(h.Claims))}
+	work.FiguresEvery = figuresEvery(len(s.Hosts()))
 	work.JobLogs = s.WritesLogs(h.Name)
 	for c := range h.Runs() {
 		run := hostapi.Run{ID: hostapi.RunID(c.Run), Claim: c.ID}
@@ -33,6 +34,9 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 	}
 	return work
 }
+
+// figuresEvery slows a large pool's hosts down to some 400 polls a second in all.
+func figuresEvery(hosts int) events.Seconds { return events.Seconds(min(max(hosts/400, 2), 10)) }
 
 func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 	job := c.Job
