@@ -18,20 +18,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/labstack/echo/v4"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/singleflight"
 
-	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/services/internal/core/projection"
-	"github.com/roost-sched/roost/services/internal/filestore"
+	"github.com/roost-sched/roost/services/gateway/internal/access"
+	"github.com/roost-sched/roost/services/gateway/internal/dashboard"
+	"github.com/roost-sched/roost/services/gateway/internal/eventlog"
+	"github.com/roost-sched/roost/services/gateway/internal/files"
+	"github.com/roost-sched/roost/services/gateway/internal/hosts"
+	"github.com/roost-sched/roost/services/gateway/internal/joblogs"
+	"github.com/roost-sched/roost/services/gateway/internal/monitor"
+	"github.com/roost-sched/roost/services/gateway/internal/pool"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/gateway/internal/users"
 	"github.com/roost-sched/roost/services/internal/history"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
-	"github.com/roost-sched/roost/services/internal/logfeed"
 )
 
 // Config is what a gateway runs on. [Run] closes the listeners, either of which may be nil.
@@ -56,65 +60,57 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-type gateway struct {
-	Config
-	schemas *schemas
-	metrics *metrics
-	history *history.History
-	logs    *logfeed.Feed
-	past    *past
-	files   *filestore.Store
-	catchUp singleflight.Group
-	holds   holds
-	// large has a value for each request with a large body.
-	large chan struct{}
-	// expressions has the parsed text of the jobs that are shown.
-	expressions projection.Expressions
-	hosts       waiters[events.HostName]
-	clusters    waiters[events.ClusterID]
-}
-
 // stopTime is how long requests have to finish once the server stops.
 const stopTime = 3 * time.Second
 
 // Run serves until ctx ends, or a listener fails.
 func Run(ctx context.Context, config Config) error {
-	g := &gateway{Config: config, past: newPast(config.Journal), large: make(chan struct{}, largeBodies)}
-	g.files = filestore.New(g.Journal.Files(), g.retention)
-	g.history = history.New(filepath.Join(g.DataDir, history.FileName), g.Journal, g.Replica, g.Logger)
-	g.logs = logfeed.New(g.Journal, g.Replica)
-	g.metrics = newMetrics(g)
-	g.Replica.Observe(g.observe)
+	log := &pool.Log{Journal: config.Journal, Replica: config.Replica}
+	finished := history.New(filepath.Join(config.DataDir, history.FileName), config.Journal, config.Replica, config.Logger)
+	reader, writer := pool.NewReader(log, finished), &pool.Writer{Bus: config.Bus, Log: log}
+	defer reader.Close()
+	guard := access.NewGuard(log)
+	jobLogs := joblogs.New(reader, writer)
+	jobFiles := files.New(reader, config.NATS, config.Logger)
+	monitoring := monitor.New(reader, finished, config.Bus, config.Metrics, config.Ready)
+	routes := slices.Concat(
+		users.New(reader, writer, jobLogs).Routes(),
+		hosts.New(log, writer, config.NATS).Routes(),
+		eventlog.New(reader).Routes(),
+		dashboard.New(reader).Routes(),
+		jobLogs.Routes(),
+		jobFiles.Routes(),
+		monitoring.Routes(),
+	)
 	server := &http.Server{
-		Handler:           g.router(),
-		TLSConfig:         g.TLS,
-		ConnContext:       withPeer,
+		Handler:           routing.New(routes, guard, monitoring.Measure, config.Logger),
+		TLSConfig:         config.TLS,
+		ConnContext:       access.WithPeer,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(g.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	// The last requests may still read finished jobs.
 	serving, served := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
-		g.history.Run(serving)
+		finished.Run(serving)
 		return nil
 	})
 	group.Go(func() error {
-		g.collectFiles(ctx)
+		jobFiles.Collect(ctx)
 		return nil
 	})
-	for _, listener := range []net.Listener{g.TCP, g.Socket} {
+	for _, listener := range []net.Listener{config.TCP, config.Socket} {
 		if listener != nil {
-			group.Go(func() error { return g.listen(server, listener) })
+			group.Go(func() error { return config.listen(server, listener) })
 		}
 	}
 	group.Go(func() error {
 		defer served()
 		<-ctx.Done()
-		g.holds.stop()
-		defer g.past.forget()
+		guard.Stop()
 		patience, cancel := context.WithTimeout(serving, stopTime)
 		defer cancel()
 		if server.Shutdown(patience) != nil {
@@ -125,9 +121,9 @@ func Run(ctx context.Context, config Config) error {
 	return group.Wait()
 }
 
-func (g *gateway) listen(server *http.Server, listener net.Listener) error {
+func (config *Config) listen(server *http.Server, listener net.Listener) error {
 	var err error
-	if listener == g.TCP && g.TLS != nil {
+	if listener == config.TCP && config.TLS != nil {
 		err = server.ServeTLS(listener, "", "")
 	} else {
 		err = server.Serve(listener)
@@ -136,44 +132,4 @@ func (g *gateway) listen(server *http.Server, listener net.Listener) error {
 		return nil
 	}
 	return fmt.Errorf("serving on %s: %w", listener.Addr(), err)
-}
-
-func (g *gateway) router() http.Handler {
-	routes := slices.Concat(
-		g.serverRoutes(),
-		g.submitRoutes(),
-		g.jobRoutes(),
-		g.controlRoutes(),
-		g.clusterRoutes(),
-		g.hostRoutes(),
-		g.drainRoutes(),
-		g.poolRoutes(),
-		g.tokenRoutes(),
-		g.eventRoutes(),
-		g.auditRoutes(),
-		g.agentRoutes(),
-		g.tunnelRoutes(),
-		g.launchRoutes(),
-		g.jobLogRoutes(),
-		g.outputRoutes(),
-		g.fileRoutes(),
-		g.inputRoutes(),
-		g.deliveryRoutes(),
-		g.dashboardRoutes(),
-	)
-	g.schemas = describe(routes)
-	router := echo.New()
-	router.HTTPErrorHandler = g.fail
-	for i := range routes {
-		g.mount(router, &routes[i])
-	}
-	return router
-}
-
-// observe runs after each commit, under the replica's lock.
-func (g *gateway) observe(applied *replica.Applied) {
-	g.holds.review(applied)
-	g.hosts.wake(slices.Values(applied.Effects.Hosts))
-	g.clusters.wake(clustersOf(applied))
-	g.metrics.count(applied)
 }

@@ -1,0 +1,201 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/gateway/internal/filestore"
+	"github.com/roost-sched/roost/services/gateway/internal/hostcall"
+	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/view"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+func (s *Service) inputRoutes() []routing.Route {
+	return []routing.Route{
+		routing.Streams(routing.Operation{
+			Pattern: "GET /v1/hosts/{name}/runs/{run}/inputs", ID: "listInputs", Summary: "List the input files of a host's run",
+			Who: routing.Agents, Media: []string{echo.MIMEApplicationJSON}, Waits: true,
+		}, s.listInputs),
+		routing.Streams(routing.Operation{
+			Pattern: "GET /v1/hosts/{name}/runs/{run}/input", ID: "readInput", Summary: "Read an input file of a host's run",
+			Who: routing.Agents, Media: []string{echo.MIMEOctetStream}, Waits: true,
+		}, s.readInput),
+	}
+}
+
+type runInput struct {
+	routing.HostInput
+	Run int64 `path:"run"`
+}
+
+// hostRun is a run that the calling host has.
+type hostRun struct {
+	job  events.JobID
+	node int
+	spec events.JobSpec
+	// fileAgent reads and writes files on the submitter's side. It is empty if none does.
+	fileAgent events.HostName
+}
+
+func (s *Service) runOf(c *routing.Call, in *runInput) (*hostRun, error) {
+	if err := c.Caller.ActsFor(in.Name); err != nil {
+		return nil, err
+	}
+	var run *hostRun
+	find := func(state *projection.State) {
+		h := state.Host(in.Name)
+		if h == nil {
+			return
+		}
+		for claim := range h.Runs() {
+			if claim.Run == events.Seq(in.Run) && claim.Phase == projection.Active {
+				spec, _ := state.SpecToRun(claim) // It did expand, or the claim would not be active.
+				run = &hostRun{claim.JobID, claim.Node, spec, view.FileAgent(state, &spec, h)}
+			}
+		}
+	}
+	if s.pool.Replica.View(find); run == nil {
+		if _, err := s.pool.ReachEnd(c.Ctx); err != nil {
+			return nil, problem.LogUnavailable(c.Ctx, err)
+		}
+		s.pool.Replica.View(find)
+	}
+	if run == nil {
+		return nil, problem.New(http.StatusForbidden, "%s has no run %d, and a host gets only the files of jobs that it runs", in.Name, in.Run)
+	}
+	return run, nil
+}
+
+// uploaded returns the inputs that came with the submission.
+func (s *Service) uploaded(ctx context.Context, spec *events.JobSpec) (*filestore.Index, error) {
+	if spec.Inputs == "" {
+		return new(filestore.Index), nil
+	}
+	key := filestore.Key{Owner: spec.Owner, Digest: spec.Inputs}
+	index, err := s.store.Index(ctx, key)
+	if err != nil {
+		return nil, fileProblem(key, err)
+	}
+	return index, nil
+}
+
+// listInputs takes from the upload what that has, and the rest from the submitter's side as it is now.
+func (s *Service) listInputs(c *routing.Call, in *runInput) error {
+	run, err := s.runOf(c, in)
+	if err != nil {
+		return err
+	}
+	uploaded, err := s.uploaded(c.Ctx, &run.spec)
+	if err != nil {
+		return err
+	}
+	var listing hostapi.Listing
+	var trees []manifest.Tree
+	rest := slices.DeleteFunc(manifest.Sources(&run.spec), func(source manifest.Source) bool {
+		tree, ok := uploaded.Trees[source.Path]
+		if ok {
+			trees = append(trees, tree)
+		}
+		return ok || source.Optional && run.fileAgent == ""
+	})
+	switch {
+	case len(rest) == 0:
+	case run.fileAgent == "":
+		listing.Fault = &hostapi.Fault{Reason: fmt.Sprintf("%s did not come with the submission, and no agent in the filesystem domain %s is there to read it; "+
+			"start one (roost agent --cpus 0) and release the job, or use roost submit, which sends the files that exist", rest[0].Path, run.spec.FilesystemDomain)}
+	default:
+		err = s.askFileAgent(c.Ctx, run, hostapi.FilesCall{List: true}, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
+	}
+	if err != nil {
+		return err
+	}
+	listing.Manifest.Trees = append(listing.Manifest.Trees, trees...)
+	return c.WriteJSON(http.StatusOK, listing)
+}
+
+// askFileAgent makes a call, sends what goes with it, and decodes the answer.
+func (s *Service) askFileAgent(ctx context.Context, run *hostRun, request hostapi.FilesCall, send func(io.Writer) error, answer any) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	request.Owner = run.spec.Owner
+	stream, err := hostcall.Open(ctx, s.nats, run.fileAgent, hostapi.Call{Files: &request})
+	if err != nil {
+		return err
+	}
+	if err = send(stream); err == nil {
+		err = json.NewDecoder(io.LimitReader(stream, manifest.MaxBytes)).Decode(answer)
+	}
+	if err != nil && !problem.Is(err) {
+		return hostcall.Silent(ctx, run.fileAgent)
+	}
+	return err
+}
+
+type readInputInput struct {
+	runInput
+	Source string `query:"source" doc:"The input's path on the submitter's side."`
+	Path   string `query:"path" doc:"The file within it, or a dot for the input itself."`
+	Offset int64  `query:"offset" doc:"Skip this many bytes."`
+}
+
+func (s *Service) readInput(c *routing.Call, in *readInputInput) error {
+	run, err := s.runOf(c, &in.runInput)
+	if err != nil {
+		return err
+	}
+	content, err := s.openInput(c.Ctx, run, hostapi.ReadCall{Source: in.Source, Path: api.FileName(in.Path), Offset: in.Offset})
+	if errors.Is(err, errNoInput) {
+		return problem.New(http.StatusForbidden, "%s in %s is not an input of job %s", in.Path, in.Source, run.job)
+	} else if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(routing.NewOutlet(c, echo.MIMEOctetStream), content)
+	return err
+}
+
+var errNoInput = errors.New("not an input")
+
+func (s *Service) openInput(ctx context.Context, run *hostRun, read hostapi.ReadCall) (io.ReadCloser, error) {
+	if !slices.ContainsFunc(manifest.Sources(&run.spec), func(s manifest.Source) bool {
+		return s.Path == read.Source && (!s.Optional || read.Path == ".")
+	}) {
+		return nil, errNoInput
+	}
+	uploaded, err := s.uploaded(ctx, &run.spec)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := uploaded.Trees[read.Source]; !ok {
+		if run.fileAgent == "" {
+			return nil, problem.New(http.StatusConflict, "the last agent in the filesystem domain %s has stopped", run.spec.FilesystemDomain)
+		}
+		return hostcall.Open(ctx, s.nats, run.fileAgent, hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, Read: &read}})
+	}
+	key := filestore.Key{Owner: run.spec.Owner, Digest: uploaded.Digest(read.Source, read.Path)}
+	if key.Digest == "" {
+		return nil, errNoInput
+	}
+	return s.openFile(ctx, key, read.Offset)
+}
+
+func (s *Service) openFile(ctx context.Context, key filestore.Key, offset int64) (io.ReadCloser, error) {
+	content, _, err := s.store.Open(ctx, key, offset)
+	if err != nil {
+		return nil, fileProblem(key, err)
+	}
+	return content, nil
+}

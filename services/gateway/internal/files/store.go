@@ -1,0 +1,185 @@
+package files
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/gateway/internal/filestore"
+	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// uploadStall is how long an upload may send nothing.
+const uploadStall = time.Minute
+
+func (s *Service) fileRoutes() []routing.Route {
+	return []routing.Route{
+		routing.Streams(routing.Operation{
+			Pattern: "PUT /v1/files/{sha256}", ID: "putFile", Summary: "Store the body under its SHA-256", Who: routing.Members, Status: http.StatusNoContent,
+		}, s.putFile),
+		routing.Streams(routing.Operation{Pattern: "HEAD /v1/files/{sha256}", ID: "findFile", Summary: "Find out whether a file is stored", Who: routing.Members}, s.findFile),
+		routing.Streams(routing.Operation{
+			Pattern: "GET /v1/files/{sha256}", ID: "getFile", Summary: "Read a stored file",
+			Who: routing.Members, Media: []string{echo.MIMEOctetStream}, Waits: true,
+		}, s.getFile),
+	}
+}
+
+type fileInput struct {
+	Digest digest          `path:"sha256"`
+	Owner  events.UserName `query:"owner" doc:"Whose file it is. The default is the caller."`
+}
+
+type keepFileInput struct {
+	fileInput
+	Printed bool `query:"printed" doc:"It is a job's stdout or stderr, which the pool keeps for longer."`
+}
+
+func (in *keepFileInput) use() filestore.Use {
+	if in.Printed {
+		return filestore.Printed
+	}
+	return filestore.Uploaded
+}
+
+type digest events.Digest
+
+func (d *digest) UnmarshalText(text []byte) error {
+	sum, err := hex.DecodeString(string(text))
+	if err != nil || len(sum) != 32 {
+		return fmt.Errorf("%.80q is not a SHA-256 of 64 hex digits", text)
+	}
+	*d = digest(hex.EncodeToString(sum))
+	return nil
+}
+
+// fileKey lets users at their own files, and a host store files for the owners
+// whose jobs it runs. A host reads only through its runs.
+func (s *Service) fileKey(c *routing.Call, in *fileInput) (filestore.Key, error) {
+	key := filestore.Key{Owner: cmp.Or(in.Owner, c.Caller.Name), Digest: events.Digest(in.Digest)}
+	var allowed bool
+	switch c.Caller.Role {
+	case events.RoleAdmin:
+		allowed = true
+	case events.RoleAuditor:
+		allowed = c.Request().Method != http.MethodPut
+	case events.RoleUser:
+		allowed = key.Owner == c.Caller.Name
+	case events.RoleAgent:
+		if c.Request().Method == http.MethodGet {
+			break
+		}
+		host := events.HostName(c.Caller.Name)
+		if allowed = s.worksFor(host, key.Owner); !allowed {
+			if _, err := s.pool.ReachEnd(c.Ctx); err != nil {
+				return key, problem.LogUnavailable(c.Ctx, err)
+			}
+			allowed = s.worksFor(host, key.Owner)
+		}
+	}
+	if !allowed {
+		return key, problem.New(http.StatusForbidden, "the %s %s may not %s the files of %s", c.Caller.Role, c.Caller.Name, c.Request().Method, key.Owner)
+	}
+	return key, nil
+}
+
+func (s *Service) worksFor(host events.HostName, owner events.UserName) (works bool) {
+	s.pool.Replica.View(func(state *projection.State) {
+		if h := state.Host(host); h != nil {
+			for claim := range h.Runs() {
+				works = works || claim.Owner == owner
+			}
+		}
+	})
+	return works
+}
+
+func (s *Service) putFile(c *routing.Call, in *keepFileInput) error {
+	key, err := s.fileKey(c, &in.fileInput)
+	if err != nil {
+		return err
+	}
+	if err := s.store.Put(c.Ctx, key, in.use(), upload{c}); err != nil {
+		return fileProblem(key, err)
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+// upload is a request's body, which may take any time as long as it keeps coming.
+type upload struct{ *routing.Call }
+
+func (u upload) Read(p []byte) (int, error) {
+	control := http.NewResponseController(u.Response().Writer)
+	_ = control.SetReadDeadline(time.Now().Add(uploadStall))
+	n, err := u.Request().Body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, problem.Invalid("body", "%v", err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return n, err
+}
+
+func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
+	key, err := s.fileKey(c, &in.fileInput)
+	if err != nil {
+		return err
+	}
+	size, err := s.store.Size(c.Ctx, key)
+	if err == nil && c.Caller.Role != events.RoleAuditor {
+		// The caller will now not send it, and counts on it as on an upload.
+		err = s.store.Keep(c.Ctx, key, in.use())
+	}
+	if err != nil {
+		return fileProblem(key, err)
+	}
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.FormatInt(size, 10))
+	return c.NoContent(http.StatusOK)
+}
+
+type getFileInput struct {
+	fileInput
+	Offset int64 `query:"offset" doc:"Skip this many bytes."`
+}
+
+func (s *Service) getFile(c *routing.Call, in *getFileInput) error {
+	key, err := s.fileKey(c, &in.fileInput)
+	if err != nil {
+		return err
+	}
+	content, length, err := s.store.Open(c.Ctx, key, in.Offset)
+	if err != nil {
+		return fileProblem(key, err)
+	}
+	defer content.Close()
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.FormatInt(length, 10))
+	_, err = io.Copy(routing.NewOutlet(c, echo.MIMEOctetStream), content)
+	return err
+}
+
+func fileProblem(key filestore.Key, err error) error {
+	switch {
+	case errors.Is(err, filestore.ErrNotFound):
+		return problem.New(http.StatusNotFound, "%s has no file %s in the pool", key.Owner, key.Digest)
+	case errors.Is(err, filestore.ErrMismatch):
+		return problem.Invalid("sha256", "%v", err)
+	case errors.Is(err, manifest.ErrInvalid):
+		return problem.New(http.StatusBadRequest, "the file %s is %v", key.Digest, err)
+	case errors.Is(err, journal.ErrFull):
+		return problem.New(http.StatusInsufficientStorage, "the pool's disk has no room for the file")
+	case problem.Is(err):
+		return err
+	}
+	return problem.New(http.StatusServiceUnavailable, "the file store is unavailable: %v", err)
+}

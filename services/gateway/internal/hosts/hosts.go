@@ -1,0 +1,33 @@
+// Package hosts has the hosts' routes: joining, work, reports, and calls to agents.
+package hosts
+
+import (
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/pool"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/internal/log/replica"
+)
+
+// Service answers agents.
+type Service struct {
+	pool   *pool.Log
+	writer *pool.Writer
+	nats   *nats.Conn
+	hosts  pool.Waiters[events.HostName]
+}
+
+// New returns the service.
+func New(log *pool.Log, writer *pool.Writer, conn *nats.Conn) *Service {
+	s := &Service{pool: log, writer: writer, nats: conn}
+	log.Replica.Observe(func(applied *replica.Applied) { s.hosts.Wake(slices.Values(applied.Effects.Hosts)) })
+	return s
+}
+
+// Routes returns all of its routes.
+func (s *Service) Routes() []routing.Route {
+	return slices.Concat(s.agentRoutes(), s.tunnelRoutes(), s.launchRoutes())
+}

@@ -1,0 +1,98 @@
+package hosts
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/nats-io/nats.go"
+
+	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+	"github.com/roost-sched/roost/services/internal/tunnel"
+)
+
+func (s *Service) tunnelRoutes() []routing.Route {
+	return []routing.Route{
+		routing.Streams(routing.Operation{
+			Pattern: "GET /v1/hosts/{name}/calls", ID: "calls", Summary: "Listen for calls to a host",
+			Who: routing.Agents, Media: []string{routing.NDJSON}, Waits: true,
+		}, s.calls),
+		routing.Streams(routing.Operation{
+			Pattern: "POST /v1/hosts/{name}/tunnels/{id}", ID: "tunnel", Summary: "Answer a call with a stream in both directions",
+			Who: routing.Agents, Media: []string{echo.MIMEOctetStream}, Waits: true,
+		}, s.tunnel),
+	}
+}
+
+func (s *Service) calls(c *routing.Call, in *routing.HostInput) error {
+	if err := c.Caller.ActsFor(in.Name); err != nil {
+		return err
+	}
+	calls := make(chan *nats.Msg, 256)
+	listener, err := tunnel.Listen(s.nats, in.Name, calls)
+	if err != nil {
+		return problem.LogUnavailable(c.Ctx, err)
+	}
+	defer listener.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	out := routing.NewOutlet(c, routing.NDJSON)
+	for line := []byte(nil); ; {
+		if _, err := out.Write(append(line, '\n')); err != nil {
+			return err
+		}
+		select {
+		case message := <-calls:
+			line = message.Data
+		case <-time.After(hostapi.CallHeartbeat):
+			line = nil
+		case <-c.Ctx.Done():
+			return c.Ctx.Err()
+		}
+	}
+}
+
+type tunnelInput struct {
+	routing.HostInput
+	ID hostapi.TunnelID `path:"id"`
+}
+
+// tunnel joins an agent's request and its answer to the gateway that called.
+func (s *Service) tunnel(c *routing.Call, in *tunnelInput) error {
+	const longestID = 64
+	control := http.NewResponseController(c.Response().Writer)
+	_ = control.EnableFullDuplex() // HTTP/2 always is
+	c.Response().Header().Set(echo.HeaderConnection, "close")
+	if err := c.Caller.ActsFor(in.Name); err != nil {
+		return err
+	}
+	if len(in.ID) > longestID {
+		return problem.Invalid("id", "it is longer than %d characters", longestID)
+	}
+	conn, err := tunnel.Answer(c.Ctx, s.nats, in.Name, in.ID)
+	if err != nil {
+		return problem.New(http.StatusConflict, "the call %s is answered or over", in.ID)
+	}
+	defer context.AfterFunc(c.Ctx, conn.Abort)()
+	var upstream sync.WaitGroup
+	defer upstream.Wait()
+	upstream.Go(func() {
+		if _, err := io.Copy(conn, c.Request().Body); err != nil {
+			conn.Abort()
+		}
+		_ = conn.Close()
+	})
+	out := routing.NewOutlet(c, echo.MIMEOctetStream)
+	if _, err = out.Write(nil); err == nil {
+		_, err = io.Copy(out, conn)
+	}
+	conn.Abort()
+	_ = control.SetReadDeadline(time.Now())
+	if err == io.ErrClosedPipe { //nolint:errorlint // The tunnel's own word that this end closed it.
+		return nil
+	}
+	return err
+}

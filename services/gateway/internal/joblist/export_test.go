@@ -1,0 +1,3 @@
+package joblist
+
+const WindowWanted = windowWanted

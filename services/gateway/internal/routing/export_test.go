@@ -1,0 +1,6 @@
+package routing
+
+const (
+	LargeBodies = largeBodies
+	SmallBody   = smallBody
+)

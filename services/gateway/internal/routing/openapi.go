@@ -1,0 +1,140 @@
+package routing
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/problem"
+)
+
+// schemas holds the JSON Schema of every type that the routes carry.
+type schemas struct {
+	registry huma.Registry
+	bodies   map[reflect.Type]*huma.Schema
+	document *huma.OpenAPI
+}
+
+// targetText stands for [events.Target] in the schemas.
+type targetText struct{}
+
+// Schema implements [huma.SchemaProvider].
+func (targetText) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{
+		Type:               huma.TypeString,
+		Pattern:            `^0*[1-9][0-9]{0,17}(\.[0-9]{1,9})?$`,
+		PatternDescription: `a job id such as "12.0" or a cluster id such as "12"`,
+	}
+}
+
+// schemaName keeps the core's names, which the dashboard's figures show, apart from those of the API.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	if strings.HasSuffix(t.PkgPath(), "/projection") {
+		return "Pool" + name
+	}
+	return name
+}
+
+// describe derives the OpenAPI document from the routes and their types.
+func describe(routes []Route) *schemas {
+	s := &schemas{
+		registry: huma.NewMapRegistry("#/components/schemas/", schemaName),
+		bodies:   map[reflect.Type]*huma.Schema{},
+	}
+	s.registry.RegisterTypeAlias(reflect.TypeFor[events.Target](), reflect.TypeFor[targetText]())
+	s.document = &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "Roost", Version: "1", Description: "A batch scheduler on an event log."},
+		Components: &huma.Components{
+			Schemas:         s.registry,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
+	}
+	for i := range routes {
+		s.document.AddOperation(s.operation(&routes[i]))
+	}
+	return s
+}
+
+func (s *schemas) operation(r *Route) *huma.Operation {
+	op := &huma.Operation{OperationID: r.ID, Summary: r.Summary}
+	op.Method, op.Path = r.split()
+	if r.Who != Anyone {
+		op.Security = []map[string][]string{{"token": {}}}
+		op.Description = "Roles: " + list(r.Who.roles()) + "."
+	}
+	for _, p := range r.input.params {
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: p.name, In: p.in, Required: p.in == inPath, Description: p.Tag.Get("doc"), Schema: s.parameter(p.Type),
+		})
+	}
+	if body := r.input.body; body != nil {
+		content := s.content(echo.MIMEApplicationJSON, body.Type)
+		s.bodies[body.Type] = content[echo.MIMEApplicationJSON].Schema
+		op.RequestBody = &huma.RequestBody{Required: bodyMode(body.Tag.Get("body")) != bodyOptional, Content: content}
+	}
+	success := &huma.Response{Description: http.StatusText(r.success()), Content: map[string]*huma.MediaType{}}
+	if r.answer != nil {
+		success.Content = s.content(echo.MIMEApplicationJSON, r.answer)
+	}
+	for _, media := range r.Media {
+		success.Content[media] = &huma.MediaType{}
+	}
+	op.Responses = map[string]*huma.Response{
+		strconv.Itoa(r.success()): success,
+		"default":                 {Description: "An error.", Content: s.content(problem.Media, reflect.TypeFor[api.Problem]())},
+	}
+	return op
+}
+
+func (s *schemas) content(media string, t reflect.Type) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{media: {Schema: s.registry.Schema(t, true, "")}}
+}
+
+func (s *schemas) parameter(t reflect.Type) *huma.Schema {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Slice || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+		return &huma.Schema{Type: huma.TypeString}
+	}
+	return s.registry.Schema(t, false, "")
+}
+
+// validate returns the first way in which a body breaks its schema, or nil if
+// there is none or the body is not JSON at all.
+func (s *schemas) validate(t reflect.Type, text []byte) *api.Problem {
+	var value any
+	if json.Unmarshal(text, &value) != nil {
+		return nil // The decoder reports malformed JSON.
+	}
+	var result huma.ValidateResult
+	huma.Validate(s.registry, s.bodies[t], huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, value, &result)
+	var faults []*api.Problem
+	for _, err := range result.Errors {
+		fault, _ := err.(*huma.ErrorDetail) //nolint:errorlint // Validate adds no other kind.
+		if fault.Message == "unexpected property" {
+			return problem.Invalid(fault.Location, "unknown field")
+		}
+		if rest, ok := strings.CutPrefix(fault.Message, "expected required property "); ok {
+			name, _, _ := strings.Cut(rest, " ")
+			fault.Location, fault.Message = strings.TrimPrefix(fault.Location+"."+name, "."), "is required"
+		}
+		faults = append(faults, problem.Invalid(cmp.Or(fault.Location, "body"), "%s", fault.Message))
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return slices.MinFunc(faults, func(a, b *api.Problem) int { return cmp.Compare(a.Field, b.Field) })
+}

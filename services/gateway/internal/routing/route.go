@@ -1,0 +1,148 @@
+// Package routing turns typed handlers into an HTTP API. It checks each caller's
+// role, binds the request, answers errors, and derives the OpenAPI document.
+package routing
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/access"
+)
+
+// Audience is who may call a route, besides admins.
+type Audience int
+
+// The audiences. A route that names none is for admins alone.
+const (
+	Admins Audience = iota
+	Auditors
+	// Readers are users and auditors.
+	Readers
+	Users
+	Agents
+	// Members are all who have a token.
+	Members
+	// Anyone needs no token.
+	Anyone
+)
+
+func (a Audience) roles() []events.Role {
+	switch a {
+	case Auditors:
+		return []events.Role{events.RoleAuditor, events.RoleAdmin}
+	case Readers:
+		return []events.Role{events.RoleUser, events.RoleAuditor, events.RoleAdmin}
+	case Users:
+		return []events.Role{events.RoleUser, events.RoleAdmin}
+	case Agents:
+		return []events.Role{events.RoleAgent, events.RoleAdmin}
+	case Members, Anyone:
+		return []events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent, events.RoleAdmin}
+	case Admins:
+	}
+	return []events.Role{events.RoleAdmin}
+}
+
+// Operation describes a route, for the router and the OpenAPI document alike.
+type Operation struct {
+	// Pattern is a method and a path, as in "GET /v1/jobs/{id}".
+	Pattern string
+	ID      string
+	Summary string
+	Who     Audience
+	// Status is that of success, if not 200.
+	Status int
+	// Media are the types of an answer that is not one JSON value.
+	Media []string
+	// Waits marks a stream or a long poll. Its context ends with the caller's
+	// token, and as soon as the server begins to stop.
+	Waits bool
+}
+
+// Route is an operation with its handler. Make one with [Answers] or [Streams].
+type Route struct {
+	Operation
+	input  *input
+	answer reflect.Type
+	serve  func(*Call) error
+}
+
+// Call is one request whose caller is known and may use the route.
+type Call struct {
+	echo.Context
+	// Ctx ends with the request.
+	Ctx    context.Context
+	Caller access.Caller
+	router *router
+	// large says that the call has a place in [router.large].
+	large bool
+}
+
+// Answers makes a route whose answer is one JSON value. In declares all that
+// the request may carry: see [input].
+func Answers[In, Out any](op Operation, handle func(*Call, *In) (Out, error)) Route {
+	r := Streams(op, func(c *Call, in *In) error {
+		out, err := handle(c, in)
+		if err != nil {
+			return err
+		}
+		return c.WriteJSON(op.success(), out)
+	})
+	r.answer = reflect.TypeFor[Out]()
+	return r
+}
+
+// Streams makes a route whose handler writes the answer itself.
+func Streams[In any](op Operation, handle func(*Call, *In) error) Route {
+	declared := inputOf(reflect.TypeFor[In]())
+	return Route{Operation: op, input: declared, serve: func(c *Call) error {
+		in := new(In)
+		if own, ok := any(in).(interface{ Preset() }); ok {
+			own.Preset()
+		}
+		if err := declared.bind(c, reflect.ValueOf(in).Elem()); err != nil {
+			return err
+		}
+		return handle(c, in)
+	}}
+}
+
+func (op *Operation) success() int {
+	if op.Status == 0 {
+		return http.StatusOK
+	}
+	return op.Status
+}
+
+func (op *Operation) split() (method, path string) {
+	method, path, _ = strings.Cut(op.Pattern, " ")
+	return method, path
+}
+
+// WriteJSON answers with a value.
+func (c *Call) WriteJSON(status int, value any) error {
+	w := c.Response()
+	w.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	w.Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	w.WriteHeader(status)
+	_, err = w.Write(append(text, '\n'))
+	return err
+}
+
+func list[S ~string](items []S) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,61 @@
+package users
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/internal/core/rules"
+)
+
+func (s *Service) controlRoutes() []routing.Route {
+	return []routing.Route{
+		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/hold", ID: "hold", Summary: "Hold a job or a cluster", Who: routing.Users},
+			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Hold: a} })),
+		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/release", ID: "release", Summary: "Release a job or a cluster", Who: routing.Users},
+			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Release: a} })),
+		routing.Answers(routing.Operation{Pattern: "DELETE /v1/jobs/{id}", ID: "remove", Summary: "Remove a job or a cluster", Who: routing.Users},
+			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Remove: a} })),
+		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/dismiss", ID: "dismiss", Summary: "Let go of completed jobs that leave_in_queue keeps", Who: routing.Users}, s.dismiss),
+		routing.Answers(routing.Operation{Pattern: "PATCH /v1/jobs/{id}", ID: "edit", Summary: "Edit a job or a cluster", Who: routing.Users}, s.edit),
+	}
+}
+
+type targetInput struct {
+	Target events.Target `path:"id" doc:"A job, such as 12.0, or a cluster, such as 12."`
+}
+
+type actionInput struct {
+	targetInput
+	Reason string     `query:"reason" doc:"Takes the place of the body's."`
+	Body   api.Reason `body:"optional"`
+}
+
+func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routing.Call, *actionInput) (api.Changed, error) {
+	return func(c *routing.Call, in *actionInput) (api.Changed, error) {
+		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Body.Reason)}))
+	}
+}
+
+type editInput struct {
+	targetInput
+	Edit api.JobEdit `body:"required"`
+}
+
+func (s *Service) edit(c *routing.Call, in *editInput) (api.Changed, error) {
+	return s.change(c, in.Target, &rules.Command{Edit: &rules.Edit{Target: in.Target, Edit: in.Edit}})
+}
+
+func (s *Service) change(c *routing.Call, target events.Target, command *rules.Command) (api.Changed, error) {
+	result, err := s.writer.Do(c.Ctx, c.Caller.Identity, command)
+	// The rules have forgotten a cluster that is done, so to them any job of it has finished.
+	if refusal, ok := errors.AsType[*rules.Error](err); ok && refusal.Kind == rules.Conflict && !target.Whole {
+		if _, missing := s.pool.Record(c.Ctx, s.pool.Now(), target.JobID()); problem.IsNotFound(missing) {
+			err = missing
+		}
+	}
+	return api.Changed{Count: result.Count, Seq: result.Seq}, err
+}
