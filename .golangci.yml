@@ -43,12 +43,21 @@ linters:
         events:
           list-mode: lax
           files: ["**/events/**", "!$test"]
+          allow: [github.com/roost-sched/roost/internal/logformat]
           deny:
             - { pkg: github.com/roost-sched/roost/api, desc: events imports nothing else of Roost }
             - { pkg: github.com/roost-sched/roost/sdk, desc: events imports nothing else of Roost }
             - { pkg: github.com/roost-sched/roost/services, desc: events imports nothing else of Roost }
             - { pkg: github.com/roost-sched/roost/internal, desc: events imports nothing else of Roost }
-            - { pkg: github.com/nats-io/nats-server, desc: only the broker embeds NATS }
+            - { pkg: github.com/nats-io, desc: an auditor does not link NATS }
+        log-format:
+          list-mode: lax
+          files: ["**/internal/logformat/**"]
+          deny: [{ pkg: github.com/nats-io, desc: an auditor does not link NATS }]
+        nats-server:
+          list-mode: lax
+          files: ["!**/services/internal/log/broker/**", "!$test"]
+          deny: [{ pkg: github.com/nats-io/nats-server, desc: only the broker embeds NATS }]
         api:
           list-mode: lax
           files: ["**/api/**"]
@@ -89,6 +98,7 @@ linters:
           deny:
             - { pkg: github.com/nats-io, desc: an agent is a client of the API }
             - { pkg: github.com/roost-sched/roost/events/journal, desc: an agent is a client of the API }
+            - { pkg: github.com/roost-sched/roost/services/internal/log/, desc: an agent is a client of the API }
         pure-core:
           list-mode: lax
           files:
@@ -106,6 +116,7 @@ linters:
             - { pkg: crypto/rand, desc: the core is deterministic }
             - { pkg: github.com/nats-io, desc: the core has no I/O }
             - { pkg: github.com/roost-sched/roost/events/journal, desc: the core has no I/O }
+            - { pkg: github.com/roost-sched/roost/services/internal/log/, desc: the core has no I/O }
         auditor:
           list-mode: lax
           files: ["**/services/internal/audit/**", "!$test"]

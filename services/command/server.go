@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/controller"
 	"github.com/roost-sched/roost/services/dedicated"
 	"github.com/roost-sched/roost/services/gateway"
@@ -24,6 +23,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/log/broker"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func newServerCommand() *cobra.Command {
@@ -55,7 +55,7 @@ type server struct {
 
 	pool    atomic.Pointer[events.PoolConfig]
 	broker  *broker.Broker
-	journal *journal.Journal
+	journal *store.Store
 	replica *replica.Replica
 	bus     *bus.Client
 	metrics *prometheus.Registry

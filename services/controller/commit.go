@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // roomPause is how often a commit is tried again on a full disk.
@@ -51,9 +51,9 @@ type disk struct {
 	until  time.Time
 }
 
-func (d *disk) full(j *journal.Journal) bool {
+func (d *disk) full(j *store.Store) bool {
 	if began := time.Now(); began.After(d.until) {
-		d.isFull = j.Room() != journal.RoomForAll
+		d.isFull = j.Room() != store.RoomForAll
 		d.until = time.Now().Add(10 * time.Since(began))
 	}
 	return d.isFull
@@ -62,7 +62,7 @@ func (d *disk) full(j *journal.Journal) bool {
 // committer stores batches, one at a time.
 type committer struct {
 	config  *Config
-	writer  *journal.Writer
+	writer  *store.Writer
 	metrics *metrics
 }
 
@@ -74,7 +74,7 @@ func (c *committer) run(ctx context.Context, batches <-chan *batch, stored chan<
 		switch {
 		case err == nil:
 			b.confirm()
-		case errors.Is(err, journal.ErrFull):
+		case errors.Is(err, store.ErrFull):
 			b.refuse(noRoom())
 		default:
 			b.refuse(bus.Unconfirmed())
@@ -99,7 +99,7 @@ func (c *committer) store(ctx context.Context, evs []events.Event) error {
 			c.metrics.commitSeconds.Observe(time.Since(began).Seconds())
 		}
 		// A submission is refused. All else waits for room, so that leases go on being renewed.
-		if !errors.Is(err, journal.ErrFull) || slices.ContainsFunc(evs, isSubmission) {
+		if !errors.Is(err, store.ErrFull) || slices.ContainsFunc(evs, isSubmission) {
 			return err
 		}
 		select {

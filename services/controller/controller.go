@@ -19,6 +19,7 @@ import (
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 type Config struct {
 	// Name tells this server from the others.
 	Name    string
-	Journal *journal.Journal
+	Journal *store.Store
 	Replica *replica.Replica
 	Bus     *bus.Client
 	// Pool returns the configuration that this controller enters when it is elected.

@@ -15,13 +15,13 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/controller"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // rig is a controller on real NATS, and a client in what might be another process.
 type rig struct {
 	t       *testing.T
-	journal *journal.Journal
+	journal *store.Store
 	replica *replica.Replica
 	remote  *bus.Client
 }

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -28,7 +28,7 @@ var errDeposed = errors.New("its lease has lapsed")
 // leader is one term of office. One goroutine owns all of it but the inbox.
 type leader struct {
 	config    *Config
-	term      *journal.Term
+	term      *store.Term
 	committer *committer
 	tx        rules.Tx
 	inbox     inbox
@@ -43,7 +43,7 @@ type leader struct {
 	inFlight bool
 }
 
-func newLeader(config *Config, term *journal.Term, state *projection.State, c *committer) *leader {
+func newLeader(config *Config, term *store.Term, state *projection.State, c *committer) *leader {
 	now := time.Now()
 	return &leader{
 		config: config, term: term, committer: c, tx: rules.Tx{State: state}, inbox: inbox{ready: make(chan struct{}, 1)},
@@ -201,7 +201,7 @@ func (l *leader) admit(c *rules.Command) *rules.Error {
 // dismiss answers those whose commands will never be stored.
 func (l *leader) dismiss(cause error) {
 	refusal := &rules.Error{Kind: rules.Unavailable, Message: "the controller stopped leading; try again"}
-	if errors.Is(cause, journal.ErrFull) {
+	if errors.Is(cause, store.ErrFull) {
 		refusal = noRoom()
 	}
 	for _, m := range l.inbox.close() {

@@ -14,12 +14,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -37,7 +37,7 @@ const (
 type Config struct {
 	// Name tells this server from the others.
 	Name    string
-	Journal *journal.Journal
+	Journal *store.Store
 	Replica *replica.Replica
 	Bus     *bus.Client
 	Logger  *slog.Logger
@@ -59,7 +59,7 @@ func Run(ctx context.Context, config Config) error {
 	return nil
 }
 
-func serveTerm(ctx context.Context, config *Config, term *journal.Term) {
+func serveTerm(ctx context.Context, config *Config, term *store.Term) {
 	defer term.Resign()
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup

@@ -20,6 +20,7 @@ import (
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // FileName is the database's name in a server's data directory.
@@ -43,7 +44,7 @@ var ErrBehind = errors.New("the history of finished jobs is not up to date")
 // History is the cache. Its methods are safe for concurrent use.
 type History struct {
 	path    string
-	journal *journal.Journal
+	journal *store.Store
 	logger  *slog.Logger
 	// news has a value when a commit has come, and hurry when a batch is wanted now.
 	news, hurry chan struct{}
@@ -54,7 +55,7 @@ type History struct {
 	// needed is the last commit that finished something, as far as is known.
 	needed events.Seq
 	// store is nil until it has been checked, and holds the log up to stored.
-	store  *store
+	store  *database
 	stored events.Seq
 	// fault is what keeps the writer back, and damage what a reader ran into.
 	fault, damage error
@@ -92,7 +93,7 @@ func (b *batch) take() batch {
 }
 
 // New starts to collect what the replica finishes. It does no I/O: see [History.Run].
-func New(path string, j *journal.Journal, r *replica.Replica, logger *slog.Logger) *History {
+func New(path string, j *store.Store, r *replica.Replica, logger *slog.Logger) *History {
 	h := &History{
 		path: path, journal: j, logger: logger,
 		news: make(chan struct{}, 1), hurry: make(chan struct{}, 1), progress: make(chan struct{}),
@@ -147,7 +148,7 @@ func (h *History) change(change func()) {
 
 // read runs a query on a store that has all that is finished by now. A store
 // that turns out damaged is rebuilt, and asked again.
-func (h *History) read(ctx context.Context, query func(*store) error) error {
+func (h *History) read(ctx context.Context, query func(*database) error) error {
 	h.mu.Lock()
 	needed := h.needed
 	h.mu.Unlock()
@@ -172,7 +173,7 @@ func (h *History) read(ctx context.Context, query func(*store) error) error {
 	}
 }
 
-func (h *History) await(ctx context.Context, needed events.Seq, deadline time.Time) (*store, error) {
+func (h *History) await(ctx context.Context, needed events.Seq, deadline time.Time) (*database, error) {
 	for {
 		h.mu.Lock()
 		s, stored, fault, progress := h.store, h.stored, h.fault, h.progress

@@ -23,6 +23,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func must[T any](value T, err error) T {
@@ -42,8 +43,8 @@ func check(tb testing.TB, err error) {
 // testLog writes commands to a real journal, and notes the jobs that they finish.
 type testLog struct {
 	tb      testing.TB
-	journal *journal.Journal
-	writer  *journal.Writer
+	journal *store.Store
+	writer  *store.Writer
 	replica *replica.Replica
 	tx      rules.Tx
 	effects projection.Effects

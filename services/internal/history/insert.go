@@ -20,16 +20,16 @@ type sharedSpec struct {
 
 // insertion is one transaction.
 type insertion struct {
-	*store
+	*database
 	tx   *sql.Tx
 	jobs *sql.Stmt
 }
 
 // write stores a batch and its end, all or nothing.
-func (s *store) write(ctx context.Context, b *batch) (err error) {
+func (s *database) write(ctx context.Context, b *batch) (err error) {
 	// The driver starts a goroutine for each statement whose context can end.
 	ctx = context.WithoutCancel(ctx)
-	in := insertion{store: s}
+	in := insertion{database: s}
 	if in.tx, err = s.db.BeginTx(ctx, nil); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type Query struct {
 // Jobs returns the first records that a query selects, in its order. It may
 // return fewer than the limit, but none only if there are none.
 func (h *History) Jobs(ctx context.Context, q Query) (records []projection.Record, err error) {
-	err = h.read(ctx, func(s *store) (err error) {
+	err = h.read(ctx, func(s *database) (err error) {
 		records, err = s.jobs(ctx, &q)
 		return err
 	})
@@ -46,7 +46,7 @@ func (h *History) Job(ctx context.Context, id events.JobID) (projection.Record, 
 
 // Cluster returns the tally of a cluster that is done, or false.
 func (h *History) Cluster(ctx context.Context, id events.ClusterID) (tally projection.Tally, found bool, err error) {
-	err = h.read(ctx, func(s *store) error {
+	err = h.read(ctx, func(s *database) error {
 		var body []byte
 		err := s.db.QueryRowContext(ctx, `SELECT body FROM clusters WHERE id = ?`, int64(id)).Scan(&body)
 		if found = err == nil; found {
@@ -93,7 +93,7 @@ type row struct {
 	body        []byte
 }
 
-func (s *store) rows(ctx context.Context, q *Query) (found []row, err error) {
+func (s *database) rows(ctx context.Context, q *Query) (found []row, err error) {
 	text := selectJobs
 	if q.Kept {
 		text = selectKept
@@ -116,13 +116,13 @@ func (s *store) rows(ctx context.Context, q *Query) (found []row, err error) {
 	return found, rows.Err()
 }
 
-func (s *store) jobs(ctx context.Context, q *Query) ([]projection.Record, error) {
+func (s *database) jobs(ctx context.Context, q *Query) ([]projection.Record, error) {
 	rows, err := s.rows(ctx, q)
 	if err != nil {
 		return nil, err
 	}
 	records := make([]projection.Record, 0, len(rows))
-	commons := commons{store: s, byDigest: map[int64]common{}}
+	commons := commons{database: s, byDigest: map[int64]common{}}
 	for _, r := range rows {
 		var record projection.Record
 		if err := decode(r.body, &record); err != nil {
@@ -146,7 +146,7 @@ func (s *store) jobs(ctx context.Context, q *Query) ([]projection.Record, error)
 
 // commons reads each shared row once for a query.
 type commons struct {
-	*store
+	*database
 	byDigest map[int64]common
 	size     int
 }

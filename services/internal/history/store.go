@@ -34,8 +34,8 @@ CREATE TABLE clusters (id INTEGER PRIMARY KEY, body BLOB);`
 // connections are one for the writer and some for readers.
 const connections = 4
 
-// store is one database file.
-type store struct {
+// database is one database file.
+type database struct {
 	db *sql.DB
 	// written has the keys of shared that were stored lately.
 	written     map[sharedSpec]int64
@@ -43,7 +43,7 @@ type store struct {
 }
 
 // openStore opens or makes the database, and returns how far it holds the log.
-func openStore(ctx context.Context, path string) (*store, journal.Position, error) {
+func openStore(ctx context.Context, path string) (*database, journal.Position, error) {
 	var at journal.Position
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -66,7 +66,7 @@ func openStore(ctx context.Context, path string) (*store, journal.Position, erro
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &store{db: db}
+	s := &database{db: db}
 	if at, err = s.position(ctx); err != nil {
 		s.close()
 		return nil, at, err
@@ -74,7 +74,7 @@ func openStore(ctx context.Context, path string) (*store, journal.Position, erro
 	return s, at, nil
 }
 
-func (s *store) position(ctx context.Context) (at journal.Position, err error) {
+func (s *database) position(ctx context.Context) (at journal.Position, err error) {
 	var used bool
 	if err := s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM sqlite_schema`).Scan(&used); err != nil {
 		return at, err
@@ -91,7 +91,7 @@ func (s *store) position(ctx context.Context) (at journal.Position, err error) {
 	return at, err
 }
 
-func (s *store) close() { _ = s.db.Close() } // Whatever is lost, the log has.
+func (s *database) close() { _ = s.db.Close() } // Whatever is lost, the log has.
 
 func removeStore(path string) error {
 	for _, suffix := range []string{"-wal", "-shm", ""} {

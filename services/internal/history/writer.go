@@ -49,7 +49,7 @@ func await(ctx context.Context, bell <-chan struct{}, timeout <-chan time.Time) 
 // writer is the one goroutine that changes the database.
 type writer struct {
 	*History
-	db *store
+	db *database
 	// at is the end of what db holds.
 	at events.Seq
 	// taken is the last batch that was pending. It stays until it is stored.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -34,7 +34,7 @@ var errEnough = errors.New("read enough")
 
 // Feed is safe for concurrent use.
 type Feed struct {
-	journal   *journal.Journal
+	journal   *store.Store
 	replica   *replica.Replica
 	replaying chan struct{}
 
@@ -54,7 +54,7 @@ type segment struct {
 }
 
 // New starts to collect what the replica's commits bring.
-func New(j *journal.Journal, r *replica.Replica) *Feed {
+func New(j *store.Store, r *replica.Replica) *Feed {
 	f := &Feed{
 		journal: j, replica: r, replaying: make(chan struct{}, replays),
 		backlogs: map[events.LogDestination]*backlog{}, failures: map[events.ClusterID]string{},

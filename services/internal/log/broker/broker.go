@@ -17,7 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // Config says which NATS to use. With DataDir alone, it is one embedded node.
@@ -98,14 +98,14 @@ func (b *Broker) Replicas() int { return b.replicas }
 
 // Journal opens the log, guarded against a full disk. In a cluster it waits
 // until ctx ends for a majority of the nodes, and for three if the log is new.
-func (b *Broker) Journal(ctx context.Context) (*journal.Journal, error) {
-	opts := journal.Options{Replicas: b.replicas}
+func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
+	opts := store.Options{Replicas: b.replicas}
 	if b.node != nil {
 		opts.Room = b.room
 	}
 	for {
 		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
-		j, err := journal.Open(attempt, b.conn, opts)
+		j, err := store.Open(attempt, b.conn, opts)
 		cancel()
 		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return j, err

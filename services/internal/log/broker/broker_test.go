@@ -12,6 +12,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func must[T any](value T, err error) func(testing.TB) T {
@@ -89,7 +90,7 @@ func note(size int) events.Data {
 	return &events.HostDrained{Host: "a", Reason: strings.Repeat("x", size)}
 }
 
-func end(t *testing.T, j *journal.Journal) (last journal.Position) {
+func end(t *testing.T, j *store.Store) (last journal.Position) {
 	t.Helper()
 	check(t, j.Read(t.Context(), journal.Position{}, func(c *journal.Commit) error {
 		last = c.End
@@ -98,7 +99,7 @@ func end(t *testing.T, j *journal.Journal) (last journal.Position) {
 	return last
 }
 
-func appendNote(t *testing.T, j *journal.Journal) journal.Position {
+func appendNote(t *testing.T, j *store.Store) journal.Position {
 	t.Helper()
 	at := end(t, j)
 	return must(must(j.NewWriter(t.Context(), at))(t).Append(t.Context(), after(at, note(1))))(t)

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const nodeVariable = "ROOST_TEST_NODE"
@@ -65,7 +66,7 @@ func runNode(ctx context.Context, config string) error {
 	}
 }
 
-func lead(ctx context.Context, j *journal.Journal, term *journal.Term) error {
+func lead(ctx context.Context, j *store.Store, term *store.Term) error {
 	at, err := j.Seek(ctx, 1<<62)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // node is the embedded nats-server. After a failed write, NATS stores nothing
@@ -137,7 +137,7 @@ func (n *node) restart(ctx context.Context) (done bool) {
 		return false
 	case <-time.After(500 * time.Millisecond):
 	}
-	if diskRoom(n.opts.StoreDir, 0) != journal.RoomForAll {
+	if diskRoom(n.opts.StoreDir, 0) != store.RoomForAll {
 		return false
 	}
 	n.shutDown()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // roomSubject is where each node of a cluster tells its room, given a size.
@@ -16,35 +16,35 @@ const roomSubject = "roost.room"
 // diskRoom judges the disk of dir as it would be with size more bytes on it.
 // New work leaves 128 MiB free, or an eighth of a small disk, and the queue
 // may use three quarters of that to finish.
-func diskRoom(dir string, size int) journal.Room {
+func diskRoom(dir string, size int) store.Room {
 	var fs syscall.Statfs_t
 	if syscall.Statfs(dir, &fs) != nil || fs.Blocks == 0 {
-		return journal.RoomForAll // The write itself will tell.
+		return store.RoomForAll // The write itself will tell.
 	}
 	block := float64(fs.Bsize)
 	free, reserve := float64(fs.Bavail)*block-float64(size), min(128<<20, float64(fs.Blocks)*block/8)
 	switch {
 	case free < reserve/4:
-		return journal.NoRoom
+		return store.NoRoom
 	case free < reserve:
-		return journal.RoomToFinish
+		return store.RoomToFinish
 	default:
-		return journal.RoomForAll
+		return store.RoomForAll
 	}
 }
 
-func (n *node) room(size int) journal.Room {
+func (n *node) room(size int) store.Room {
 	if n.healing.Load() {
-		return journal.NoRoom
+		return store.NoRoom
 	}
 	return diskRoom(n.opts.StoreDir, size)
 }
 
 // room is that of this node, or that of two others if they have more: one full
 // disk does not stop a cluster.
-func (b *Broker) room(size int) journal.Room {
+func (b *Broker) room(size int) store.Room {
 	own := b.node.room(size)
-	if own == journal.RoomForAll || b.replicas == 1 {
+	if own == store.RoomForAll || b.replicas == 1 {
 		return own
 	}
 	answers, err := b.conn.SubscribeSync(b.conn.NewInbox())
@@ -59,7 +59,7 @@ func (b *Broker) room(size int) journal.Room {
 		if err != nil || len(answer.Data) != 1 {
 			break
 		}
-		room := journal.Room(answer.Data[0])
+		room := store.Room(answer.Data[0])
 		best, second = max(best, room), max(second, min(best, room))
 	}
 	return second

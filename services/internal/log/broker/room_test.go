@@ -15,6 +15,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const smallDiskSize = 16 << 20
@@ -43,7 +44,7 @@ func fill(t *testing.T, dir string, leave int64) (empty func()) {
 func wantFull[T any](_ T, err error) func(*testing.T) {
 	return func(t *testing.T) {
 		t.Helper()
-		if !errors.Is(err, journal.ErrFull) {
+		if !errors.Is(err, store.ErrFull) {
 			t.Fatalf("got %v, want ErrFull", err)
 		}
 	}
@@ -74,7 +75,7 @@ func TestADiskThatFillsBetweenTheCheckAndTheWrite(t *testing.T) {
 	b, _ := start(t, Config{DataDir: dir})
 	at := appendNote(t, must(b.Journal(ctx))(t))
 	var empty func()
-	j := must(journal.Open(ctx, b.Conn(), journal.Options{Room: func(size int) journal.Room {
+	j := must(store.Open(ctx, b.Conn(), store.Options{Room: func(size int) store.Room {
 		room := b.room(size)
 		if empty == nil {
 			empty = fill(t, dir, 0)
@@ -104,7 +105,7 @@ func TestADiskThatFillsBetweenTheCheckAndTheWrite(t *testing.T) {
 }
 
 // firstFollowed returns the commit after a position, if a follower is soon given one.
-func firstFollowed(t *testing.T, j *journal.Journal, at journal.Position) (first *journal.Commit) {
+func firstFollowed(t *testing.T, j *store.Store, at journal.Position) (first *journal.Commit) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()

@@ -11,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const newest = events.Seq(math.MaxUint64)
@@ -18,7 +19,7 @@ const newest = events.Seq(math.MaxUint64)
 var errReached = errors.New("reached the event")
 
 // At returns a private state after an event, or after the last if the log is shorter.
-func At(ctx context.Context, j *journal.Journal, seq events.Seq) (*projection.State, error) {
+func At(ctx context.Context, j *store.Store, seq events.Seq) (*projection.State, error) {
 	var result *projection.State
 	err := fromNearest(ctx, j, seq, slog.Default(), func(state *projection.State, at journal.Position) error {
 		if result = state; at.Seq == seq {
@@ -43,7 +44,7 @@ func At(ctx context.Context, j *journal.Journal, seq events.Seq) (*projection.St
 
 // Replay calls each for the commits that end after an event, to the end of the
 // log, with a private state.
-func Replay(ctx context.Context, j *journal.Journal, after events.Seq, each func(*Applied) error) error {
+func Replay(ctx context.Context, j *store.Store, after events.Seq, each func(*Applied) error) error {
 	return fromNearest(ctx, j, after, slog.Default(), func(state *projection.State, at journal.Position) error {
 		return j.Read(ctx, at, func(commit *journal.Commit) error {
 			evs, err := commit.Events()
@@ -62,7 +63,7 @@ func Replay(ctx context.Context, j *journal.Journal, after events.Seq, each func
 // fromNearest calls replay with the newest snapshot at or before an event, or
 // with an empty state. It passes over a snapshot that cannot be read, or that
 // the log does not go on from.
-func fromNearest(ctx context.Context, j *journal.Journal, seq events.Seq, log *slog.Logger,
+func fromNearest(ctx context.Context, j *store.Store, seq events.Seq, log *slog.Logger,
 	replay func(*projection.State, journal.Position) error,
 ) error {
 	positions, err := j.Snapshots(ctx)
@@ -88,7 +89,7 @@ func fromNearest(ctx context.Context, j *journal.Journal, seq events.Seq, log *s
 	return replay(projection.New(), journal.Position{})
 }
 
-func restore(ctx context.Context, j *journal.Journal, at journal.Position) (*projection.State, error) {
+func restore(ctx context.Context, j *store.Store, at journal.Position) (*projection.State, error) {
 	stored, err := j.OpenSnapshot(ctx, at)
 	if err != nil {
 		return nil, err

@@ -16,11 +16,12 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // Replica is the state after the last commit that this process has seen.
 type Replica struct {
-	journal *journal.Journal
+	journal *store.Store
 	log     *slog.Logger
 	keeper  keeper
 	known   known
@@ -51,7 +52,7 @@ type Applied struct {
 
 // Open returns a replica that has caught up with the log, from the newest
 // snapshot that is sound. On the way it stores the snapshots that are missing.
-func Open(ctx context.Context, j *journal.Journal, log *slog.Logger) (*Replica, error) {
+func Open(ctx context.Context, j *store.Store, log *slog.Logger) (*Replica, error) {
 	var r *Replica
 	err := fromNearest(ctx, j, newest, log, func(state *projection.State, at journal.Position) error {
 		r = &Replica{journal: j, log: log, state: state, end: at, keeper: newKeeper(at.Seq)}

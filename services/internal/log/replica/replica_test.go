@@ -15,6 +15,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -43,7 +44,7 @@ func count(state *projection.State) events.Amount {
 	return size.Amount()
 }
 
-func open(t *testing.T, j *journal.Journal) (*replica.Replica, func() events.Amount) {
+func open(t *testing.T, j *store.Store) (*replica.Replica, func() events.Amount) {
 	t.Helper()
 	r := must(replica.Open(t.Context(), j, slog.New(slog.DiscardHandler)))(t)
 	return r, func() (n events.Amount) {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/log/broker"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // Journal returns an empty journal and its connection, which end with the test.
-func Journal(tb testing.TB) (*journal.Journal, *nats.Conn) {
+func Journal(tb testing.TB) (*store.Store, *nats.Conn) {
 	tb.Helper()
 	b, err := broker.Start(tb.Context(), broker.Config{DataDir: tb.TempDir(), Log: slog.New(slog.DiscardHandler)})
 	if err != nil {

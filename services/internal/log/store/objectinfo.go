@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+func (o *objects) infoSubjects() string { return "$O." + o.bucket + ".M.>" }
+
+func (o *objects) infoSubject(name string) string {
+	return "$O." + o.bucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
+}
+
+// infoMessage is the stored message that describes an object.
+type infoMessage struct {
+	Seq  uint64
+	Data []byte
+	Time time.Time
+}
+
+func (m *infoMessage) info() (*jetstream.ObjectInfo, error) {
+	info := new(jetstream.ObjectInfo)
+	err := json.Unmarshal(m.Data, info)
+	info.ModTime = m.Time
+	return info, err
+}
+
+// lastInfo asks the stream's leader, since a replica may not know yet of a Put
+// that has returned. Where there is no message, Seq is 0.
+func (o *objects) lastInfo(ctx context.Context, subject string) (last infoMessage, err error) {
+	err = retryBriefly(ctx, func(ctx context.Context) error {
+		msg, err := o.s.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+o.stream(), []byte(`{"last_by_subj":"`+subject+`"}`))
+		if err != nil {
+			return err
+		}
+		var answer struct {
+			Error   *jetstream.APIError
+			Message infoMessage
+		}
+		if err = json.Unmarshal(msg.Data, &answer); answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
+			return answer.Error
+		}
+		last = answer.Message
+		return err
+	})
+	return last, err
+}
+
+func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.GetObjectInfoOpt) (*jetstream.ObjectInfo, error) {
+	if len(opts) > 0 || name == "" {
+		return o.ObjectStore.GetInfo(ctx, name, opts...)
+	}
+	last, err := o.lastInfo(ctx, o.infoSubject(name))
+	if err != nil {
+		return nil, err
+	}
+	if last.Seq > 0 {
+		if info, err := last.info(); err != nil || !info.Deleted {
+			return info, err
+		}
+	}
+	return nil, jetstream.ErrObjectNotFound
+}
+
+func (o *objects) List(ctx context.Context, opts ...jetstream.ListObjectsOpt) ([]*jetstream.ObjectInfo, error) {
+	if len(opts) > 0 {
+		return o.ObjectStore.List(ctx, opts...)
+	}
+	infos, err := o.list(ctx)
+	if err == nil && len(infos) == 0 {
+		return nil, jetstream.ErrNoObjectsFound
+	}
+	return infos, err
+}
+
+// list returns the objects in no order, and no error for none.
+func (o *objects) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	last, err := o.lastInfo(ctx, o.infoSubjects())
+	live := map[string]*jetstream.ObjectInfo{}
+	for next := uint64(1); err == nil && next <= last.Seq; {
+		var batch []*nats.Msg
+		batch, err = o.s.fetchSome(ctx, o.stream(), o.infoSubjects(), next, fetchMessages)
+		for _, msg := range batch {
+			stored, _ := time.Parse(time.RFC3339Nano, msg.Header.Get(jetstream.TimeStampHeaer))
+			info, bad := (&infoMessage{Data: msg.Data, Time: stored}).info()
+			if live[info.Name] = info; info.Deleted {
+				delete(live, info.Name)
+			}
+			next, err = sequence(msg)+1, errors.Join(err, bad)
+		}
+	}
+	return slices.Collect(maps.Values(live)), err
+}

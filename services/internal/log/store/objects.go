@@ -1,0 +1,119 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const maxChunk = 512 << 10
+
+// objects is an object store in NATS's own layout, whose Put and Get keep pace
+// with the disk and the reader. Those of nats.go run hundreds of megabytes ahead.
+// Like the log, it is read without consumers.
+type objects struct {
+	jetstream.ObjectStore
+	s      *Store
+	bucket string
+}
+
+func (s *Store) openObjects(ctx context.Context, bucket string) (*objects, error) {
+	o := &objects{s: s, bucket: bucket}
+	var err error
+	if o.ObjectStore, err = s.js.ObjectStore(ctx, bucket); !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return o, err
+	}
+	if _, err := s.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: o.stream(), Subjects: []string{o.chunkSubject(">"), o.infoSubjects()},
+		Storage: jetstream.FileStorage, Replicas: s.opts.Replicas, Discard: jetstream.DiscardNew,
+		AllowRollup: true, AllowDirect: true, Duplicates: noDuplicates,
+	}); err != nil {
+		return nil, err
+	}
+	o.ObjectStore, err = s.js.ObjectStore(ctx, bucket)
+	return o, err
+}
+
+func (o *objects) stream() string { return "OBJ_" + o.bucket }
+
+func (o *objects) chunkSubject(id string) string { return "$O." + o.bucket + ".C." + id }
+
+func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reader) (*jetstream.ObjectInfo, error) {
+	old, err := o.GetInfo(ctx, meta.Name)
+	if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, err
+	}
+	info := &jetstream.ObjectInfo{ObjectMeta: meta, Bucket: o.bucket, NUID: rand.Text(), ModTime: time.Now().UTC()}
+	if err := o.putChunks(ctx, info, r); err != nil {
+		o.purge(ctx, info)
+		return nil, err
+	}
+	msg := nats.NewMsg(o.infoSubject(meta.Name))
+	msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	if msg.Data, err = json.Marshal(info); err == nil {
+		err = o.store(ctx, msg)
+	}
+	// After any other error the object may exist, and must keep its chunks.
+	if errors.Is(err, ErrFull) {
+		o.purge(ctx, info)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.purge(ctx, old)
+	return info, nil
+}
+
+// putChunks stores the content, and notes its size and digest.
+func (o *objects) putChunks(ctx context.Context, info *jetstream.ObjectInfo, r io.Reader) error {
+	sum, size := sha256.New(), min(o.s.nc.MaxPayload()-headroom, maxChunk)
+	var chunk bytes.Buffer
+	for more := true; more; chunk.Reset() {
+		n, err := chunk.ReadFrom(io.LimitReader(r, size))
+		if err != nil {
+			return err
+		}
+		if more = n == size; n > 0 {
+			sum.Write(chunk.Bytes())
+			info.Size, info.Chunks = info.Size+uint64(n), info.Chunks+1
+			if err := o.store(ctx, &nats.Msg{Subject: o.chunkSubject(info.NUID), Data: chunk.Bytes()}); err != nil {
+				return err
+			}
+		}
+	}
+	info.Digest = jetstream.GetObjectDigestValue(sum)
+	return nil
+}
+
+// store sends a message again only while nobody takes it, so it is never stored twice.
+func (o *objects) store(ctx context.Context, msg *nats.Msg) error {
+	if o.s.opts.Room(len(msg.Data)) != RoomForAll {
+		return ErrFull
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := o.s.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(int(patience/retryPause)), jetstream.WithRetryWait(retryPause))
+	if full(err) {
+		return ErrFull
+	}
+	return err
+}
+
+// purge deletes the chunks of an object that is no more, as far as NATS lets it.
+func (o *objects) purge(ctx context.Context, info *jetstream.ObjectInfo) {
+	if info == nil || info.Chunks == 0 {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	if stream, err := o.s.js.Stream(ctx, o.stream()); err == nil {
+		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(o.chunkSubject(info.NUID)))
+	}
+}
