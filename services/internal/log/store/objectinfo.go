@@ -70,18 +70,8 @@ func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.Ge
 	return nil, jetstream.ErrObjectNotFound
 }
 
-func (o *objects) List(ctx context.Context, opts ...jetstream.ListObjectsOpt) ([]*jetstream.ObjectInfo, error) {
-	if len(opts) > 0 {
-		return o.ObjectStore.List(ctx, opts...)
-	}
-	infos, err := o.list(ctx)
-	if err == nil && len(infos) == 0 {
-		return nil, jetstream.ErrNoObjectsFound
-	}
-	return infos, err
-}
-
-// list returns the objects in no order, and no error for none.
+// list returns the objects in no order. Unlike List, it misses none that the
+// stream's leader has, which a backup needs.
 func (o *objects) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
 	last, err := o.lastInfo(ctx, o.infoSubjects())
 	live := map[string]*jetstream.ObjectInfo{}

@@ -16,29 +16,36 @@ import (
 
 const maxChunk = 512 << 10
 
-// objects is an object store in NATS's own layout, whose Put and Get keep pace
-// with the disk and the reader. Those of nats.go run hundreds of megabytes ahead.
-// Like the log, it is read without consumers.
+// objects is a bucket of nats.go's Object Store client, which creates it, and
+// renames, deletes, watches and lists. Three calls of that client do not serve:
+//
+//   - Put does not wait for the disk, so NATS refuses a file of some hundred
+//     megabytes, and it describes an object before its last chunks are stored.
+//   - Get runs 32 MiB ahead of each reader.
+//   - GetInfo asks any replica, which may not know of a Put that has returned.
+//
+// Those here keep to NATS's published layout, and a test holds them to the client.
 type objects struct {
 	jetstream.ObjectStore
 	s      *Store
 	bucket string
 }
 
-func (s *Store) openObjects(ctx context.Context, bucket string) (*objects, error) {
+func (s *Store) openObjects(ctx context.Context, bucket string) (_ *objects, err error) {
 	o := &objects{s: s, bucket: bucket}
-	var err error
 	if o.ObjectStore, err = s.js.ObjectStore(ctx, bucket); !errors.Is(err, jetstream.ErrBucketNotFound) {
 		return o, err
 	}
-	if _, err := s.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: o.stream(), Subjects: []string{o.chunkSubject(">"), o.infoSubjects()},
-		Storage: jetstream.FileStorage, Replicas: s.opts.Replicas, Discard: jetstream.DiscardNew,
-		AllowRollup: true, AllowDirect: true, Duplicates: noDuplicates,
-	}); err != nil {
+	if o.ObjectStore, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: s.opts.Replicas}); err != nil {
 		return nil, err
 	}
-	o.ObjectStore, err = s.js.ObjectStore(ctx, bucket)
+	stream, err := s.js.Stream(ctx, o.stream())
+	if err != nil {
+		return nil, err
+	}
+	config := stream.CachedInfo().Config
+	config.Duplicates = noDuplicates
+	_, err = s.js.UpdateStream(ctx, config)
 	return o, err
 }
 

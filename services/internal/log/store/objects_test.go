@@ -27,7 +27,12 @@ func TestFilesAreThoseOfANATSObjectStore(t *testing.T) {
 			}
 		}
 	}
-	listed, want := must(files.List(ctx))(t), must(plain.List(ctx))(t)
+	must(plain.PutBytes(ctx, "plain", content))(t)
+	if got := must(io.ReadAll(must(files.Get(ctx, "plain"))(t)))(t); !bytes.Equal(got, content) {
+		t.Errorf("read %d bytes of the client's %d", len(got), len(content))
+	}
+	check(t, files.Delete(ctx, "plain"))
+	listed, want := must(j.files.list(ctx))(t), must(plain.List(ctx))(t)
 	if len(listed) != 1 || listed[0].NUID != want[0].NUID || !listed[0].ModTime.Equal(want[0].ModTime) {
 		t.Errorf("listed %+v, want %+v", listed, want[0])
 	}
