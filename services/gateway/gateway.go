@@ -22,7 +22,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/gateway/internal/access"
 	"github.com/roost-sched/roost/services/gateway/internal/dashboard"
 	"github.com/roost-sched/roost/services/gateway/internal/eventlog"
@@ -36,6 +35,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/history"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // Config is what a gateway runs on. [Run] closes the listeners, either of which may be nil.
@@ -48,7 +48,7 @@ type Config struct {
 
 	// DataDir holds the cache of finished jobs.
 	DataDir string
-	Journal *journal.Journal
+	Journal *store.Store
 	NATS    *nats.Conn
 	Replica *replica.Replica
 	Bus     *bus.Client

@@ -13,12 +13,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/gateway/internal/filestore"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // uploadStall is how long an upload may send nothing.
@@ -176,7 +176,7 @@ func fileProblem(key filestore.Key, err error) error {
 		return problem.Invalid("sha256", "%v", err)
 	case errors.Is(err, manifest.ErrInvalid):
 		return problem.New(http.StatusBadRequest, "the file %s is %v", key.Digest, err)
-	case errors.Is(err, journal.ErrFull):
+	case errors.Is(err, store.ErrFull):
 		return problem.New(http.StatusInsufficientStorage, "the pool's disk has no room for the file")
 	case problem.Is(err):
 		return err

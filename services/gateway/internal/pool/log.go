@@ -10,14 +10,14 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // Log is the log, and the replica that follows it.
 type Log struct {
-	Journal *journal.Journal
+	Journal *store.Store
 	Replica *replica.Replica
 	catchUp singleflight.Group
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/log/replica"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // past keeps the states that were asked for lately: the pages of a list, and
 // the views of a dashboard, all want the same one.
 type past struct {
-	journal *journal.Journal
+	journal *store.Store
 	// building admits one replay at a time, which leaves the other cores to the scheduler.
 	building chan struct{}
 
@@ -32,7 +32,7 @@ type past struct {
 	idle   *time.Timer
 }
 
-func newPast(j *journal.Journal) *past {
+func newPast(j *store.Store) *past {
 	return &past{journal: j, building: make(chan struct{}, 1)}
 }
 
