@@ -164,7 +164,7 @@ func (c *fetchCommand) write(ctx context.Context, job *api.Job, file api.OutputF
 		defer func() { _ = reader.Close(); <-downloaded }()
 		content = reader
 	}
-	if err := manifest.Own().Write(file, content); err != nil || file.Directory {
+	if err := manifest.Own().Write(ctx, file, content); err != nil || file.Directory {
 		return err
 	}
 	if c.written, c.taken[to] = append(c.written, fetched{job.ID, to, file.Size}), job.ID; !c.json {

@@ -345,11 +345,11 @@ func TestFetchCacheAndCollection(t *testing.T) {
 	d.MustRun("rm", waiting.String())
 	d.reconfigure("FILE_KEEP_UNUSED = 0.2", "FILE_KEEP_RESULTS = 0.2")
 	pool.Eventually(t, "the rest to be collected", func() bool {
-		return !d.stored("still needed") && !d.stored("unfetched\n") && !d.stored("printed\n")
+		return !d.stored("still needed")
 	})
-	if out := d.Run("fetch", done.String()); out.Code == 0 || !strings.Contains(out.Stderr, "no longer keeps") {
-		t.Errorf("fetch after collection: %+v", out)
-	}
+	saved := pool.Dir(t)
+	d.MustRun("fetch", done.String(), "--to", saved)
+	d.has(saved, files{"out": "unfetched\n"})
 }
 
 func TestHostReadsOnlyTheInputsOfItsRuns(t *testing.T) {

@@ -108,9 +108,18 @@ func (s *scan) walk(ctx context.Context, name string) error {
 }
 
 func (s *scan) add(ctx context.Context, file *os.File, name string) error {
+	e, err := s.Describe(ctx, file, name)
+	if err == nil {
+		s.entries = append(s.entries, e)
+	}
+	return err
+}
+
+// Describe returns the entry of a file that was just opened. It closes the file if ctx ends meanwhile.
+func (d Disk) Describe(ctx context.Context, file *os.File, name string) (api.FileEntry, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return api.FileEntry{}, err
 	}
 	e := api.FileEntry{Path: api.FileName(name), Directory: info.IsDir(), Mode: info.Mode().Perm()}
 	sum := func() (events.Digest, error) {
@@ -126,17 +135,14 @@ func (s *scan) add(ctx context.Context, file *os.File, name string) error {
 	case !info.Mode().IsRegular():
 		err = errIrregular
 	case info.Size() == 0:
-	case s.Remember != nil:
+	case d.Remember != nil:
 		e.Size = info.Size()
-		e.Digest, err = s.Remember(info, sum)
+		e.Digest, err = d.Remember(info, sum)
 	default:
 		e.Size = info.Size()
 		e.Digest, err = sum()
 	}
-	if err == nil {
-		s.entries = append(s.entries, e)
-	}
-	return err
+	return e, err
 }
 
 // Open opens an entry of the input at a path.

@@ -26,7 +26,7 @@ func TestScanEndsAtLoopsAndFIFOs(t *testing.T) {
 func TestWriteKeepsTheOldFileIfTheContentIsWrong(t *testing.T) {
 	file := api.OutputFile{Dir: t.TempDir(), FileEntry: api.FileEntry{Path: "x", Mode: 0o600, Size: 3, Digest: events.DigestOf([]byte("old"))}}
 	for i, content := range []string{"old", "new", "ol"} {
-		if err := Own().Write(file, strings.NewReader(content)); errors.Is(err, ErrChanged) != (i > 0) {
+		if err := Own().Write(t.Context(), file, strings.NewReader(content)); errors.Is(err, ErrChanged) != (i > 0) {
 			t.Errorf("%s: %v", content, err)
 		}
 		entries, _ := os.ReadDir(file.Dir)

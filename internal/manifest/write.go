@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -15,8 +16,9 @@ import (
 // OwnPrefix begins the names of Roost's own files, which are never outputs.
 const OwnPrefix = ".roost"
 
-// Write puts an output in its place, whole or not at all, and on the disk for good.
-func (d Disk) Write(file api.OutputFile, content io.Reader) error {
+// Write puts an output in its place, whole or not at all, and on the disk for good. It
+// keeps the mode of a file that it replaces. Once ctx has ended it replaces nothing, however long it was blocked.
+func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader) error {
 	dir := cmp.Or(file.Dir, ".")
 	return failure("write", path.Join(dir, string(file.Path)), d.As(func() error {
 		if file.Remapped {
@@ -27,7 +29,10 @@ func (d Disk) Write(file api.OutputFile, content io.Reader) error {
 			return err
 		}
 		defer root.Close()
-		return write(root, file.FileEntry, content, (*os.File).Sync)
+		if old, err := root.Lstat(string(file.Path)); err == nil && old.Mode().IsRegular() {
+			file.Mode = old.Mode().Perm()
+		}
+		return write(root, file.FileEntry, content, func(written *os.File) error { return cmp.Or(written.Sync(), ctx.Err()) })
 	}))
 }
 

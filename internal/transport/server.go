@@ -47,12 +47,13 @@ func newServer(text string, tlsConfig *tls.Config, dial DialFunc) (*server, erro
 		s.cleartext = address.Scheme == "http" && !IsLoopback(address.Hostname())
 	}
 	s.http = &http.Transport{
-		DialContext:         dial,
-		TLSClientConfig:     tlsConfig,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: idleConnections,
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
+		DialContext:           dial,
+		TLSClientConfig:       tlsConfig,
+		TLSHandshakeTimeout:   10 * time.Second,
+		MaxIdleConnsPerHost:   idleConnections,
+		IdleConnTimeout:       time.Minute,
+		ExpectContinueTimeout: 30 * time.Second,
+		DisableCompression:    true,
 	}
 	if address.Scheme == "unix" {
 		s.base = "http://localhost"

@@ -113,12 +113,13 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	a.processes, err = execute.Open(ctx, execute.Options{
 		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot,
-		Mover: a.mover, Outbox: a.results.outputPath, Logger: a.Logger,
+		Mover: a.mover, Logger: a.Logger,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.processes.Close()) }()
+	a.processes.DiscardOthers(a.results.outputs())
 	// The config says where scratch is, and the room there goes into the slots.
 	a.runner, a.executeDir, a.detected.Disk = processRunner{a.processes}, host.Execute, machine.FreeDisk(a.processes.Scratch())
 	if err := a.configure(); err != nil {

@@ -31,11 +31,16 @@ func (s *session) sendOutput(ctx context.Context, call *hostapi.OutputCall, t *t
 		}
 		if j != nil {
 			file, _ = j.Output(call.Stream)
+		} else if left := s.outputsOf(call.Run); left != nil {
+			var err error
+			if file, err = s.processes.OpenPrinted(ctx, left, call.Stream); file == nil && err == nil {
+				return t.accept()
+			}
 		}
 		if file == nil {
 			return refusal(http.StatusTooEarly, "%s cannot read the job's %s now", s.Name, call.Stream)
 		}
-		if call.Follow {
+		if call.Follow && j != nil {
 			gone = j.Gone()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/bearer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -31,6 +32,8 @@ type run struct {
 	job   job
 	over  bool
 	cause events.Cause
+	// outputs is set while what it left is being sent.
+	outputs *transfer.Outputs
 	// stopping tells the run's goroutine of a new cause.
 	stopping chan struct{}
 	// abandon kills the run at once, and interrupt only keeps it from starting.
@@ -64,6 +67,7 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 			delete(s.runs, id)
 		}
 	}
+	s.reconcileUnsent(ctx, work)
 }
 
 func (s *session) advance(ctx context.Context, r *run, wanted *hostapi.Run) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,7 +12,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -33,10 +32,10 @@ type results struct {
 	pending map[hostapi.RunID]result
 }
 
-// result is an Ended report, with the owner of the output that goes with it.
+// result is an Ended or a Sent report, with the outputs that the pool still lacks.
 type result struct {
 	hostapi.Report
-	Owner events.UserName `json:"owner"`
+	Outputs *transfer.Outputs `json:"outputs,omitempty"`
 }
 
 func (r *results) path() string { return filepath.Join(r.dir, "results.jsonl") }
@@ -53,7 +52,7 @@ func openResults(dir string) (*results, error) {
 			r.pending[kept.Run] = kept
 		}
 	}
-	return r, errors.Join(r.rewrite(), r.tidyOutbox())
+	return r, r.rewrite()
 }
 
 func (r *results) rewrite() error {
@@ -94,16 +93,19 @@ func (r *results) keep(kept result) error {
 	return err
 }
 
-// forget drops the results among the reports, and their output.
+// forget drops the results that the reports give whole.
 func (r *results) forget(reports ...hostapi.Report) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	for _, report := range reports {
-		if report.Kind == hostapi.Ended {
-			delete(r.pending, report.Run)
-			r.discardOutput(report)
+		if report.Result != nil && !report.Result.Artifacts.Unsent {
+			r.drop(report.Run)
 		}
 	}
+}
+
+func (r *results) drop(run hostapi.RunID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.pending, run)
 	if r.size > compactAfter {
 		_ = r.rewrite() // the old file serves until the next try
 	}
@@ -118,33 +120,17 @@ func (r *results) all() []result {
 func (r *results) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_ = r.rewrite() // as in forget
+	_ = r.rewrite() // as in drop
 	_ = r.file.Close()
 	r.file = nil
 }
 
-// outputPath is where a run's output waits for its upload.
-func (r *results) outputPath(run hostapi.RunID, stream hostapi.Stream) string {
-	return filepath.Join(r.dir, "outbox", fmt.Sprintf("%d.%s", run, stream))
-}
-
-func (r *results) discardOutput(report hostapi.Report) {
-	for _, stream := range hostapi.Streams() {
-		if *stream.Artifact(&report.Result.Artifacts) != "" {
-			_ = os.Remove(r.outputPath(report.Run, stream)) // or else by the next tidyOutbox
+// outputs returns those that the results still have.
+func (r *results) outputs() (left []*transfer.Outputs) {
+	for _, kept := range r.all() {
+		if kept.Outputs != nil {
+			left = append(left, kept.Outputs)
 		}
 	}
-}
-
-// tidyOutbox removes the output that belongs to no result.
-func (r *results) tidyOutbox() error {
-	dir := filepath.Join(r.dir, "outbox")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		var run hostapi.RunID
-		if _, err := fmt.Sscanf(entry.Name(), "%d.", &run); err != nil || r.pending[run].Result == nil {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
-	return os.MkdirAll(dir, 0o700)
+	return left
 }

@@ -2,15 +2,15 @@ package agent
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 func ended(run hostapi.RunID) result {
-	return result{hostapi.Report{Run: run, Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}, "alice"}
+	return result{hostapi.Report{Run: run, Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}, &transfer.Outputs{Job: events.JobID{Cluster: 1}, Owner: "alice"}}
 }
 
 func TestResultsSurviveACrashAndStaySmall(t *testing.T) {
@@ -27,9 +27,6 @@ func TestResultsSurviveACrashAndStaySmall(t *testing.T) {
 	}
 	err = errors.Join(err, r.keep(ended(10_000)))
 	_, _ = r.file.WriteString(`{"run":10001,"kind":"ended","resu`)
-	for _, run := range []hostapi.RunID{1, 10_001} {
-		err = errors.Join(err, os.WriteFile(r.outputPath(run, hostapi.Stdout), nil, 0o600))
-	}
 	if info, _ := r.file.Stat(); err != nil || info.Size() > 2*compactAfter {
 		t.Fatalf("the file has %d bytes; %v", info.Size(), err)
 	}
@@ -39,10 +36,7 @@ func TestResultsSurviveACrashAndStaySmall(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer again.close()
-	if all := again.all(); all[0].Run != 1 || all[0].Owner != "alice" || all[len(all)-1].Run != 10_000 {
+	if all := again.all(); all[0].Run != 1 || all[0].Outputs.Owner != "alice" || all[len(all)-1].Run != 10_000 {
 		t.Errorf("it has %+v to %+v", all[0], all[len(all)-1])
-	}
-	if left, _ := os.ReadDir(dir + "/outbox"); len(left) != 1 || left[0].Name() != "1.stdout" {
-		t.Errorf("the outbox has %v", left)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
-	"github.com/roost-sched/roost/services/internal/hostapi"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
 
 // The time from the kill signal to SIGKILL, where it is not the slot policy's to say.
@@ -20,13 +20,15 @@ const (
 // execute takes a run from its start to the report of its end. The run is
 // killed when ctx ends, and does not start after starting does.
 func (s *session) execute(ctx, starting context.Context, r *run) {
-	var outcome events.Result
+	var outcome execute.Ending
 	j, err := s.runner.Start(starting, execute.Run{ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), Prepared: r.prepared})
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:
-		s.setJob(r, j)
-		outcome = s.finish(ctx, r, j, (&attendant{session: s, run: r, job: j}).attend(ctx))
+		s.setJob(r, j, nil)
+		outcome.Result = (&attendant{session: s, run: r, job: j}).attend(ctx)
+		outcome.Cause = s.causeOf(r)
+		j.Finish(ctx, &outcome)
 		j.Close()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped
@@ -35,14 +37,14 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	default:
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
-	s.setJob(r, nil)
-	s.conclude(ctx, r, outcome)
+	s.setJob(r, nil, outcome.Outputs)
+	s.conclude(ctx, r, &outcome)
 }
 
-func (s *session) setJob(r *run, j job) {
+func (s *session) setJob(r *run, j job, left *transfer.Outputs) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.job, r.over = j, j == nil
+	r.job, r.over, r.outputs = j, j == nil, left
 }
 
 func (s *session) variables(r *run) map[string]string {
@@ -54,24 +56,4 @@ func (s *session) variables(r *run) map[string]string {
 		variables[execute.CAVariable] = s.CAFile
 	}
 	return variables
-}
-
-// conclude keeps a result, uploads its output, and then reports it.
-func (s *session) conclude(ctx context.Context, r *run, outcome events.Result) {
-	kept := result{hostapi.Report{Run: r.id, Claim: r.claim, Kind: hostapi.Ended, Result: &outcome}, r.task.Owner}
-	if err := s.results.keep(kept); err != nil {
-		s.Logger.Warn("a result would not survive a restart", "job", r.task.Job, "error", err)
-	}
-	retry := retrier{log: s.Logger, what: "upload a job's output"}
-	uploaded, err := s.upload(ctx, kept)
-	for err != nil && retry.pause(ctx, err) {
-		uploaded, err = s.upload(ctx, kept)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.runs[r.id] == nil {
-		s.results.forget(kept.Report)
-	} else if err == nil {
-		s.report(r, uploaded.Report)
-	}
 }

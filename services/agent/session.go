@@ -30,18 +30,20 @@ var errSessionOver = errors.New("the pool no longer knows this session")
 type session struct {
 	*agent
 	id events.SessionID
-	// running counts the runs' goroutines.
-	running sync.WaitGroup
+	// running counts the runs' goroutines, and sending those of unsent outputs.
+	running, sending sync.WaitGroup
 	// wake tells the reporter that there is something to send.
 	wake chan struct{}
 	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
 	launchers *net.UnixListener
 	logs      *logWriter
 
-	mu    sync.Mutex
-	seq   events.Seq
-	runs  map[hostapi.RunID]*run
-	lease time.Duration
+	mu   sync.Mutex
+	seq  events.Seq
+	runs map[hostapi.RunID]*run
+	// unsentRuns outlast their entries in runs.
+	unsentRuns map[hostapi.RunID]*unsent
+	lease      time.Duration
 	// expires is the end of the lease, as the runner knows it.
 	expires supervisor.Instant
 	unsent  []hostapi.Report
@@ -52,13 +54,17 @@ type session struct {
 }
 
 func newSession(a *agent) *session {
-	return &session{agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), runs: map[hostapi.RunID]*run{}, logs: newLogWriter()}
+	return &session{
+		agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), logs: newLogWriter(),
+		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
+	}
 }
 
 // serve returns once the session's jobs are gone.
 func (s *session) serve(stop context.Context) error {
 	// The session outlasts the request to stop, to keep the lease while jobs end.
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
+	defer s.sending.Wait()
 	defer end(nil)
 	if s.processes != nil {
 		var err error
@@ -141,11 +147,9 @@ func (s *session) join(stop, ctx context.Context) error {
 	answered, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	defer context.AfterFunc(stop, func() { time.AfterFunc(farewell, giveUp) })()
+	left := s.leftovers()
 	for began, wasReady := time.Now(), false; ; {
-		left, err := s.leftovers(stop)
-		if err == nil {
-			err = s.advertise(answered, ctx, left)
-		}
+		err := s.advertise(answered, ctx, left)
 		status := transport.Status(err)
 		switch {
 		case err == nil:
@@ -166,18 +170,6 @@ func (s *session) join(stop, ctx context.Context) error {
 			return stop.Err()
 		}
 	}
-}
-
-func (s *session) leftovers(ctx context.Context) ([]hostapi.Report, error) {
-	var reports []hostapi.Report
-	for _, kept := range s.results.all() {
-		kept, err := s.upload(ctx, kept)
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, kept.Report)
-	}
-	return reports, nil
 }
 
 func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report) error {

@@ -27,6 +27,8 @@ type Job struct {
 	scratch string
 	// sandbox is nil for a job that uses its files in place.
 	sandbox *transfer.Sandbox
+	// outputs is set if some are in the scratch directory, which then outlasts the job.
+	outputs *transfer.Outputs
 	env     map[string]string
 	command supervisor.Command
 	// named has the files that the job names for stdin, stdout and stderr, until it starts.

@@ -2,40 +2,80 @@ package execute
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
-// returnOutputs sends back the files of a job that has run its course, and what
-// one printed that a limit or a policy has ended. A failure holds the job.
-func (j *Job) returnOutputs(ctx context.Context, end *Ending) {
-	if j.sandbox == nil {
-		return
-	}
-	done, failed := end.Outcome == events.OutcomeExited, end.Outcome == events.OutcomeFailed
+// keepOutputs notes what the job left for the pool. Nothing is copied: the files move to the outbox.
+func (j *Job) keepOutputs(_ context.Context, end *Ending) {
+	o := transfer.Outputs{Run: j.run.ID, Job: j.task.Job, Owner: j.task.Owner, Node: j.task.Node, Finished: end.Outcome == events.OutcomeExited}
 	if len(j.task.Gang) > 0 {
-		// A node's turn comes once those before it have ended, which only the gang's own end ensures.
-		done, failed = !failed && end.Cause == events.CauseDone, failed && j.task.Node == 0
+		o.Finished = end.Outcome != events.OutcomeFailed && end.Cause == events.CauseDone
 	}
-	if !done && !failed {
+	j.keepPrinted(&o)
+	wantsScratch := o.Named != [2]string{}
+	if j.sandbox != nil {
+		spec := j.run.Task.Spec
+		spec.Environment, spec.Arguments, spec.Attributes, spec.TransferInputFiles = nil, nil, nil, nil
+		o.Spec = &spec
+		end.Usage.BytesReceived, end.Usage.PeakDisk = j.sandbox.Received, max(end.Usage.PeakDisk, j.DiskUsage(), 1)
+		if o.Finished && transfer.ReturnsFiles(&spec) {
+			var err error
+			if o.Changed, err = j.sandbox.Changed(); err != nil {
+				end.Outcome, end.Hold = events.OutcomeFailed, j.runner.outputHold(err)
+			}
+			wantsScratch = true
+		}
+	}
+	if !wantsScratch && o.Spec == nil && o.Spooled == [2]string{} {
 		return
 	}
-	printed := map[hostapi.Stream]string{}
-	for _, stream := range hostapi.Streams() {
-		printed[stream] = j.runner.outbox(j.run.ID, stream)
+	end.Outputs = new(o)
+	if end.Outputs.Boot = j.runner.outbox.boot; wantsScratch {
+		j.outputs = end.Outputs
 	}
-	err := j.sandbox.Return(ctx, &end.Artifacts, printed, done)
+}
+
+func (r *Runner) outputHold(err error) *events.Hold {
+	return new(transfer.Hold(events.HoldOutputTransfer, "cannot bring back the outputs from "+string(r.host), err))
+}
+
+// Send puts a run's outputs in the pool, and returns its result with their
+// artifacts. A failure holds a job that finished. [transfer.Mover.Send] says when they stay unsent.
+func (r *Runner) Send(ctx context.Context, o *transfer.Outputs, result events.Result) events.Result {
+	who, err := r.accounts.For(ctx, o.Owner)
+	if err != nil {
+		r.log.Warn("cannot send a job's outputs", "job", o.Job, "error", err)
+		result.Artifacts.Unsent = o.Finished
+		return result
+	}
+	sent, err := r.mover.Send(ctx, o, who, func(stream hostapi.Stream) (*os.File, error) { return r.OpenPrinted(ctx, o, stream) })
+	if result.Artifacts = sent.Artifacts; o.Spec != nil {
+		result.Usage.BytesSent = sent.Size
+	}
 	switch {
-	case err == nil || failed:
-	case ctx.Err() != nil:
-		end.Outcome, end.Exit, end.Reason = events.OutcomeStopped, nil, "it was stopped while its outputs were on their way"
+	case err == nil:
+	case !o.Finished:
+		r.log.Warn("cannot send what a job printed", "job", o.Job, "error", err)
 	default:
-		hold := transfer.Hold(events.HoldOutputTransfer, "cannot bring back the outputs from "+string(j.runner.host), err)
-		if end.Artifacts.Outputs != "" {
-			hold.Reason += "; roost fetch " + j.task.Job.String() + " --to DIR gets what the job left"
+		if result.Outcome, result.Hold = events.OutcomeFailed, r.outputHold(err); result.Artifacts.Outputs != "" {
+			result.Hold.Reason += "; roost fetch " + o.Job.String() + " --to DIR gets what the job left"
 		}
-		end.Outcome, end.Hold = events.OutcomeFailed, &hold
 	}
+	return result
+}
+
+// OpenPrinted opens a stream among a run's outputs. It returns nil if that is empty.
+func (r *Runner) OpenPrinted(ctx context.Context, o *transfer.Outputs, stream hostapi.Stream) (*os.File, error) {
+	switch i := stream.Descriptor() - 1; {
+	case o.Spooled[i] != "":
+		return os.Open(o.Spooled[i])
+	case o.Named[i] != "":
+		return r.OpenOutput(ctx, o.Owner, filepath.Join(o.Dir, o.Named[i]))
+	}
+	return nil, nil // An empty stream is no error.
 }

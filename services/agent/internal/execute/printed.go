@@ -2,19 +2,17 @@ package execute
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"math"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -36,23 +34,6 @@ func (j *Job) Output(stream hostapi.Stream) (*os.File, error) {
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), string(stream)), nil
-}
-
-// printed is [Job.Output] for a job that is gone, where the output would vanish
-// with [Job.Close]. It is nil if there is none of that kind.
-func (j *Job) printed(stream hostapi.Stream) *os.File {
-	if spooled := j.spooled[stream.Descriptor()-1]; spooled != nil && isEmpty(spooled) || stream.InPlace(&j.task.Spec) != "" {
-		return nil
-	}
-	file, err := j.Output(stream)
-	if err != nil {
-		return nil // the job has removed its own output
-	}
-	if isEmpty(file) {
-		_ = file.Close()
-		return nil
-	}
-	return file
 }
 
 // OpenOutput opens a file that one of the owner's jobs wrote, with that job's rights.
@@ -82,32 +63,21 @@ func openOutput(who *account.Account, path string) (file *os.File, err error) {
 	return file, err
 }
 
-// keepPrinted copies what the job printed to the outbox, and names it in the artifacts.
-func (j *Job) keepPrinted(_ context.Context, end *Ending) {
-	for _, stream := range hostapi.Streams() {
-		printed := j.printed(stream)
-		if printed == nil {
-			continue
-		}
-		path := j.runner.outbox(j.run.ID, stream)
-		digest, err := copyAndHash(path, io.NewSectionReader(printed, 0, math.MaxInt64))
-		if err := errors.Join(err, printed.Close()); err != nil {
-			_ = os.Remove(path)
-			end.Outcome, end.Hold = events.OutcomeFailed, &events.Hold{
-				Code: events.HoldOutputTransfer, Reason: "cannot keep the job's output on " + string(j.runner.host) + ": " + err.Error(),
+// keepPrinted notes where the streams are that would vanish with the job.
+func (j *Job) keepPrinted(o *transfer.Outputs) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	spec := &j.task.Spec
+	for i, stream := range hostapi.Streams() {
+		if file := j.spooled[i]; file != nil && !isEmpty(file) {
+			o.Spooled[i] = move(file.Name(), filepath.Join(j.runner.outbox.printed, fmt.Sprintf("%d.%s", j.run.ID, stream)))
+			j.spooled[i] = nil
+			_ = file.Close()
+		} else if name := stream.File(spec); name != "" && stream.InPlace(spec) == "" {
+			// The job may have removed its own output.
+			if file, err := openOutput(j.account, within(j.command.Dir, name)); err == nil && file.Close() == nil {
+				o.Named[i] = filepath.Join(spec.InitialDir, name)
 			}
-			return
 		}
-		*stream.Artifact(&end.Artifacts) = digest
 	}
-}
-
-func copyAndHash(path string, from io.Reader) (events.Digest, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(file, hash), from)
-	return events.Digest(hex.EncodeToString(hash.Sum(nil))), errors.Join(err, file.Close())
 }

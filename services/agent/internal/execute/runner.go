@@ -33,9 +33,7 @@ type Options struct {
 	Execute   string
 	AllowRoot bool
 	// Mover serves the jobs whose files travel.
-	Mover *transfer.Mover
-	// Outbox says where what a run printed waits for its upload.
-	Outbox func(hostapi.RunID, hostapi.Stream) string
+	Mover  *transfer.Mover
 	Logger *slog.Logger
 }
 
@@ -47,7 +45,7 @@ type Runner struct {
 	steps      []step
 	drivers    []driver.Driver
 	mover      *transfer.Mover
-	outbox     func(hostapi.RunID, hostapi.Stream) string
+	outbox     outbox
 	accounts   account.Directory
 	scratch    string
 	spool      spool
@@ -61,7 +59,7 @@ type Runner struct {
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
 		agent: options.Agent, host: options.Host, accounts: account.Directory{AllowRoot: options.AllowRoot}, log: options.Logger,
-		spool: spool{dir: options.DataDir}, steps: steps(), mover: options.Mover, outbox: options.Outbox,
+		spool: spool{dir: filepath.Join(options.DataDir, "spool")}, steps: steps(), mover: options.Mover,
 	}
 	var err error
 	if r.scratch, err = scratchRoot(options); err != nil {
@@ -76,7 +74,10 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	}
 	r.drivers = []driver.Driver{driver.Plain{Supervisor: r.supervisor}}
 	if r.null, err = os.Open(os.DevNull); err == nil {
-		err = errors.Join(makeScratchRoot(r.scratch), r.supervisor.Connect())
+		r.outbox, err = openOutbox(options.DataDir, r.scratch)
+	}
+	if err == nil {
+		err = errors.Join(makeScratchRoot(r.scratch), r.spool.clear(), r.supervisor.Connect())
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -92,6 +93,7 @@ func (r *Runner) Scratch() string { return r.scratch }
 // Close kills whatever still runs.
 func (r *Runner) Close() error {
 	r.spool.close()
+	_ = os.Remove(r.outbox.scratch) // if it is empty
 	return errors.Join(r.supervisor.Close(), r.null.Close(), removeTree(r.scratch))
 }
 

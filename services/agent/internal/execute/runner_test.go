@@ -62,7 +62,7 @@ func run(t *testing.T, r *Runner, task *hostapi.Task) (fault *events.Hold, print
 	j.Kill()
 	<-j.Gone()
 	for _, stream := range hostapi.Streams() {
-		if file := j.printed(stream); file != nil {
+		if file, err := j.Output(stream); err == nil && stream.InPlace(&task.Spec) == "" {
 			text, _ := io.ReadAll(io.NewSectionReader(file, 0, 1<<20))
 			printed += string(text)
 			_ = file.Close()

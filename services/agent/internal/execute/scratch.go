@@ -82,7 +82,9 @@ func (j *Job) removeScratch() {
 	if j.scratch == "" {
 		return
 	}
-	if err := removeTree(j.scratch); err != nil {
+	if j.outputs != nil {
+		j.outputs.Dir = j.runner.outbox.takeScratch(j.run.ID, j.scratch)
+	} else if err := removeTree(j.scratch); err != nil {
 		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // maxIdleSpools bounds the descriptors that are kept for accounts which may never return.
 const maxIdleSpools = 256
 
-// spool hands out nameless files for what jobs print. One that stayed empty
+// spool hands out files for what jobs print. One that stayed empty
 // serves the same account again, which saves a short job most of its file operations.
 type spool struct {
 	dir string
@@ -28,18 +28,24 @@ type idleFile struct {
 	file    *os.File
 }
 
+// clear removes what an earlier agent left.
+func (s *spool) clear() error { return errors.Join(os.RemoveAll(s.dir), os.Mkdir(s.dir, 0o700)) }
+
+func discard(file *os.File) { _, _ = file.Close(), os.Remove(file.Name()) }
+
 func (s *spool) get(who *account.Account) (*os.File, error) {
 	if file := s.reuse(who); file != nil {
 		return file, nil
 	}
-	file, err := os.CreateTemp(s.dir, "spool-")
+	file, err := os.CreateTemp(s.dir, "")
 	if err != nil {
 		return nil, err
 	}
 	// The job owns it, or it could not open /dev/stdout.
 	_, err = unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_APPEND)
-	if err := errors.Join(err, who.Give(file.Name()), os.Remove(file.Name())); err != nil {
-		return nil, errors.Join(err, file.Close())
+	if err := errors.Join(err, who.Give(file.Name())); err != nil {
+		discard(file)
+		return nil, err
 	}
 	return file, nil
 }
@@ -58,13 +64,13 @@ func (s *spool) reuse(who *account.Account) *os.File {
 
 func (s *spool) put(who *account.Account, file *os.File, shared bool) {
 	if shared || !isEmpty(file) {
-		_ = file.Close()
+		discard(file)
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.idle) == maxIdleSpools {
-		_ = s.idle[0].file.Close()
+		discard(s.idle[0].file)
 		s.idle = s.idle[1:]
 	}
 	s.idle = append(s.idle, idleFile{who.Name, file})
@@ -79,7 +85,7 @@ func (s *spool) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, idle := range s.idle {
-		_ = idle.file.Close()
+		discard(idle.file)
 	}
 	s.idle = nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
 
 // step is one part of what surrounds a job's processes. Any function may be nil.
@@ -29,8 +30,7 @@ func steps() []step {
 		{before: (*Job).findProgram},
 		{before: (*Job).openStreams, undo: (*Job).closeStreams},
 		{before: (*Job).startProcess},
-		{after: (*Job).keepPrinted},
-		{after: (*Job).returnOutputs},
+		{after: (*Job).keepOutputs},
 	}
 }
 
@@ -39,6 +39,8 @@ type Ending struct {
 	events.Result
 	// Cause is why the pool stopped it, if it did.
 	Cause events.Cause
+	// Outputs is what it left for [Runner.Send] once the job is closed, or nil.
+	Outputs *transfer.Outputs
 }
 
 func (j *Job) prepare(ctx context.Context) error {
@@ -53,7 +55,7 @@ func (j *Job) prepare(ctx context.Context) error {
 	return nil
 }
 
-// Finish takes the steps that follow a job whose processes are gone. A transfer gives up when ctx ends.
+// Finish takes the steps that follow a job whose processes are gone.
 func (j *Job) Finish(ctx context.Context, ending *Ending) {
 	for _, step := range j.runner.steps {
 		if step.after != nil {

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/account"
@@ -25,8 +30,10 @@ type Sandbox struct {
 	who  *account.Account
 	// root stays the same directory, whatever the job does to its name.
 	root *os.Root
-	// given has the top-level files as the job found them.
-	given map[string]fs.FileInfo
+	// Given has the top-level files as the job found them.
+	Given map[api.FileName]Version
+	// Received is the size of the inputs.
+	Received int64
 }
 
 // Sandbox returns an empty one for a run. The caller closes it.
@@ -49,7 +56,8 @@ func (b *Sandbox) Fill(ctx context.Context, scratch string, who *account.Account
 	}
 	b.who = who
 	for range tries {
-		if err = b.fill(ctx); !errors.Is(err, manifest.ErrChanged) {
+		// A conflict is an agent on the submitter's side that has just stopped.
+		if err = b.fill(ctx); !errors.Is(err, manifest.ErrChanged) && transport.Status(err) != http.StatusConflict {
 			break
 		}
 	}
@@ -63,7 +71,11 @@ func (b *Sandbox) Fill(ctx context.Context, scratch string, who *account.Account
 		err = errors.Join(err, b.root.Chtimes(name, before, before))
 	}
 	if err == nil {
-		b.given, err = b.topFiles()
+		files, err = b.topFiles()
+	}
+	b.Given = make(map[api.FileName]Version, len(files))
+	for name, info := range files {
+		b.Given[api.FileName(name)] = versionOf(info)
 	}
 	return err
 }
@@ -82,6 +94,10 @@ func (b *Sandbox) fill(ctx context.Context) error {
 	inputs, err := listing.Manifest.Inputs(sources)
 	if err != nil {
 		return err
+	}
+	b.Received = 0
+	for _, input := range inputs {
+		b.Received += input.Size
 	}
 	group, filling := errgroup.WithContext(ctx)
 	group.SetLimit(together)
@@ -108,7 +124,14 @@ func (b *Sandbox) list(ctx context.Context, sources []manifest.Source) (listing 
 	if b.direct() || len(sources) == 0 {
 		return b.List(ctx, b.who, sources), nil
 	}
-	err = b.call(ctx, transport.Request{Path: b.runPath(b.run, "inputs")}, &listing)
+	// An agent that restarts should hold no job, and one that is gone should block no slot.
+	const patience, pause = time.Minute, 250 * time.Millisecond
+	for began := time.Now(); err == nil; err = transport.Sleep(ctx, pause) {
+		listing = hostapi.Listing{}
+		if err = b.call(ctx, transport.Request{Path: b.runPath(b.run, "inputs")}, &listing); err != nil || !listing.AgentAway || time.Since(began) > patience {
+			break
+		}
+	}
 	return listing, err
 }
 
@@ -135,4 +158,41 @@ func (b *Sandbox) bring(ctx context.Context, input manifest.Input) error {
 		b.cache.drop(owner, input.FileEntry)
 	}
 	return err
+}
+
+// Changed lists the top-level files that the job made or changed.
+func (b *Sandbox) Changed() (names []api.FileName, _ error) {
+	files, err := b.topFiles()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if given, ok := b.Given[api.FileName(name)]; !ok || given != versionOf(files[name]) {
+			names = append(names, api.FileName(name))
+		}
+	}
+	return names, err
+}
+
+// Version tells a file from what it was.
+type Version struct {
+	Inode    uint64 `json:"inode"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+}
+
+func versionOf(info fs.FileInfo) Version {
+	return Version{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+}
+
+// topFiles describes the regular files at the top of the scratch directory, and
+// the symlinks to such files within it.
+func (b *Sandbox) topFiles() (map[string]fs.FileInfo, error) {
+	files := map[string]fs.FileInfo{}
+	return files, b.who.Do(func() error {
+		entries, err := fs.ReadDir(b.root.FS(), ".")
+		for _, entry := range entries {
+			if info, err := b.root.Stat(entry.Name()); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), manifest.OwnPrefix) {
+				files[entry.Name()] = info
+			}
+		}
+		return err
+	})
 }

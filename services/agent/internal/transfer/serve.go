@@ -30,7 +30,7 @@ func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.F
 		}
 		return json.NewEncoder(tunnel).Encode(m.List(ctx, who, sources))
 	}
-	delivery, err := m.write(who, bufio.NewReader(tunnel))
+	delivery, err := m.write(ctx, who, bufio.NewReader(tunnel))
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (m *Mover) read(who *account.Account, call *hostapi.ReadCall, to io.Writer,
 }
 
 // write goes on past a file that cannot be written, and tells of the first.
-func (m *Mover) write(who *account.Account, from *bufio.Reader) (hostapi.Delivery, error) {
+func (m *Mover) write(ctx context.Context, who *account.Account, from *bufio.Reader) (hostapi.Delivery, error) {
 	var fault error
 	for {
 		var file *api.OutputFile
@@ -78,7 +78,7 @@ func (m *Mover) write(who *account.Account, from *bufio.Reader) (hostapi.Deliver
 			return hostapi.Delivery{Delivered: fault == nil, Fault: m.fault(who, fault)}, err
 		}
 		content := io.LimitReader(from, file.Size)
-		fault = cmp.Or(fault, m.disk(who).Write(*file, content))
+		fault = cmp.Or(fault, m.disk(who).Write(ctx, *file, content))
 		if _, err := io.Copy(io.Discard, content); err != nil {
 			return hostapi.Delivery{}, err
 		}

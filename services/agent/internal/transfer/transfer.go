@@ -88,24 +88,19 @@ func (m *Mover) call(ctx context.Context, request transport.Request, answer any)
 	return m.persist(ctx, func() error { return m.Client.JSON(ctx, request, answer) })
 }
 
-// persist tries again while the pool is out of reach or has no room, until ctx ends.
+// persist tries again while the pool is out of reach or in trouble, until ctx ends.
 func (m *Mover) persist(ctx context.Context, try func() error) error {
 	var backoff transport.Backoff
 	for warnAt := time.Now(); ; {
 		err := try()
-		full := transport.Status(err) == http.StatusInsufficientStorage
-		if !full && !transport.Temporary(err) {
+		if status := transport.Status(err); status != http.StatusUnauthorized && status != http.StatusInternalServerError && !transport.Temporary(err) {
 			return err
 		}
 		if ctx.Err() == nil && time.Now().After(warnAt) {
 			m.Logger.Warn("cannot transfer a job's files, and will keep trying", "error", err)
 			warnAt = time.Now().Add(time.Minute)
 		}
-		pause := backoff.Next()
-		if full {
-			pause *= 10 // Each try sends a file anew.
-		}
-		if err := transport.Sleep(ctx, pause); err != nil {
+		if err := transport.Sleep(ctx, backoff.Next()); err != nil {
 			return err
 		}
 	}

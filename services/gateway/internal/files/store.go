@@ -44,11 +44,15 @@ type fileInput struct {
 
 type keepFileInput struct {
 	fileInput
-	Printed bool `query:"printed" doc:"It is a job's stdout or stderr, which the pool keeps for longer."`
+	Printed bool `query:"printed" doc:"It is a job's stdout or stderr, which the pool keeps until it is deleted."`
+	Copied  bool `query:"copied" doc:"With printed: the submitter gets it as a file too, so it is kept only for a time."`
 }
 
 func (in *keepFileInput) use() filestore.Use {
-	if in.Printed {
+	switch {
+	case in.Printed && in.Copied:
+		return filestore.Copied
+	case in.Printed:
 		return filestore.Printed
 	}
 	return filestore.Uploaded

@@ -17,7 +17,7 @@ import (
 type Retention struct {
 	// Unused protects an upload that awaits its submission, or its host's report.
 	Unused time.Duration
-	// Results is for [Printed] and [Undelivered] files.
+	// Results is for [Copied] files.
 	Results time.Duration
 }
 
@@ -32,7 +32,9 @@ type Use string
 // The uses.
 const (
 	Uploaded Use = ""
-	// Printed is a job's stdout or stderr.
+	// Copied is a job's stdout or stderr that also goes to a file of the submitter's.
+	Copied Use = "copied"
+	// Printed is one that does not. From here on a file may be the only copy of a result, and no timer deletes it.
 	Printed Use = "printed"
 	// Undelivered is a manifest of outputs, which keeps its files too.
 	Undelivered Use = "undelivered"
@@ -45,11 +47,11 @@ const useField = "use"
 func (r Retention) renewal() time.Duration { return r.Unused / 8 }
 
 func (r Retention) expired(info *jetstream.ObjectInfo) bool {
-	keep := r.Unused
-	if Use(info.Metadata[useField]) != Uploaded {
+	use, keep := Use(info.Metadata[useField]), r.Unused
+	if use == Copied {
 		keep = max(keep, r.Results)
 	}
-	return time.Since(info.ModTime) > keep+r.renewal()
+	return use < Printed && time.Since(info.ModTime) > keep+r.renewal()
 }
 
 // Keep starts a file's time anew.

@@ -81,6 +81,9 @@ func bounded(r hostapi.Report) *hostapi.Report {
 	if hold := result.Hold; hold != nil {
 		result.Hold = &events.Hold{Reason: clip(hold.Reason), Code: hold.Code, Subcode: hold.Subcode}
 	}
+	if result.Artifacts.Unsent {
+		result = events.Result{Outcome: events.OutcomeLost, Reason: "its outputs could not be sent", Usage: result.Usage}
+	}
 	r.Result = &result
 	return &r
 }

@@ -1,0 +1,217 @@
+package transfer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// Opener opens one of a run's streams. It returns nil for one that is empty.
+type Opener func(hostapi.Stream) (*os.File, error)
+
+// Sent is what [Mover.Send] has stored, and its size.
+type Sent struct {
+	events.Artifacts
+	Size int64
+}
+
+// progress is what the pool has of a run's outputs.
+type progress struct {
+	stored map[events.Digest]bool
+	// delivery answered the return of this manifest.
+	returned events.Digest
+	delivery hostapi.Delivery
+}
+
+// sending is one try at a run's outputs.
+type sending struct {
+	*Mover
+	*Outputs
+	who       *account.Account
+	artifacts events.Artifacts
+	size      int64
+
+	mu sync.Mutex
+	// fault is the first failure that another try would not mend, and noRoom the first that it might.
+	fault, noRoom error
+}
+
+// Send stores a run's outputs in the pool, and has them written on the submitter's
+// side. It goes on past one that fails, and returns the first such failure. If
+// ctx ends or the pool lacks room, those of a finished job are unsent, and Send may be called again.
+func (m *Mover) Send(ctx context.Context, o *Outputs, who *account.Account, open Opener) (Sent, error) {
+	s := m.send(ctx, o, who, open)
+	if transport.Status(s.fault) == http.StatusNotFound {
+		// The pool has collected what an earlier try stored.
+		o.progress = nil
+		s = m.send(ctx, o, who, open)
+	}
+	if o.Finished && (ctx.Err() != nil || s.noRoom != nil) {
+		s.artifacts.Unsent = true
+		if problem, ok := errors.AsType[*api.Problem](s.noRoom); ok {
+			s.artifacts.NoRoom = problem.Detail
+		}
+		return Sent{s.artifacts, s.size}, nil
+	}
+	return Sent{s.artifacts, s.size}, cmp.Or(s.fault, s.noRoom)
+}
+
+func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open Opener) *sending {
+	if o.progress == nil {
+		o.progress = &progress{stored: map[events.Digest]bool{}}
+	}
+	s := &sending{Mover: m, Outputs: o, who: who}
+	var list manifest.Manifest
+	var files [2]string
+	if o.Spec != nil {
+		files[0], files[1] = manifest.Printed(o.Spec)
+	}
+	for i, stream := range hostapi.Streams() {
+		e, err := s.storePrinted(ctx, stream, open, files[i] != "")
+		if !s.note(err) {
+			continue
+		}
+		*stream.Artifact(&s.artifacts), s.size = e.Digest, s.size+e.Size
+		if files[i] != "" && stream == hostapi.Stdout {
+			list.Stdout = &e
+		} else if files[i] != "" {
+			list.Stderr = &e
+		}
+	}
+	if o.Spec != nil && o.Finished && o.Dir != "" {
+		list.Trees = s.storeFiles(ctx)
+	}
+	if len(list.Trees) > 0 || list.Stdout != nil || list.Stderr != nil {
+		s.note(s.deliver(ctx, &list))
+	}
+	return s
+}
+
+// note reports whether there was no error.
+func (s *sending) note(err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if transport.Status(err) == http.StatusInsufficientStorage {
+		s.noRoom = cmp.Or(s.noRoom, err)
+	} else {
+		s.fault = cmp.Or(s.fault, err)
+	}
+	return err == nil
+}
+
+// storePrinted stores a stream. Copied says that it also goes to a file on the submitter's side.
+func (s *sending) storePrinted(ctx context.Context, stream hostapi.Stream, open Opener, copied bool) (api.FileEntry, error) {
+	empty := api.FileEntry{Path: ".", Mode: 0o644}
+	file, err := open(stream)
+	if err != nil || file == nil {
+		return empty, err
+	}
+	defer file.Close()
+	e, err := s.disk(s.who).Describe(ctx, file, ".")
+	if e.Mode = empty.Mode; err != nil || e.Size == 0 {
+		return e, err
+	}
+	use := url.Values{"printed": {"true"}}
+	if copied {
+		use.Set("copied", "true")
+	}
+	return e, s.store(ctx, e, use, func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, e.Size)), nil })
+}
+
+// storeFiles returns the trees, without the files that it could not store.
+func (s *sending) storeFiles(ctx context.Context) []manifest.Tree {
+	root, err := os.OpenRoot(s.Dir)
+	if !s.note(err) {
+		return nil
+	}
+	defer root.Close()
+	trees, err := s.gather(ctx, root)
+	s.note(err)
+	list := &manifest.Manifest{Trees: trees}
+	s.note(list.EachContent(ctx, func(ctx context.Context, tree string, e api.FileEntry) error {
+		name := path.Join(tree, string(e.Path))
+		err := s.store(ctx, e, url.Values{}, func() (content io.ReadCloser, err error) {
+			err = s.who.Do(func() error {
+				content, err = root.OpenFile(name, manifest.ReadFlags, 0)
+				return err
+			})
+			return content, err
+		})
+		if err != nil {
+			s.note(fmt.Errorf("cannot store %s: %w", name, err))
+		}
+		return nil
+	}))
+	for i := range trees {
+		trees[i].Entries = slices.DeleteFunc(trees[i].Entries, func(e api.FileEntry) bool { return e.Size > 0 && !s.progress.stored[e.Digest] })
+	}
+	for _, e := range list.Entries() {
+		s.size += e.Size
+	}
+	return slices.DeleteFunc(trees, func(tree manifest.Tree) bool { return len(tree.Entries) == 0 })
+}
+
+func (s *sending) deliver(ctx context.Context, list *manifest.Manifest) error {
+	text, err := json.Marshal(list)
+	if err != nil {
+		return err
+	}
+	e, done := api.FileEntry{Digest: events.DigestOf(text), Size: int64(len(text))}, s.progress
+	if err := s.store(ctx, e, url.Values{}, func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil }); err != nil {
+		return err
+	}
+	if s.artifacts.Outputs = e.Digest; done.returned != e.Digest {
+		request := transport.Request{Method: http.MethodPost, Path: s.runPath(s.Run, "outputs"), JSON: hostapi.Return{Outputs: e.Digest}, Repeatable: true}
+		done.delivery = hostapi.Delivery{}
+		if err := s.call(ctx, request, &done.delivery); err != nil {
+			s.artifacts.Owed = ctx.Err() != nil
+			return err
+		}
+		done.returned = e.Digest
+	}
+	if s.artifacts.Delivered, s.artifacts.Owed = done.delivery.Delivered, done.delivery.Owed; done.delivery.Fault != nil {
+		return done.delivery.Fault
+	}
+	return nil
+}
+
+// store sends a content, unless the pool has it. A stream is always named, since its use is the pool's to know.
+func (s *sending) store(ctx context.Context, e api.FileEntry, use url.Values, open func() (io.ReadCloser, error)) error {
+	const worthAsking = 256 << 10
+	s.mu.Lock()
+	stored := s.progress.stored[e.Digest] && len(use) == 0
+	s.mu.Unlock()
+	use.Set("owner", string(s.Owner))
+	request := transport.Request{Method: http.MethodHead, Path: "/v1/files/" + string(e.Digest), Query: use}
+	if !stored && (e.Size < worthAsking || s.call(ctx, request, nil) != nil) {
+		request.Method, request.Body, request.Length = http.MethodPut, open, e.Size
+		if e.Size >= worthAsking {
+			// A pool without room then says so before the first byte.
+			request.Header = http.Header{"Expect": {"100-continue"}}
+		}
+		if err := s.call(ctx, request, nil); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress.stored[e.Digest] = true
+	return nil
+}
