@@ -7,15 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/passwd"
 )
 
 const (
@@ -69,7 +68,7 @@ func (d *Directory) choose(ctx context.Context, owner string) (*Account, error) 
 	}
 	account, err := lookup(ctx, owner)
 	switch {
-	case errors.Is(err, errUnknown), err == nil && account.Credential.Uid == 0 && !d.AllowRoot:
+	case errors.Is(err, passwd.ErrUnknown), err == nil && account.Credential.Uid == 0 && !d.AllowRoot:
 		return &Account{Name: "nobody", Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}, nil
 	case err != nil:
 		return nil, fmt.Errorf("cannot look up the account %s: %w", owner, err)
@@ -79,40 +78,16 @@ func (d *Directory) choose(ctx context.Context, owner string) (*Account, error) 
 	return account, nil
 }
 
-var errUnknown = errors.New("no such account")
-
 func lookup(ctx context.Context, name string) (*Account, error) {
-	entry, err := user.Lookup(name)
-	var groups []string
-	if err == nil {
-		groups, _ = entry.GroupIds() // without /etc/group it has its own group alone
-	} else if entry, groups, err = askNameService(ctx, name); err != nil {
-		return nil, err
-	}
-	var ids []uint32
-	for _, text := range append([]string{entry.Uid, entry.Gid}, groups...) {
-		id, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, uint32(id))
-	}
-	return &Account{Name: name, Home: entry.HomeDir, Credential: &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}}, nil
-}
-
-// askNameService finds users of LDAP and the like, which a binary without cgo cannot see.
-func askNameService(ctx context.Context, name string) (*user.User, []string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	line, _ := exec.CommandContext(ctx, "getent", "passwd", "--", name).Output()
-	if ctx.Err() != nil {
-		return nil, nil, ctx.Err()
+	entry, err := passwd.ByName(ctx, name)
+	if err != nil {
+		return nil, err
 	}
-	// getent also takes a number, and would give the owner "1000" that uid.
-	fields := strings.Split(string(line), ":")
-	if len(fields) < 7 || fields[0] != name {
-		return nil, nil, errUnknown
+	groups, err := entry.Groups(ctx)
+	if err != nil {
+		return nil, err
 	}
-	groups, err := exec.CommandContext(ctx, "id", "-G", "--", name).Output()
-	return &user.User{Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, strings.Fields(string(groups)), err
+	return &Account{Name: name, Home: entry.Home, Credential: &syscall.Credential{Uid: entry.UID, Gid: entry.GID, Groups: groups}}, nil
 }
