@@ -92,6 +92,29 @@ linters:
           list-mode: lax
           files: ["**/services/**", "!**/services/agent/**", "!**/services/command/**", "!$test"]
           deny: [{ pkg: github.com/roost-sched/roost/services/agent, desc: no service imports another }]
+        gateway-routes:
+          list-mode: lax
+          files: ["**/services/gateway/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/users$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/hosts$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/files$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/eventlog$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/dashboard$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/monitor$, desc: only Run puts the routes together }
+        gateway-state:
+          list-mode: lax
+          files:
+            - "**/services/gateway/internal/pool/**"
+            - "**/services/gateway/internal/history/**"
+            - "**/services/gateway/internal/logfeed/**"
+            - "**/services/gateway/internal/filestore/**"
+            - "**/services/gateway/internal/dashboard/overview/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/routing, desc: state is below the routes }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/access, desc: state is below the routes }
+            - { pkg: github.com/labstack/echo, desc: state is below the routes }
         agent:
           list-mode: lax
           files: ["**/services/agent/**", "!$test"]

@@ -6,10 +6,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
-	"os/user"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +14,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/internal/passwd"
 )
 
 // peerKey holds a [peer] in the context of a connection to the Unix socket.
@@ -37,11 +34,11 @@ func WithPeer(ctx context.Context, conn net.Conn) context.Context {
 		if err != nil {
 			return api.Identity{}, err
 		}
-		return localIdentity(uid, os.Geteuid())
+		return localIdentity(ctx, uid, uint32(os.Geteuid()))
 	})))
 }
 
-func peerUID(socket *net.UnixConn) (int, error) {
+func peerUID(socket *net.UnixConn) (uint32, error) {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return 0, err
@@ -53,32 +50,21 @@ func peerUID(socket *net.UnixConn) (int, error) {
 	if err := errors.Join(controlErr, err); err != nil {
 		return 0, err
 	}
-	return int(credentials.Uid), nil
+	return credentials.Uid, nil
 }
 
 // localIdentity makes admins of root and of the server's own account, which can
 // read the admin token anyway.
-func localIdentity(uid, serverUID int) (api.Identity, error) {
-	name := accountName(strconv.Itoa(uid))
-	if name == "" {
-		return api.Identity{}, problem.New(http.StatusUnauthorized, "the server knows no account with uid %d; use a token", uid)
+func localIdentity(ctx context.Context, uid, serverUID uint32) (api.Identity, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	account, err := passwd.ByUID(ctx, uid)
+	if err != nil {
+		return api.Identity{}, problem.New(http.StatusUnauthorized, "the server cannot name the account with uid %d (%v); use a token", uid, err)
 	}
-	identity := api.Identity{Name: events.UserName(name), Role: events.RoleUser}
+	identity := api.Identity{Name: events.UserName(account.Name), Role: events.RoleUser}
 	if uid == 0 || uid == serverUID {
 		identity.Role = events.RoleAdmin
 	}
 	return identity, nil
-}
-
-// accountName is empty for an unknown uid. It asks getent for users of LDAP and
-// the like, which a binary without cgo cannot see.
-func accountName(uid string) string {
-	if account, err := user.LookupId(uid); err == nil {
-		return account.Username
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	line, _ := exec.CommandContext(ctx, "getent", "passwd", uid).Output()
-	name, _, _ := strings.Cut(string(line), ":")
-	return name
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/history"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/internal/core/projection"
-	"github.com/roost-sched/roost/services/internal/history"
 )
 
 const (

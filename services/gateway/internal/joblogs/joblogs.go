@@ -8,12 +8,12 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/logfeed"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/hostapi"
-	"github.com/roost-sched/roost/services/internal/logfeed"
 )
 
 // Service gives out the entries of job event logs.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/history"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/view"
-	"github.com/roost-sched/roost/services/internal/history"
 )
 
 // gauges reads the pool's state at each scrape.

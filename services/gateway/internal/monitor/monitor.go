@@ -7,8 +7,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/roost-sched/roost/services/gateway/internal/history"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
-	"github.com/roost-sched/roost/services/internal/history"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 )
 

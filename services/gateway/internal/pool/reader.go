@@ -8,9 +8,9 @@ import (
 	"net/http"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/gateway/internal/history"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/internal/core/projection"
-	"github.com/roost-sched/roost/services/internal/history"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/services/gateway/internal/history"
 	"github.com/roost-sched/roost/services/internal/core/rules"
-	"github.com/roost-sched/roost/services/internal/history"
 )
 
 const (
