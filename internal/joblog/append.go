@@ -2,6 +2,7 @@ package joblog
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/retry"
 )
 
 // OpenFlags is how to open a file for [Append].
@@ -69,9 +71,10 @@ func Append(file *os.File, entries []api.JobLogEntry, lackedAt int64, deadline t
 // lock gives up in the end, since anyone who can read the file can hold its lock
 // and some network filesystems have none. Entries matter more.
 func lock(file *os.File, deadline time.Time) {
-	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && time.Now().Before(deadline) {
-		time.Sleep(5 * time.Millisecond)
-	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	held := func(err error) bool { return errors.Is(err, syscall.EWOULDBLOCK) }
+	_ = retry.While(ctx, 5*time.Millisecond, held, func() error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) })
 }
 
 // moment is a second in the life of a job.

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // DefaultPatience outlasts an election or a server's restart.
@@ -50,11 +51,11 @@ func (c *Client) call(ctx context.Context, r *Request, take func(*http.Response)
 		r.Patience = DefaultPatience
 	}
 	deadline := time.Now().Add(r.Patience)
-	var backoff Backoff
+	var pauses Backoff
 	var failed failures
 	for {
 		again, atLeast := c.round(ctx, r, take, &failed)
-		pause := max(backoff.Next(), atLeast)
+		pause := max(pauses.Next(), atLeast)
 		if !again || !c.reached.Load() || time.Until(deadline) < pause || Sleep(ctx, pause) != nil {
 			return failed.result(ctx)
 		}
@@ -126,13 +127,21 @@ func (f *failures) result(ctx context.Context) error {
 	}
 }
 
-// Backoff gives pauses that grow to about a second. Its zero value is ready.
-type Backoff struct{ limit time.Duration }
+// Pauses are for calls to the pool. They grow to about a second, and are random
+// so that clients spread out.
+func Pauses() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 40 * time.Millisecond, MaxInterval: 750 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3}
+}
 
-// Next returns the next pause. It is random, so that clients spread out.
+// Backoff is [Pauses] with a zero value that is ready.
+type Backoff struct{ pauses *backoff.ExponentialBackOff }
+
+// Next returns the next pause.
 func (b *Backoff) Next() time.Duration {
-	b.limit = min(max(2*b.limit, 50*time.Millisecond), time.Second)
-	return b.limit/2 + rand.N(b.limit/2)
+	if b.pauses == nil {
+		b.pauses = Pauses()
+	}
+	return b.pauses.NextBackOff()
 }
 
 // Sleep waits, or returns the context's error if that ends first.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/bearer"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
@@ -61,14 +62,11 @@ func (t *adminToken) register(ctx context.Context, b *bus.Client, r *replica.Rep
 		name = events.UserName(account.Username)
 	}
 	command := &rules.Command{By: rules.Server(), IssueToken: bearer.Issue(t.secret, name, events.RoleAdmin)}
-	for {
-		if result, err := b.Do(ctx, command); err == nil {
-			return r.Wait(ctx, result.Seq) == nil
+	return retry.While(ctx, 100*time.Millisecond, retry.Always, func() error {
+		result, err := b.Do(ctx, command)
+		if err != nil {
+			return err
 		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+		return r.Wait(ctx, result.Seq)
+	}) == nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/store"
@@ -91,23 +92,17 @@ func (c *committer) store(ctx context.Context, evs []events.Event) error {
 		evs[i].ID = id
 	}
 	c.config.Replica.Expect(evs)
-	for {
+	// A submission is refused. All else waits for room, so that leases go on being renewed.
+	waits := func(err error) bool { return errors.Is(err, store.ErrFull) && !slices.ContainsFunc(evs, isSubmission) }
+	return retry.While(ctx, roomPause, waits, func() error {
 		began := time.Now()
 		_, err := c.writer.Append(ctx, evs)
 		if err == nil {
 			c.metrics.commitEvents.Observe(float64(len(evs)))
 			c.metrics.commitSeconds.Observe(time.Since(began).Seconds())
 		}
-		// A submission is refused. All else waits for room, so that leases go on being renewed.
-		if !errors.Is(err, store.ErrFull) || slices.ContainsFunc(evs, isSubmission) {
-			return err
-		}
-		select {
-		case <-time.After(roomPause):
-		case <-ctx.Done():
-			return err
-		}
-	}
+		return err
+	})
 }
 
 func isSubmission(e events.Event) bool { return e.Type == events.TypeJobSubmitted }

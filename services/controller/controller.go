@@ -13,10 +13,12 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/log/store"
@@ -44,20 +46,18 @@ type Config struct {
 // Run leads whenever it is elected, until ctx ends or the log cannot be read.
 func Run(ctx context.Context, config Config) error {
 	metrics := newMetrics(config.Metrics)
-	for {
+	err := retry.With(ctx, backoff.NewConstantBackOff(campaignPause), func() error {
 		err := serveTerm(ctx, &config, metrics)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if _, damaged := errors.AsType[*journal.DamageError](err); damaged {
-			return err
+		if _, damaged := errors.AsType[*journal.DamageError](err); damaged || ctx.Err() != nil {
+			return backoff.Permanent(err)
 		}
 		config.Logger.Warn("the controller is not leading, and will stand again", "error", err)
-		select {
-		case <-time.After(campaignPause):
-		case <-ctx.Done():
-		}
+		return err
+	})
+	if ctx.Err() != nil {
+		return nil
 	}
+	return err
 }
 
 func serveTerm(ctx context.Context, config *Config, metrics *metrics) error {

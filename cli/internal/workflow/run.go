@@ -11,8 +11,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -161,16 +164,18 @@ func (r *runner) retireRescues() {
 
 // persist repeats a call for as long as the pool cannot take it.
 func persist(ctx context.Context, warnf func(string, ...any), call func() error) error {
-	for backoff := (transport.Backoff{}); ; {
+	err := retry.With(ctx, transport.Pauses(), func() error {
 		err := call()
 		if ctx.Err() != nil || !errors.Is(err, sdk.ErrUnavailable) && !errors.Is(err, sdk.ErrFull) {
-			return err
+			return backoff.Permanent(err)
 		}
 		warnf("%v; trying again", err)
-		if err := transport.Sleep(ctx, backoff.Next()); err != nil {
-			return err
-		}
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
 	}
+	return err
 }
 
 // post has the runner call then, unless ctx ends first.

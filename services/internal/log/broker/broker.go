@@ -17,6 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
@@ -103,15 +104,20 @@ func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
 	if b.node != nil {
 		opts.Room = b.room
 	}
-	for {
+	var log *store.Store
+	late := func(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
+	err := retry.While(ctx, 0, late, func() (err error) {
 		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
-		j, err := store.Open(attempt, b.conn, opts)
-		cancel()
-		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
-			return j, err
+		defer cancel()
+		if log, err = store.Open(attempt, b.conn, opts); late(err) && ctx.Err() == nil {
+			b.log.Warn("waiting for the other servers", "copies", b.replicas, "cause", err)
 		}
-		b.log.Warn("waiting for the other servers", "copies", b.replicas, "cause", err)
+		return err
+	})
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		return nil, ctx.Err()
 	}
+	return log, err
 }
 
 // Close disconnects, stops the embedded server and unlocks the data directory.

@@ -14,8 +14,11 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
+
+const restartPause = 500 * time.Millisecond
 
 // node is the embedded nats-server. After a failed write, NATS stores nothing
 // more until it restarts, so the node restarts it once the disk has room.
@@ -124,21 +127,19 @@ func (n *node) heal(ctx context.Context) {
 		}
 		n.healing.Store(true)
 		n.log.Error("NATS could not write to its disk, and will restart when that has room", "dir", n.opts.StoreDir)
-		for done := false; !done; {
-			done = ctx.Err() != nil || n.restart(ctx)
+		select { // A write may fail for other reasons than room, and again at once.
+		case <-ctx.Done():
+			return
+		case <-time.After(restartPause):
 		}
+		_ = retry.While(ctx, restartPause, retry.Always, func() error { return n.restart(ctx) })
 		n.healing.Store(false)
 	}
 }
 
-func (n *node) restart(ctx context.Context) (done bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(500 * time.Millisecond):
-	}
+func (n *node) restart(ctx context.Context) error {
 	if diskRoom(n.opts.StoreDir, 0) != store.RoomForAll {
-		return false
+		return store.ErrFull
 	}
 	n.shutDown()
 	select {
@@ -147,8 +148,8 @@ func (n *node) restart(ctx context.Context) (done bool) {
 	}
 	if err := n.start(ctx); err != nil {
 		n.log.Error("NATS did not restart", "error", err)
-		return false
+		return err
 	}
 	n.log.Info("the disk has room again, and NATS has restarted")
-	return true
+	return nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roost-sched/roost/internal/retry"
 )
 
 // No clocks are compared: a holder counts from before it renewed, and a
@@ -18,6 +21,8 @@ const (
 	leaseRenewal  = 500 * time.Millisecond
 	campaignPause = 200 * time.Millisecond
 )
+
+var errTaken = errors.New("another process holds the office")
 
 // Term is the time for which a process holds an office.
 type Term struct {
@@ -58,21 +63,14 @@ func (s *Store) Campaign(ctx context.Context, office, name string) (*Term, error
 	}
 	t := &Term{s: s, office: office, lease: presence.Subject + " " + name, presence: presence, done: make(chan struct{})}
 	var seen sighting
-	for {
-		won, err := t.stand(ctx, &seen)
-		if won {
-			ctx, t.resign = context.WithCancel(ctx)
-			go t.hold(ctx)
-			return t, nil
-		}
-		if err == nil || transient(err) || errorCode(err) != 0 {
-			err = pause(ctx, campaignPause)
-		}
-		if err != nil {
-			_ = presence.Unsubscribe()
-			return nil, err
-		}
+	mayPass := func(err error) bool { return errors.Is(err, errTaken) || transient(err) || errorCode(err) != 0 }
+	if err := retry.While(ctx, campaignPause, mayPass, func() error { return t.stand(ctx, &seen) }); err != nil {
+		_ = presence.Unsubscribe()
+		return nil, cmp.Or(ctx.Err(), err)
 	}
+	ctx, t.resign = context.WithCancel(ctx)
+	go t.hold(ctx)
+	return t, nil
 }
 
 // Done is closed when the term has ended.
@@ -96,22 +94,21 @@ type sighting struct {
 }
 
 // stand tries once to take the office.
-func (t *Term) stand(ctx context.Context, seen *sighting) (won bool, err error) {
+func (t *Term) stand(ctx context.Context, seen *sighting) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*leaseRenewal)
 	defer cancel()
 	lease, revision, err := t.look(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if lease != seen.lease || revision > seen.revision {
 		*seen = sighting{lease, revision, time.Now()}
 	}
 	if lease != "" && lease != t.lease && time.Since(seen.since) < leaseLength && !t.succeeds(ctx, lease) {
-		return false, nil
+		return errTaken
 	}
 	t.revision = revision
-	err = t.write(ctx)
-	return err == nil, err
+	return t.write(ctx)
 }
 
 func (t *Term) look(ctx context.Context) (lease string, revision uint64, err error) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roost-sched/roost/internal/retry"
 )
 
 // JetStream's error codes that nats.go has no names for.
@@ -57,26 +59,24 @@ func transient(err error) bool {
 	return false
 }
 
-// retry repeats a request until it succeeds, fails for good, or ctx ends.
-func retry(ctx context.Context, request func(context.Context) error) error {
-	for {
+// insist repeats a request until it succeeds, fails for good, or ctx ends.
+func insist(ctx context.Context, request func(context.Context) error) error {
+	err := retry.While(ctx, retryPause, transient, func() error {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := request(attempt)
-		cancel()
-		if err == nil || !transient(err) {
-			return err
-		}
-		if ended := pause(ctx, retryPause); ended != nil {
-			return fmt.Errorf("no answer from a majority of NATS servers (%s): %w", err.Error(), ended)
-		}
+		defer cancel()
+		return request(attempt)
+	})
+	if err != nil && ctx.Err() != nil && transient(err) {
+		return fmt.Errorf("no answer from a majority of NATS servers (%s): %w", err.Error(), ctx.Err())
 	}
+	return err
 }
 
-// retryBriefly is retry for as long as an election can take.
+// retryBriefly is insist for as long as an election can take.
 func retryBriefly(ctx context.Context, request func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return retry(ctx, request)
+	return insist(ctx, request)
 }
 
 func pause(ctx context.Context, d time.Duration) error {

@@ -85,7 +85,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	}
 	s := &Store{nc: nc, js: js, opts: opts}
 	for _, open := range []func(context.Context) error{s.openStream, s.openBuckets} {
-		if err := retry(ctx, open); err != nil {
+		if err := insist(ctx, open); err != nil {
 			return nil, fmt.Errorf("opening the log: %w", err)
 		}
 	}
