@@ -20,6 +20,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway"
 	"github.com/roost-sched/roost/services/internal/config"
 	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/broker"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
@@ -58,6 +59,7 @@ type server struct {
 	journal *store.Store
 	replica *replica.Replica
 	bus     *bus.Client
+	figures *live.Board
 	metrics *prometheus.Registry
 }
 
@@ -107,7 +109,7 @@ func (s *server) open(ctx context.Context, front *front) (err error) {
 	if s.journal, err = s.broker.Journal(ctx); err != nil {
 		return err
 	}
-	s.bus, s.metrics = bus.New(s.broker.Conn()), prometheus.NewRegistry()
+	s.bus, s.figures, s.metrics = bus.New(s.broker.Conn()), live.NewBoard(), prometheus.NewRegistry()
 	s.replica, err = replica.Open(ctx, s.journal, s.log)
 	return err
 }
@@ -117,6 +119,7 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	// The gateway stops first, so that the requests that it has taken are answered.
 	back, stopBack := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return s.replica.Run(back) })
+	group.Go(func() error { return s.figures.Share(back, s.broker.Conn()) })
 	if s.flags.runs(controllerService) {
 		group.Go(func() error {
 			return controller.Run(back, controller.Config{
@@ -159,7 +162,7 @@ func (s *server) serveAPI(ctx context.Context, front *front) error {
 	group.Go(func() error {
 		return gateway.Run(ctx, gateway.Config{
 			TCP: front.tcp, TLS: front.tls, Socket: front.socket, DataDir: s.flags.broker.DataDir,
-			Journal: s.journal, NATS: s.broker.Conn(), Replica: s.replica, Bus: s.bus, Metrics: s.metrics, Logger: s.log,
+			Journal: s.journal, NATS: s.broker.Conn(), Replica: s.replica, Bus: s.bus, Figures: s.figures, Metrics: s.metrics, Logger: s.log,
 			Ready: func() error {
 				if !signedIn.Load() {
 					return errors.New("the pool has no controller yet")

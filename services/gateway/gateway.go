@@ -33,6 +33,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/gateway/internal/users"
+	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/log/store"
@@ -52,6 +53,7 @@ type Config struct {
 	NATS    *nats.Conn
 	Replica *replica.Replica
 	Bus     *bus.Client
+	Figures *live.Board
 
 	// Metrics is served at /metrics, beside the gateway's own.
 	Metrics *prometheus.Registry
@@ -65,7 +67,7 @@ const stopTime = 3 * time.Second
 
 // Run serves until ctx ends, or a listener fails.
 func Run(ctx context.Context, config Config) error {
-	log := &pool.Log{Journal: config.Journal, Replica: config.Replica}
+	log := &pool.Log{Journal: config.Journal, Replica: config.Replica, Figures: config.Figures}
 	finished := history.New(filepath.Join(config.DataDir, history.FileName), config.Journal, config.Replica, config.Logger)
 	reader, writer := pool.NewReader(log, finished), &pool.Writer{Bus: config.Bus, Log: log}
 	defer reader.Close()

@@ -2,11 +2,15 @@
 package machine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,11 +54,13 @@ func Attributes() map[string]events.Expression {
 		arch = runtime.GOARCH
 	}
 	attributes := map[string]events.Expression{"OpSys": quote("LINUX"), "Arch": quote(arch)}
+	attributes["OpSysLegacy"] = attributes["OpSys"]
+	maps.Copy(attributes, hardware())
 	var system unix.Utsname
 	if unix.Uname(&system) == nil {
 		attributes["KernelVersion"] = quote(unix.ByteSliceToString(system.Release[:]))
 	}
-	platform, version := distribution()
+	platform, version, long := distribution()
 	if platform == "" {
 		return attributes
 	}
@@ -63,21 +69,24 @@ func Attributes() map[string]events.Expression {
 		name = strings.ToUpper(platform[:1]) + platform[1:]
 	}
 	attributes["OpSysName"], attributes["OpSysShortName"] = quote(name), quote(name)
-	if major, _, _ := strings.Cut(version, "."); major != "" && strings.Trim(major, "0123456789") == "" {
-		attributes["OpSysMajorVer"], attributes["OpSysAndVer"] = events.Expression(major), quote(name+major)
+	attributes["OpSysLongName"] = quote(cmp.Or(long, name))
+	var major, minor int
+	if n, _ := fmt.Sscanf(version, "%d.%d", &major, &minor); n > 0 {
+		attributes["OpSysMajorVer"], attributes["OpSysAndVer"] = number(major), quote(name+strconv.Itoa(major))
+		attributes["OpSysVer"] = number(100*major + minor)
 	}
 	return attributes
 }
 
 // distribution reads os-release itself: gopsutil runs lsb_release, which slows the agent's start.
-func distribution() (id, version string) {
+func distribution() (id, version, long string) {
 	text, _ := os.ReadFile("/etc/os-release")
 	values := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		name, value, _ := strings.Cut(line, "=")
 		values[name] = strings.Trim(value, "\"'\n")
 	}
-	return values["ID"], values["VERSION_ID"]
+	return values["ID"], values["VERSION_ID"], values["PRETTY_NAME"]
 }
 
 // Activity is what the machine's users are doing.

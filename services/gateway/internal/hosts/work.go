@@ -73,6 +73,7 @@ func (s *Service) poll(c *routing.Call, in *pollInput) (hostapi.Work, error) {
 	if err := s.writer.Bus.Heartbeat(c.Ctx, in.Name, in.Poll.Session); err != nil {
 		return hostapi.Work{}, err
 	}
+	s.pool.Figures.Post(in.Name, in.Poll.Session, in.Poll.Figures)
 	if err := s.reachAgent(c.Ctx, in.Poll.After); err != nil {
 		return hostapi.Work{}, err
 	}

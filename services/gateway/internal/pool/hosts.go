@@ -26,6 +26,7 @@ func EachHost[T any](m Moment, from events.HostName, show func(*view.Status, *pr
 				hosts, from = hosts[:HostWindow], hosts[HostWindow].Name
 			}
 			status := view.NewStatus(state, m.Now)
+			status.Load = m.Figures.Load
 			for _, h := range hosts {
 				shown = append(shown, show(status, h))
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
@@ -19,6 +20,8 @@ import (
 type Log struct {
 	Journal *store.Store
 	Replica *replica.Replica
+	// Figures is what hosts measure, which is in no event.
+	Figures *live.Board
 	catchUp singleflight.Group
 }
 

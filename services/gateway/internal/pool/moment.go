@@ -9,6 +9,7 @@ import (
 	"github.com/roost-sched/roost/internal/when"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/live"
 )
 
 // clockSkew is how far ahead a client's "now" may be.
@@ -22,6 +23,8 @@ type Moment struct {
 	Now  time.Time
 	// Past is nil for the present.
 	Past *projection.State
+	// Figures is what hosts have measured. The past has none.
+	Figures *live.Board
 }
 
 // AtInput is embedded in the input of each route that can look back.
@@ -44,7 +47,9 @@ func (p *Point) UnmarshalText(text []byte) error {
 }
 
 // Now returns the present.
-func (r *Reader) Now() Moment { return Moment{View: r.Replica.View, Now: time.Now()} }
+func (r *Reader) Now() Moment {
+	return Moment{View: r.Replica.View, Now: time.Now(), Figures: r.Figures}
+}
 
 // At returns the moment that a request asks for.
 func (r *Reader) At(ctx context.Context, in AtInput) (Moment, error) {

@@ -22,6 +22,7 @@ func SlotAttributes() []string {
 		"MyType", "Name", "Machine", "SlotID", "SlotType", "PartitionableSlot", "State", "Activity",
 		"Cpus", "Memory", "Disk", "GPUs", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs",
 		"TotalCpus", "TotalMemory", "TotalDisk", "TotalGPUs", "TotalSlots",
+		"TargetType", "SlotWeight", "UidDomain",
 	}
 }
 
@@ -38,6 +39,15 @@ func (ad *SlotAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool)
 	switch name {
 	case "mytype":
 		return classad.String("Machine"), nil, true
+	case "targettype":
+		return classad.String("Job"), nil, true
+	case "slotweight":
+		return ad.Lookup("cpus")
+	case "uiddomain":
+		// It is the domain of User and RemoteOwner, unless the host names its own.
+		if _, own := ad.Slot.Class.Ad.Get("UidDomain"); !own {
+			return classad.String("roost"), nil, true
+		}
 	case "state":
 		return classad.String("Unclaimed"), nil, true
 	case "activity":

@@ -11,10 +11,14 @@ import (
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // Status shows the hosts and slots of one state at one time.
 type Status struct {
+	// Load, if set, gives how busy a machine is, or nil.
+	Load func(events.HostName) *hostapi.Load
+
 	now time.Time
 	// reserved names the jobs for which something of a slot is set aside.
 	reserved map[slotKey][]string
@@ -157,8 +161,12 @@ func (j *noJob) Lookup(classad.Name) (classad.Value, *classad.Expr, bool) {
 func (st *Status) Slots(h *projection.Host) []Slot {
 	slots := make([]Slot, 0, len(h.Slots)+len(h.Claims))
 	kept := detach(h)
+	var load *hostapi.Load
+	if st.Load != nil {
+		load = st.Load(h.Name)
+	}
 	for i, slot := range h.Slots {
-		whole := Slot{Number: slot.Number, of: kept.Slots[i], Slot: api.Slot{
+		whole := Slot{Number: slot.Number, of: kept.Slots[i], now: st.now, load: load, Slot: api.Slot{
 			Name: slot.Name, Host: h.Name, Type: api.Static, Activity: api.ActivityIdle, Since: slot.Since.UTC(),
 		}}
 		whole.State, whole.Detail = st.rest(slot)
@@ -178,6 +186,7 @@ func (st *Status) Slots(h *projection.Host) []Slot {
 				slots[at] = whole.heldBy(c)
 			}
 		}
+		slots[at].pieces = len(slots) - at - 1
 		slices.SortFunc(slots[at:], func(a, b Slot) int { return cmp.Compare(a.Piece, b.Piece) })
 	}
 	return slots
