@@ -34,6 +34,7 @@ type run struct {
 	cause events.Cause
 	// outputs is set while what it left is being sent.
 	outputs *transfer.Outputs
+	reading reading
 	// stopping tells the run's goroutine of a new cause.
 	stopping chan struct{}
 	// abandon kills the run at once, and interrupt only keeps it from starting.

@@ -29,6 +29,7 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Result = (&attendant{session: s, run: r, job: j}).attend(ctx)
 		outcome.Cause = s.causeOf(r)
 		j.Finish(ctx, &outcome)
+		outcome.Usage.PeakDisk = max(outcome.Usage.PeakDisk, events.Kilobytes(r.reading.disk.Load()))
 		j.Close()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped

@@ -21,6 +21,7 @@ type runner interface {
 // job is a run that has started. [execute.Job] documents the methods.
 type job interface {
 	slotpolicy.Job
+	Measured() supervisor.Instant
 	Exited() <-chan struct{}
 	Exit() *events.Exit
 	Stop(signal syscall.Signal)

@@ -37,6 +37,7 @@ type session struct {
 	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
 	launchers *net.UnixListener
 	logs      *logWriter
+	meter     meter
 
 	mu   sync.Mutex
 	seq  events.Seq
@@ -44,6 +45,8 @@ type session struct {
 	// unsentRuns outlast their entries in runs.
 	unsentRuns map[hostapi.RunID]*unsent
 	lease      time.Duration
+	// figuresEvery is the pace that the pool asks for, or 0 if it takes none.
+	figuresEvery time.Duration
 	// expires is the end of the lease, as the runner knows it.
 	expires supervisor.Instant
 	unsent  []hostapi.Report
@@ -191,15 +194,18 @@ func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report)
 func (s *session) poll(stop, ctx context.Context) error {
 	retry := retrier{log: s.Logger, what: "reach the pool"}
 	for {
+		figures, wait := s.figures()
 		s.mu.Lock()
-		after, wait := s.seq, min(longestPoll, s.lease/4)
+		after := s.seq
+		wait = min(wait, s.lease/4)
 		s.mu.Unlock()
 		if !retry.since.IsZero() {
 			wait = 0 // Little of the lease may be left.
 		}
 		sent := supervisor.Now()
-		work, err := s.call(stop, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds())}, wait)
+		work, err := s.call(stop, "poll", hostapi.Poll{Session: s.id, After: after, Wait: events.Seconds(wait.Seconds()), Figures: figures}, wait)
 		if err != nil {
+			s.meter = meter{} // A server that starts again has no figures.
 			if over := disowned(err); over != nil || !retry.pause(stop, err) {
 				return over
 			}
@@ -216,6 +222,7 @@ func (s *session) poll(stop, ctx context.Context) error {
 // renew extends the lease from the moment that a request was sent. The pool
 // counts from when it arrived, so the host always gives up first.
 func (s *session) renew(sent supervisor.Instant, work *hostapi.Work) {
+	s.figuresEvery = work.FiguresEvery.Duration()
 	lease := work.Lease.Duration()
 	expires := sent.Add(lease)
 	// A busy host is answered hundreds of times a second, and need not pass each on.

@@ -81,6 +81,7 @@ func (j *simulatedJob) Close()                                { j.timer.Stop() }
 func (*simulatedJob) Exit() *events.Exit                      { return new(events.Exit) }
 func (*simulatedJob) SignalAll(syscall.Signal)                {}
 func (*simulatedJob) Usage() events.Usage                     { return events.Usage{} }
+func (*simulatedJob) Measured() supervisor.Instant            { return supervisor.Now() }
 func (*simulatedJob) DiskUsage() events.Kilobytes             { return 0 }
 func (*simulatedJob) Finish(context.Context, *execute.Ending) {}
 func (*simulatedJob) Result() events.Result                   { return events.Result{Outcome: events.OutcomeExited} }
