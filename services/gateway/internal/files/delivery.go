@@ -32,14 +32,14 @@ func (s *Service) deliveryRoutes() []routing.Route {
 }
 
 type returnInput struct {
-	runInput
+	RunInput
 	Return hostapi.Return `body:"open"`
 }
 
 // returnOutputs takes only the list of files from the host. Where they go is for the job's spec to say.
 func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Delivery, error) {
 	var delivery hostapi.Delivery
-	run, err := s.runOf(c, &in.runInput)
+	run, err := s.runOf(c, &in.RunInput)
 	if err != nil {
 		return delivery, err
 	}

@@ -36,7 +36,8 @@ func (s *Service) inputRoutes() []routing.Route {
 	}
 }
 
-type runInput struct {
+// RunInput names a run of a host.
+type RunInput struct {
 	routing.HostInput
 	Run int64 `path:"run"`
 }
@@ -50,7 +51,7 @@ type hostRun struct {
 	fileAgent events.HostName
 }
 
-func (s *Service) runOf(c *routing.Call, in *runInput) (*hostRun, error) {
+func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (s *Service) uploaded(ctx context.Context, spec *events.JobSpec) (*filestor
 }
 
 // listInputs takes from the upload what that has, and the rest from the submitter's side as it is now.
-func (s *Service) listInputs(c *routing.Call, in *runInput) error {
+func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
 	run, err := s.runOf(c, in)
 	if err != nil {
 		return err
@@ -145,14 +146,14 @@ func (s *Service) askFileAgent(ctx context.Context, run *hostRun, request hostap
 }
 
 type readInputInput struct {
-	runInput
+	RunInput
 	Source string `query:"source" doc:"The input's path on the submitter's side."`
 	Path   string `query:"path" doc:"The file within it, or a dot for the input itself."`
 	Offset int64  `query:"offset" doc:"Skip this many bytes."`
 }
 
 func (s *Service) readInput(c *routing.Call, in *readInputInput) error {
-	run, err := s.runOf(c, &in.runInput)
+	run, err := s.runOf(c, &in.RunInput)
 	if err != nil {
 		return err
 	}

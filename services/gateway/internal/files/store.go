@@ -37,13 +37,14 @@ func (s *Service) fileRoutes() []routing.Route {
 	}
 }
 
-type fileInput struct {
+// FileInput names a stored file.
+type FileInput struct {
 	Digest digest          `path:"sha256"`
 	Owner  events.UserName `query:"owner" doc:"Whose file it is. The default is the caller."`
 }
 
 type keepFileInput struct {
-	fileInput
+	FileInput
 	Printed bool `query:"printed" doc:"It is a job's stdout or stderr, which the pool keeps until it is deleted."`
 	Copied  bool `query:"copied" doc:"With printed: the submitter gets it as a file too, so it is kept only for a time."`
 }
@@ -58,21 +59,21 @@ func (in *keepFileInput) use() filestore.Use {
 	return filestore.Uploaded
 }
 
-type digest events.Digest
+type digest struct{ events.Digest }
 
 func (d *digest) UnmarshalText(text []byte) error {
 	sum, err := hex.DecodeString(string(text))
 	if err != nil || len(sum) != 32 {
 		return fmt.Errorf("%.80q is not a SHA-256 of 64 hex digits", text)
 	}
-	*d = digest(hex.EncodeToString(sum))
+	d.Digest = events.Digest(hex.EncodeToString(sum))
 	return nil
 }
 
 // fileKey lets users at their own files, and a host store files for the owners
 // whose jobs it runs. A host reads only through its runs.
-func (s *Service) fileKey(c *routing.Call, in *fileInput) (filestore.Key, error) {
-	key := filestore.Key{Owner: cmp.Or(in.Owner, c.Caller.Name), Digest: events.Digest(in.Digest)}
+func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error) {
+	key := filestore.Key{Owner: cmp.Or(in.Owner, c.Caller.Name), Digest: in.Digest.Digest}
 	var allowed bool
 	switch c.Caller.Role {
 	case events.RoleAdmin:
@@ -111,7 +112,7 @@ func (s *Service) worksFor(host events.HostName, owner events.UserName) (works b
 }
 
 func (s *Service) putFile(c *routing.Call, in *keepFileInput) error {
-	key, err := s.fileKey(c, &in.fileInput)
+	key, err := s.fileKey(c, &in.FileInput)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (u upload) Read(p []byte) (int, error) {
 }
 
 func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
-	key, err := s.fileKey(c, &in.fileInput)
+	key, err := s.fileKey(c, &in.FileInput)
 	if err != nil {
 		return err
 	}
@@ -153,12 +154,12 @@ func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
 }
 
 type getFileInput struct {
-	fileInput
+	FileInput
 	Offset int64 `query:"offset" doc:"Skip this many bytes."`
 }
 
 func (s *Service) getFile(c *routing.Call, in *getFileInput) error {
-	key, err := s.fileKey(c, &in.fileInput)
+	key, err := s.fileKey(c, &in.FileInput)
 	if err != nil {
 		return err
 	}
