@@ -1,10 +1,12 @@
 package api
 
+import "github.com/roost-sched/roost/events"
+
 import "fmt"
 
 // The stated limits. Input past one is refused with an error that names it.
 const (
-	MaxClusterJobs  = 1_000_000
+	MaxClusterJobs  = events.MaxClusterJobs
 	MaxRequestBytes = 64 << 20
 	MaxPageSize     = 10_000
 )

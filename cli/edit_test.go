@@ -7,18 +7,20 @@ import (
 
 func TestEditTakesBothSpellings(t *testing.T) {
 	for settings, want := range map[string]string{
-		"request_memory=2G|Priority = -3":       `{"request_memory_mb":2048,"priority":-3}`,
-		"request_memory_mb=2048|RequestCpus=2":  `{"request_cpus":2,"request_memory_mb":2048}`,
-		"request_memory=2*MemoryUsage":          `{"request_memory_expr":"2*MemoryUsage"}`,
-		"request_disk=0|request_gpus=0":         `{"request_disk_kb":0,"request_gpus":0}`,
-		`arguments="a 'b c'"`:                   `{"arguments":["a","b c"]}`,
-		`arguments=["a","b c"]`:                 `{"arguments":["a","b c"]}`,
-		"arguments=|concurrency_limits=":        `{"arguments":[],"concurrency_limits":{}}`,
-		"concurrency_limits=license1:2":         `{"concurrency_limits":{"license1":2}}`,
-		`+Project="moon"|MY.Old=`:               `{"attributes":{"Old":"","Project":"\"moon\""}}`,
-		"requirements=Memory >= 4|batch_name=":  `{"requirements":"Memory >= 4","batch_name":""}`,
-		"allowed_execute_duration=60|stdout=/o": `{"output":"/o","allowed_execute_duration_s":60}`,
-		"initialdir=/a|machine_count=3":         `{"initial_dir":"/a","machine_count":3}`,
+		"request_memory=2G|Priority = -3":           `{"request_memory_mb":2048,"priority":-3}`,
+		"request_memory_mb=2048|RequestCpus=2":      `{"request_cpus":2,"request_memory_mb":2048}`,
+		"request_memory=2*MemoryUsage":              `{"request_memory_expr":"2*MemoryUsage"}`,
+		"request_disk=0|request_gpus=0":             `{"request_disk_kb":0,"request_gpus":0}`,
+		`arguments="a 'b c'"`:                       `{"arguments":["a","b c"]}`,
+		`arguments=["a","b c"]`:                     `{"arguments":["a","b c"]}`,
+		"arguments=|concurrency_limits=":            `{"arguments":[],"concurrency_limits":{}}`,
+		"concurrency_limits=license1:2":             `{"concurrency_limits":{"license1":2}}`,
+		`+Project="moon"|MY.Old=`:                   `{"attributes":{"Old":"","Project":"\"moon\""}}`,
+		"requirements=Memory >= 4|batch_name=":      `{"requirements":"Memory >= 4","batch_name":""}`,
+		"allowed_execute_duration=60|stdout=/o":     `{"output":"/o","allowed_execute_duration_s":60}`,
+		`+JobPrio=2|MY.Out="o.$(Process)"`:          `{"output":"o.$(Process)","priority":2}`,
+		"+MinHosts=2|request_fpga=2|request_tape=0": `{"machine_count":2,"resources":{"fpga":2,"tape":0}}`,
+		"initialdir=/a|machine_count=3":             `{"initial_dir":"/a","machine_count":3}`,
 	} {
 		edit, err := parseEdit(strings.Split(settings, "|"))
 		if got, _ := encode(edit); err != nil || string(got) != want {

@@ -19,6 +19,9 @@ type Counts struct {
 
 // CountsOf returns the amounts of a map.
 func CountsOf(amounts map[ResourceName]int64) Counts {
+	if len(amounts) == 0 {
+		return Counts{}
+	}
 	var entries []byte
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		entries = appendEntry(entries, name, amounts[name])
@@ -76,6 +79,14 @@ func (c Counts) All() iter.Seq2[ResourceName, int64] {
 			e = rest
 		}
 	}
+}
+
+// Map returns the amounts that are not zero, or nil.
+func (c Counts) Map() map[ResourceName]int64 {
+	if c.IsZero() {
+		return nil
+	}
+	return maps.Collect(c.All())
 }
 
 // Amount returns how much there is of one resource.

@@ -1,72 +1,74 @@
 package events
 
 import (
+	"iter"
 	"maps"
 	"reflect"
 )
 
-// JobEdit changes the fields of a [JobSpec] that it sets.
-type JobEdit struct {
-	Executable *string   `json:"executable,omitempty"`
-	Arguments  *[]string `json:"arguments,omitempty"`
-	InitialDir *string   `json:"initial_dir,omitempty"`
-	Input      *string   `json:"input,omitempty"`
-	Output     *string   `json:"output,omitempty"`
-	Error      *string   `json:"error,omitempty"`
-
-	MachineCount      *int        `json:"machine_count,omitempty"`
-	RequestCPUs       *int        `json:"request_cpus,omitempty"`
-	RequestMemory     *Megabytes  `json:"request_memory_mb,omitempty"`
-	RequestDisk       *Kilobytes  `json:"request_disk_kb,omitempty"`
-	RequestGPUs       *int        `json:"request_gpus,omitempty"`
-	RequestCPUsExpr   *Expression `json:"request_cpus_expr,omitempty"`
-	RequestMemoryExpr *Expression `json:"request_memory_expr,omitempty"`
-	RequestDiskExpr   *Expression `json:"request_disk_expr,omitempty"`
-	RequestGPUsExpr   *Expression `json:"request_gpus_expr,omitempty"`
-
-	Requirements      *Expression           `json:"requirements,omitempty"`
-	Rank              *Expression           `json:"rank,omitempty"`
-	Attributes        map[string]Expression `json:"attributes,omitempty" doc:"Merged by name. An empty expression deletes the attribute."`
-	ConcurrencyLimits *map[LimitName]Amount `json:"concurrency_limits,omitempty"`
-
-	Priority               *int      `json:"priority,omitempty"`
-	AccountingGroup        *UserName `json:"accounting_group,omitempty"`
-	BatchName              *string   `json:"batch_name,omitempty"`
-	EstimatedRuntime       *Seconds  `json:"estimated_runtime_s,omitempty"`
-	AllowedExecuteDuration *Seconds  `json:"allowed_execute_duration_s,omitempty"`
-	MaxRetries             *int      `json:"max_retries,omitempty"`
-
-	PeriodicHold    *Expression `json:"periodic_hold,omitempty"`
-	PeriodicRelease *Expression `json:"periodic_release,omitempty"`
-	PeriodicRemove  *Expression `json:"periodic_remove,omitempty"`
-	OnExitHold      *Expression `json:"on_exit_hold,omitempty"`
-	OnExitRemove    *Expression `json:"on_exit_remove,omitempty"`
-	LeaveInQueue    *Expression `json:"leave_in_queue,omitempty"`
-}
-
-// Edited returns a copy of the spec with the edit made. A request that is set
-// to a number stops being an expression.
-func (s *JobSpec) Edited(edit *JobEdit) *JobSpec {
-	edited := *s
-	into, from := reflect.ValueOf(&edited).Elem(), reflect.ValueOf(edit).Elem()
-	for field, value := range from.Fields() {
-		if value.Kind() != reflect.Pointer || value.IsNil() {
-			continue
-		}
-		into.FieldByName(field.Name).Set(value.Elem())
-		if expr := into.FieldByName(field.Name + "Expr"); expr.IsValid() {
-			expr.SetZero()
+// Fields yields the rows of the fields that the edit changes.
+func (e *JobEdit) Fields() iter.Seq[*Field] {
+	return func(yield func(*Field) bool) {
+		for _, f := range fields {
+			if f.Edit == NoEdit {
+				continue
+			}
+			change := f.InEdit(e)
+			if !change.IsNil() && (change.Kind() != reflect.Map || change.Len() > 0) && !yield(f) {
+				return
+			}
 		}
 	}
-	edited.Attributes = editAttributes(s.Attributes, edit.Attributes)
+}
+
+// Take makes the edit give a field the value that it has in a spec.
+func (e *JobEdit) Take(f *Field, from *JobSpec) {
+	into, value := f.InEdit(e), f.In(from)
+	if into.Kind() == reflect.Map {
+		if into.IsNil() {
+			into.Set(reflect.MakeMap(into.Type()))
+		}
+		for key, element := range value.Seq2() {
+			into.SetMapIndex(key, element)
+		}
+		return
+	}
+	into.Set(reflect.New(value.Type()))
+	// An absent list or map becomes an empty one, because null in an edit changes nothing.
+	switch {
+	case value.Kind() == reflect.Slice && value.IsNil():
+		value = reflect.MakeSlice(value.Type(), 0, 0)
+	case value.Kind() == reflect.Map && value.IsNil():
+		value = reflect.MakeMap(value.Type())
+	}
+	into.Elem().Set(value)
+}
+
+// Edited returns a copy of the spec with the edit made. A field that is edited
+// is no longer passed over: a request that is set to a number stops being an
+// expression.
+func (s *JobSpec) Edited(edit *JobEdit) *JobSpec {
+	edited := *s
+	for f := range edit.Fields() {
+		if change := f.InEdit(edit); change.Kind() == reflect.Pointer {
+			f.In(&edited).Set(change.Elem())
+		}
+		if f.alternative != nil && f.InPlaceOf == "" {
+			f.alternative.In(&edited).SetZero()
+		}
+	}
+	if len(edit.Attributes) > 0 {
+		edited.Attributes = withoutZeros(overlayAttributes(edit.Attributes, s.Attributes))
+	}
+	if len(edit.Resources) > 0 {
+		edited.Resources = withoutZeros(overlay(edit.Resources, s.Resources))
+	}
 	return &edited
 }
 
-func editAttributes(old, changes map[string]Expression) map[string]Expression {
-	if len(changes) == 0 {
-		return old
-	}
-	edited := maps.Clone(overlayAttributes(changes, old))
-	maps.DeleteFunc(edited, func(_ string, expr Expression) bool { return expr == "" })
-	return edited
+func withoutZeros[K, V comparable](m map[K]V) map[K]V {
+	var zero V
+	m = maps.Clone(m)
+	maps.DeleteFunc(m, func(_ K, value V) bool { return value == zero })
+	return m
 }

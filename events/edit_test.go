@@ -7,15 +7,27 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-func TestEveryEditIsOfASpecField(t *testing.T) {
-	for field := range reflect.TypeFor[events.JobEdit]().Fields() {
-		want := field.Type
-		if want.Kind() == reflect.Pointer {
-			want = want.Elem()
+func TestTheTableHasEveryFieldOfSpecsAndEdits(t *testing.T) {
+	rows, editable := 0, 0
+	for f := range events.Fields() {
+		rows++
+		inSpec := f.In(new(events.JobSpec)).Type()
+		if f.Kind == 0 || f.InPlaceOf != "" && f.Alternative() == nil {
+			t.Errorf("%s has no kind, or is in place of no earlier field", f.Name)
 		}
-		if in, _ := reflect.TypeFor[events.JobSpec]().FieldByName(field.Name); in.Type != want || in.Tag.Get("json") != field.Tag.Get("json") {
-			t.Errorf("JobEdit.%s has no like field in JobSpec", field.Name)
+		if f.Edit == events.NoEdit {
+			continue
 		}
+		editable++
+		if inEdit := f.InEdit(new(events.JobEdit)).Type(); inEdit != reflect.PointerTo(inSpec) && inEdit != inSpec {
+			t.Errorf("%s is a %v in a spec and a %v in an edit", f.Name, inSpec, inEdit)
+		}
+	}
+	if n := reflect.TypeFor[events.JobSpec]().NumField(); n != rows {
+		t.Errorf("JobSpec has %d fields, and the table %d rows", n, rows)
+	}
+	if n := reflect.TypeFor[events.JobEdit]().NumField(); n != editable {
+		t.Errorf("JobEdit has %d fields, and the table %d rows that can be edited", n, editable)
 	}
 }
 

@@ -20,6 +20,7 @@ func (s *JobSpec) Over(base *JobSpec) JobSpec {
 	merged.Environment = overlay(s.Environment, base.Environment)
 	merged.Attributes = overlayAttributes(s.Attributes, base.Attributes)
 	merged.ConcurrencyLimits = overlay(s.ConcurrencyLimits, base.ConcurrencyLimits)
+	merged.Resources = overlay(s.Resources, base.Resources)
 	merged.TransferOutputRemaps = overlay(s.TransferOutputRemaps, base.TransferOutputRemaps)
 	return merged
 }

@@ -37,7 +37,7 @@ const (
 
 // JobSpec describes Count like jobs. Only Executable is required, and a zero
 // field means its default. $(Cluster), $(Process) and $(Node) expand in
-// arguments, environment values and paths.
+// arguments, environment values and paths. Each field has a row in fields.go.
 type JobSpec struct {
 	Executable  string            `json:"executable,omitempty" doc:"The program. It is never passed through a shell."`
 	Arguments   []string          `json:"arguments,omitempty"`
@@ -53,10 +53,11 @@ type JobSpec struct {
 	Universe     Universe `json:"universe,omitempty" doc:"vanilla (the default), parallel or local."`
 	MachineCount int      `json:"machine_count,omitempty" doc:"The nodes of a parallel job."`
 
-	RequestCPUs   int       `json:"request_cpus,omitempty" doc:"For each node. The default is 1."`
-	RequestMemory Megabytes `json:"request_memory_mb,omitempty" doc:"For each node. The default is 128."`
-	RequestDisk   Kilobytes `json:"request_disk_kb,omitempty"`
-	RequestGPUs   int       `json:"request_gpus,omitempty"`
+	RequestCPUs   int                    `json:"request_cpus,omitempty" doc:"For each node. The default is 1."`
+	RequestMemory Megabytes              `json:"request_memory_mb,omitempty" doc:"For each node. The default is 128."`
+	RequestDisk   Kilobytes              `json:"request_disk_kb,omitempty"`
+	RequestGPUs   int                    `json:"request_gpus,omitempty"`
+	Resources     map[ResourceName]int64 `json:"resources,omitempty" doc:"For each node, how many of each resource that hosts define with MACHINE_RESOURCE_<name>."`
 	// A request's expression takes the place of its number. It reads the job's
 	// own attributes, and is evaluated again for each attempt.
 	RequestCPUsExpr    Expression  `json:"request_cpus_expr,omitempty"`
@@ -109,6 +110,46 @@ type JobSpec struct {
 
 	SubmitMacros bool `json:"submit_macros,omitempty" doc:"As in a submit file, $(Cluster) expands in all text, and $$(Name) expands from the slot when the job starts."`
 	APIAccess    bool `json:"api_access,omitempty" doc:"The job gets ROOST_URL and a ROOST_TOKEN that acts as its owner while it runs."`
+}
+
+// JobEdit changes the fields of a [JobSpec] that it sets.
+type JobEdit struct {
+	Executable *string   `json:"executable,omitempty"`
+	Arguments  *[]string `json:"arguments,omitempty"`
+	InitialDir *string   `json:"initial_dir,omitempty"`
+	Input      *string   `json:"input,omitempty"`
+	Output     *string   `json:"output,omitempty"`
+	Error      *string   `json:"error,omitempty"`
+
+	MachineCount      *int                   `json:"machine_count,omitempty"`
+	RequestCPUs       *int                   `json:"request_cpus,omitempty"`
+	RequestMemory     *Megabytes             `json:"request_memory_mb,omitempty"`
+	RequestDisk       *Kilobytes             `json:"request_disk_kb,omitempty"`
+	RequestGPUs       *int                   `json:"request_gpus,omitempty"`
+	RequestCPUsExpr   *Expression            `json:"request_cpus_expr,omitempty"`
+	RequestMemoryExpr *Expression            `json:"request_memory_expr,omitempty"`
+	RequestDiskExpr   *Expression            `json:"request_disk_expr,omitempty"`
+	RequestGPUsExpr   *Expression            `json:"request_gpus_expr,omitempty"`
+	Resources         map[ResourceName]int64 `json:"resources,omitempty" doc:"Merged by name. 0 withdraws a request."`
+
+	Requirements      *Expression           `json:"requirements,omitempty"`
+	Rank              *Expression           `json:"rank,omitempty"`
+	Attributes        map[string]Expression `json:"attributes,omitempty" doc:"Merged by name. An empty expression deletes the attribute."`
+	ConcurrencyLimits *map[LimitName]Amount `json:"concurrency_limits,omitempty"`
+
+	Priority               *int      `json:"priority,omitempty"`
+	AccountingGroup        *UserName `json:"accounting_group,omitempty"`
+	BatchName              *string   `json:"batch_name,omitempty"`
+	EstimatedRuntime       *Seconds  `json:"estimated_runtime_s,omitempty"`
+	AllowedExecuteDuration *Seconds  `json:"allowed_execute_duration_s,omitempty"`
+	MaxRetries             *int      `json:"max_retries,omitempty"`
+
+	PeriodicHold    *Expression `json:"periodic_hold,omitempty"`
+	PeriodicRelease *Expression `json:"periodic_release,omitempty"`
+	PeriodicRemove  *Expression `json:"periodic_remove,omitempty"`
+	OnExitHold      *Expression `json:"on_exit_hold,omitempty"`
+	OnExitRemove    *Expression `json:"on_exit_remove,omitempty"`
+	LeaveInQueue    *Expression `json:"leave_in_queue,omitempty"`
 }
 
 // ClusterSpec describes one submission, whose jobs may differ.

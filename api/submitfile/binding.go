@@ -38,6 +38,23 @@ const (
 	rankAttribute       = 0
 )
 
+// spell enters the command's names. The first command to have a name keeps it.
+func (b *binding) spell(spellings map[string]spelling) {
+	add := func(name string, rank int) {
+		if name = strings.ToLower(name); spellings[name].binding == nil && name != strings.ToLower(attributePrefix) {
+			spellings[name] = spelling{b, rank}
+		}
+	}
+	for rank, name := range b.names() {
+		add(name, rank+1)
+	}
+	add(attributePrefix+b.attribute, rankAttribute)
+	add(attributePrefix+b.quotedAttribute, rankQuotedAttribute)
+	if b.attribute == "MinHosts" {
+		add(attributePrefix+"MaxHosts", rankAttribute)
+	}
+}
+
 type source struct {
 	def  *macro.Def
 	rank int
@@ -63,6 +80,9 @@ func (j *job) bind() error {
 func (j *job) bindDefinition(d *macro.Def) error {
 	lower := strings.ToLower(d.Name)
 	s, isCommand := j.spellings[lower]
+	if !isCommand {
+		s, isCommand = j.bindCustomRequest(d)
+	}
 	if !isCommand {
 		if !strings.HasPrefix(lower, strings.ToLower(attributePrefix)) {
 			return nil

@@ -3,7 +3,6 @@ package submitfile
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -36,6 +35,8 @@ type job struct {
 	// imported and explicit are the variables of getenv and of environment.
 	imported, explicit     map[string]string
 	requestsReadAttributes bool
+	// customRequests are the request_<name> lines of other resources than the standard ones.
+	customRequests []events.ResourceName
 
 	// These count against limits; checked is the statements whose files were looked for.
 	textBytes, steps, checked int
@@ -52,15 +53,7 @@ func newJob(variables *variables, disk *disk, warnings *warnings) *job {
 		for _, c := range r.commands {
 			b := &binding{command: c, rule: r}
 			j.commands[c.name] = b
-			for rank, name := range c.names() {
-				j.spellings[strings.ToLower(name)] = spelling{b, rank + 1}
-			}
-			if c.attribute != "" {
-				j.spellings[strings.ToLower(attributePrefix+c.attribute)] = spelling{b, rankAttribute}
-			}
-			if c.quotedAttribute != "" {
-				j.spellings[strings.ToLower(attributePrefix+c.quotedAttribute)] = spelling{b, rankQuotedAttribute}
-			}
+			b.spell(j.spellings)
 		}
 	}
 	return j

@@ -1,7 +1,6 @@
 package submitfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,34 +18,43 @@ type request struct {
 
 func (j *job) applyRequests() error {
 	j.requestsReadAttributes = false
-	s := &j.spec
-	scope := &requestScope{job: j, requests: map[classad.Name]int64{}}
-	cpus, cpusErr := scope.request("request_cpus", j.value("request_cpus"), counted)
-	if cpus.expr == "" {
-		scope.requests["requestcpus"] = max(cpus.amount, 1)
+	scope := &requestScope{job: j}
+	var larger string
+	// A size may read the counts, as in request_memory = 1024 * RequestCpus.
+	for _, sizes := range [...]bool{false, true} {
+		for name, expr := range j.spec.RequestExpressions() {
+			row := name.Row()
+			if (row.Bytes > 0) != sizes {
+				continue
+			}
+			command := row.Command()
+			text := j.value(command)
+			if name == events.ResourceMemory {
+				text, larger = cutLargerRequests(text)
+			}
+			r, err := scope.request(command, text, unit(row.Bytes))
+			if err != nil {
+				return err
+			}
+			scope.amounts, *expr = scope.amounts.With(name, r.amount), r.expr
+			if !sizes && r.expr == "" {
+				scope.known = scope.known.With(name, max(r.amount, row.Default))
+			}
+		}
 	}
-	gpus, gpusErr := scope.request("request_gpus", j.value("request_gpus"), counted)
-	if gpus.expr == "" && gpus.amount > 0 {
-		scope.requests["requestgpus"] = gpus.amount
-	}
-	first, larger := cutLargerRequests(j.value("request_memory"))
-	memory, memoryErr := scope.request("request_memory", first, megabyte)
-	disk, diskErr := scope.request("request_disk", j.value("request_disk"), kilobyte)
-	if err := cmp.Or(cpusErr, gpusErr, memoryErr, diskErr); err != nil {
+	if err := scope.addCustomRequests(); err != nil {
 		return err
 	}
-	s.RequestCPUs, s.RequestCPUsExpr = int(cpus.amount), cpus.expr
-	s.RequestGPUs, s.RequestGPUsExpr = int(gpus.amount), gpus.expr
-	s.RequestMemory, s.RequestMemoryExpr = events.Megabytes(memory.amount), memory.expr
-	s.RequestDisk, s.RequestDiskExpr = events.Kilobytes(disk.amount), disk.expr
+	j.spec.SetRequests(scope.amounts)
 	return j.applyMemoryRetries(larger)
 }
 
 // requestScope is what is known of a job when it is submitted. It notes when an
 // expression asks for anything else.
 type requestScope struct {
-	job      *job
-	requests map[classad.Name]int64
+	job *job
+	// amounts has the requests so far, and known those that expressions may read.
+	amounts, known events.Resources
 	// later says that an attribute will be set or changed by the pool, and
 	// unknown names one that nothing is known to set.
 	later   bool
@@ -99,8 +107,10 @@ func (s *requestScope) evaluate(name, text string, base unit) (request, error) {
 
 // Lookup implements [classad.Scope].
 func (s *requestScope) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) {
-	if amount, ok := s.requests[name]; ok {
-		return classad.Int(amount), nil, true
+	if resource, ok := strings.CutPrefix(string(name), "request"); ok {
+		if amount := s.known.Amount(events.ResourceName(resource)); amount > 0 {
+			return classad.Int(amount), nil, true
+		}
 	}
 	text, own := s.job.attributes.get(s.job.attributeNames[string(name)])
 	switch {

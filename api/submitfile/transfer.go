@@ -10,18 +10,6 @@ import (
 	"github.com/roost-sched/roost/internal/macro"
 )
 
-func parseTransferMode(text string) (events.TransferMode, error) {
-	switch strings.ToLower(text) {
-	case "yes", "true":
-		return events.TransferAlways, nil
-	case "no", "false":
-		return events.TransferNever, nil
-	case "if_needed":
-		return events.TransferIfNeeded, nil
-	}
-	return "", errors.New("use YES, NO or IF_NEEDED")
-}
-
 // checkTransferMode refuses, as HTCondor does, files to transfer in a job that transfers none.
 func (j *job) checkTransferMode() error {
 	if j.spec.ShouldTransferFiles != events.TransferNever || len(j.spec.TransferInputFiles)+len(j.spec.TransferOutputFiles) == 0 {

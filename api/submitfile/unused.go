@@ -44,12 +44,13 @@ func (j *job) warnLate(d *macro.Def) {
 
 func (j *job) reportUnknown(d *macro.Def, known []string) error {
 	name := shownName(d)
-	resource, isRequest := strings.CutPrefix(strings.ToLower(name), "request_")
+	resource, isRequest := strings.CutPrefix(strings.ToLower(name), requestPrefix)
 	switch meant := macro.Suggest(d.Name, known); {
 	case meant != "":
 		j.warnings.add("unused "+name, d.Pos, "%s is not a command and nothing uses it; did you mean %s?", name, meant)
-	case isRequest && d.Raw != "0":
-		return d.Pos.Errorf("%s: Roost counts cpus, memory, disk and gpus, and no %s; for other resources, use concurrency_limits", name, resource)
+	case isRequest:
+		return d.Pos.Errorf("%s = %s: give the number of %s as a whole number, for at most %d such resources",
+			name, macro.Excerpt(d.Raw), resource, maxCustomRequests)
 	case d.Pos.File != commandLine:
 		// A workflow passes the same definitions to files that may not need them.
 		j.warnings.add("unused "+name, d.Pos, "%s is not a command and nothing uses it", name)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,21 @@ func parseBool(text string) (bool, error) {
 		return false, errors.New("use True or False")
 	}
 	return number != 0, nil
+}
+
+// parseChoice takes one of some words in any case, and true and false for yes and no.
+func parseChoice(text, words string) (string, error) {
+	choices, word := strings.Fields(words), strings.ToLower(text)
+	switch {
+	case slices.Contains(choices, word):
+		return word, nil
+	case word == "true" && slices.Contains(choices, "yes"):
+		return "yes", nil
+	case word == "false" && slices.Contains(choices, "no"):
+		return "no", nil
+	}
+	last := len(choices) - 1
+	return "", fmt.Errorf("use %s or %s", strings.ToUpper(strings.Join(choices[:last], ", ")), strings.ToUpper(choices[last]))
 }
 
 // parseWhole reads a whole number, or an expression for one, of at least least.

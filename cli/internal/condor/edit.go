@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"strings"
 
 	"github.com/roost-sched/roost/api"
@@ -114,86 +112,25 @@ func changeEach(targets []events.Target, change func(events.Target) (api.Changed
 	return count, nil
 }
 
-// editable gives, for a standard attribute, the field of [api.JobEdit] that is behind it.
-func editable() map[classad.Name]string {
-	return map[classad.Name]string{
-		"cmd": "Executable", "iwd": "InitialDir", "in": "Input", "out": "Output", "err": "Error",
-		"requestcpus": "RequestCPUs", "requestmemory": "RequestMemory", "requestdisk": "RequestDisk", "requestgpus": "RequestGPUs",
-		"minhosts": "MachineCount", "maxhosts": "MachineCount", "requirements": "Requirements", "rank": "Rank",
-		"jobprio": "Priority", "accountinggroup": "AccountingGroup", "jobbatchname": "BatchName",
-		"allowedexecuteduration": "AllowedExecuteDuration", "jobmaxretries": "MaxRetries",
-		"periodichold": "PeriodicHold", "periodicrelease": "PeriodicRelease", "periodicremove": "PeriodicRemove",
-		"onexithold": "OnExitHold", "onexitremove": "OnExitRemove", "leavejobinqueue": "LeaveInQueue",
-	}
-}
-
+// setAttribute means what +name = text means in a submit file.
 func setAttribute(change *api.JobEdit, name, text string) error {
 	expr, err := classad.ParseOld(text)
 	if err != nil {
 		return err
 	}
-	folded := classad.Fold(name)
-	if field, ok := editable()[folded]; ok {
-		return setField(reflect.ValueOf(change).Elem(), field, expr)
+	if !submitfile.IsCommandAttribute(name) {
+		change.Take(events.FieldNamed("attributes"), &api.JobSpec{Attributes: map[string]events.Expression{name: events.Expression(expr.String())}})
+		return nil
 	}
-	if folded == "arguments" || folded == "args" || folded == "concurrencylimits" {
-		return setList(change, folded, expr)
-	}
-	if change.Attributes == nil {
-		change.Attributes = map[string]events.Expression{}
-	}
-	change.Attributes[name] = events.Expression(expr.String())
-	return nil
-}
-
-var errNotString = errors.New(`it takes a string, in quotes that the shell leaves: '"text"'`)
-
-func setField(change reflect.Value, name string, expr *classad.Expr) error {
 	value, _ := expr.Constant()
-	text, isText := value.Text()
-	number, isNumber := value.Int()
-	if _, hasExpr := change.Type().FieldByName(name + "Expr"); hasExpr && !isNumber {
-		name += "Expr"
+	f := events.FieldOfAttribute(name)
+	if _, isText := value.Text(); f != nil && f.Kind.Textual() && !isText {
+		return errors.New(`it takes a string, in quotes that the shell leaves: '"text"'`)
 	}
-	field := change.FieldByName(name)
-	field.Set(reflect.New(field.Type().Elem()))
-	switch into := field.Elem(); {
-	case into.Type() == reflect.TypeFor[events.Expression]():
-		into.SetString(expr.String())
-	case into.Kind() == reflect.String && isText:
-		into.SetString(text)
-	case into.Kind() == reflect.String:
-		return errNotString
-	case isNumber:
-		into.Set(reflect.ValueOf(number).Convert(into.Type()))
-	default:
-		return errors.New("it takes a number")
+	// A value has no macros but those that the pool expands.
+	text = strings.ReplaceAll(text, "$", "$(DOLLAR)")
+	for _, macro := range []string{"(Cluster)", "(Process)"} {
+		text = strings.ReplaceAll(text, "$(DOLLAR)"+macro, "$"+macro)
 	}
-	return nil
-}
-
-// setList reads a string that holds a list as a submit file would.
-func setList(change *api.JobEdit, name classad.Name, expr *classad.Expr) error {
-	value, _ := expr.Constant()
-	text, ok := value.Text()
-	if !ok || strings.Contains(text, "\n") {
-		return errNotString
-	}
-	line := "concurrency_limits = " + text
-	if name != "concurrencylimits" {
-		line = `arguments = "` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	file := "executable = /bin/true\n" + strings.ReplaceAll(line, "$", "$(DOLLAR)") + "\nqueue"
-	parsed, err := submitfile.Parse("the value", strings.NewReader(file), submitfile.Options{})
-	if err != nil {
-		return err
-	}
-	spec := parsed.Cluster.Jobs[0].Over(&parsed.Cluster.Common)
-	if name == "concurrencylimits" {
-		change.ConcurrencyLimits = &map[events.LimitName]events.Amount{}
-		maps.Copy(*change.ConcurrencyLimits, spec.ConcurrencyLimits)
-	} else {
-		change.Arguments = new(append([]string{}, spec.Arguments...))
-	}
-	return nil
+	return submitfile.Edit(change, "+"+name, text, submitfile.Options{})
 }

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,25 +117,38 @@ func expandIDs(from *events.JobSpec, id events.JobID, node string) events.JobSpe
 	return spec
 }
 
-// rewrite expands the arguments, environment values and paths that contain
-// marker. It copies a list or map before it changes it.
+var macroFields = events.FieldsThat(func(f *events.Field) bool { return f.Macros })
+
+// rewrite expands the texts that contain marker, in the fields in which macros
+// expand. It copies a list or map before it changes it.
 func rewrite(spec *events.JobSpec, marker string, expand func(string) string) {
 	marked := func(text string) bool { return strings.Contains(text, marker) }
-	for _, path := range []*string{&spec.Executable, &spec.InitialDir, &spec.Input, &spec.Output, &spec.Error, &spec.Log} {
-		if marked(*path) {
-			*path = expand(*path)
+	for _, f := range macroFields {
+		field := f.In(spec)
+		if field.Len() == 0 {
+			continue
 		}
-	}
-	for _, list := range []*[]string{&spec.Arguments, &spec.TransferInputFiles, &spec.TransferOutputFiles} {
-		if slices.ContainsFunc(*list, marked) {
-			*list = slices.Clone(*list)
-			for i, text := range *list {
-				(*list)[i] = expand(text)
+		switch f.Kind {
+		case events.KindArguments, events.KindFiles:
+			if list, _ := reflect.TypeAssert[[]string](field); slices.ContainsFunc(list, marked) {
+				list = slices.Clone(list)
+				for i, text := range list {
+					list[i] = expand(text)
+				}
+				field.Set(reflect.ValueOf(list))
+			}
+		case events.KindEnvironment:
+			old, _ := reflect.TypeAssert[map[string]string](field)
+			field.Set(reflect.ValueOf(rewriteMap(old, marked, func(name string) string { return name }, expand)))
+		case events.KindRemaps:
+			old, _ := reflect.TypeAssert[map[string]string](field)
+			field.Set(reflect.ValueOf(rewriteMap(old, marked, expand, expand)))
+		default:
+			if marked(field.String()) {
+				field.SetString(expand(field.String()))
 			}
 		}
 	}
-	spec.Environment = rewriteMap(spec.Environment, marked, func(name string) string { return name }, expand)
-	spec.TransferOutputRemaps = rewriteMap(spec.TransferOutputRemaps, marked, expand, expand)
 }
 
 func rewriteMap(old map[string]string, marked func(string) bool, expandKey, expand func(string) string) map[string]string {

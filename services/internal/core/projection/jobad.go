@@ -59,6 +59,9 @@ func (ad *JobAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) 
 			return value, nil, true
 		}
 	}
+	if value, ok := ad.customRequest(name); ok {
+		return value, nil, true
+	}
 	if ad.custom == nil && len(ad.spec.Attributes) > 0 {
 		ad.custom = make(map[classad.Name]events.Expression, len(ad.spec.Attributes))
 		for spelling, text := range ad.spec.Attributes {
@@ -76,6 +79,9 @@ func (ad *JobAd) Names() []string {
 		if _, _, ok := ad.Lookup(classad.Fold(standard.name)); ok {
 			names = append(names, standard.name)
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(ad.spec.Resources)) {
+		names = append(names, "Request"+string(name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(ad.spec.Attributes)) {
 		if _, isStandard := standardByName[classad.Fold(name)]; !isStandard {

@@ -10,10 +10,7 @@ import (
 )
 
 // The default requests.
-const (
-	defaultCPUs   = 1
-	defaultMemory = 128
-)
+var defaultCPUs, defaultMemory = int(events.ResourceCPUs.Row().Default), events.Megabytes(events.ResourceMemory.Row().Default)
 
 // Spec is a job's spec, with its environment and its defaults. It never
 // changes, and like jobs share one. Its JSON is the list of its parts.

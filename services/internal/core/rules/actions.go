@@ -2,8 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"maps"
-	"reflect"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -77,37 +75,6 @@ func selectedCount(j *projection.Job, target events.Target) int {
 		return j.Count
 	}
 	return 1
-}
-
-// checkEdit checks each field that an edit sets, and folds its limits' names.
-func checkEdit(edit *events.JobEdit) error {
-	if len(edit.Attributes) == 0 {
-		edit.Attributes = nil
-	}
-	if reflect.ValueOf(edit).Elem().IsZero() {
-		return refuse(Invalid, "the edit changes no field")
-	}
-	alone := new(events.JobSpec).Edited(edit)
-	err := new(validator).spec(alone)
-	if edit.RequestCPUs != nil {
-		err = cmp.Or(err, within("request_cpus", *edit.RequestCPUs, 1, projection.MaxRequest))
-	}
-	if edit.RequestMemory != nil {
-		err = cmp.Or(err, within("request_memory_mb", *edit.RequestMemory, 1, projection.MaxRequest))
-	}
-	if edit.MachineCount != nil {
-		err = cmp.Or(err, within("machine_count", *edit.MachineCount, 1, maxNodes))
-	}
-	if edit.ConcurrencyLimits != nil {
-		// An empty map, unlike a nil one, is stored as a change.
-		folded := map[events.LimitName]events.Amount{}
-		maps.Copy(folded, foldLimits(*edit.ConcurrencyLimits))
-		edit.ConcurrencyLimits = &folded
-	}
-	if edit.Arguments != nil && *edit.Arguments == nil {
-		edit.Arguments = &[]string{}
-	}
-	return err
 }
 
 // act emits an event for each run of the selected jobs that it applies to.

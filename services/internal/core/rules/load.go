@@ -65,10 +65,10 @@ func (l *load) take(bytes int) error {
 // weight is about how many bytes of a spec are read to file one record of it.
 func weight(s *events.JobSpec) int {
 	const perLimit, parentsPerByte = 64, 8
-	bytes := attributesWeight(s.Attributes) + perLimit*len(s.ConcurrencyLimits) + len(s.After)/parentsPerByte +
+	bytes := attributesWeight(s.Attributes) + perLimit*(len(s.ConcurrencyLimits)+len(s.Resources)) + len(s.After)/parentsPerByte +
 		len(s.Arguments) + len(s.TransferInputFiles) + len(s.TransferOutputFiles) + len(s.TransferOutputRemaps)
-	for _, field := range expressionFields(s) {
-		bytes += len(*field.text)
+	for _, f := range expressionFields {
+		bytes += f.In(s).Len()
 	}
 	return bytes
 }

@@ -66,7 +66,7 @@ func (s *Submit) check() error {
 	if err := cmp.Or(v.spec(common), within("count", common.Count, 0, 0)); err != nil {
 		return inField("common.", err)
 	}
-	common.ConcurrencyLimits = foldLimits(common.ConcurrencyLimits)
+	foldSpec(common)
 	// The environment plays no part in these checks, and merging it is costly.
 	shared := *common
 	shared.Environment = nil
@@ -82,7 +82,7 @@ func (s *Submit) check() error {
 			}
 			return err
 		}
-		entry.ConcurrencyLimits = foldLimits(entry.ConcurrencyLimits)
+		foldSpec(entry)
 		s.Count += max(entry.Count, 1)
 		nodes += max(entry.Count, 1) * whole.MachineCount
 	}

@@ -113,9 +113,11 @@ func expandCluster(s *events.JobSpec, cluster events.ClusterID) {
 	expand := func(text events.Expression) events.Expression {
 		return events.Expression(strings.ReplaceAll(string(text), clusterMacro, id))
 	}
-	s.BatchName = strings.ReplaceAll(s.BatchName, clusterMacro, id)
-	for _, field := range expressionFields(s) {
-		*field.text = expand(*field.text)
+	for _, fields := range [...][]*events.Field{labelFields, expressionFields} {
+		for _, f := range fields {
+			text := f.In(s)
+			text.SetString(strings.ReplaceAll(text.String(), clusterMacro, id))
+		}
 	}
 	if len(s.Attributes) > 0 {
 		attributes := make(map[string]events.Expression, len(s.Attributes))

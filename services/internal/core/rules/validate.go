@@ -10,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -18,12 +17,12 @@ import (
 
 // Limits on input, besides those in package api.
 const (
-	maxNodes      = 65_536
+	maxNodes      = events.MaxNodes
+	maxResources  = 64
 	maxName       = 128
 	maxReason     = 4096
 	maxAttributes = 1000
 	maxParents    = 100_000
-	maxSignal     = 64
 	minAmount     = 1e-6
 	maxAmount     = 1e9
 )
@@ -40,12 +39,6 @@ type validator struct {
 	parsed map[events.Expression]bool
 }
 
-// spec checks each field that is set, on its own.
-func (v *validator) spec(s *events.JobSpec) error {
-	return cmp.Or(checkTexts(s), checkNumbers(s), checkChoices(s), checkEnvironment(s.Environment),
-		v.expressions(s), v.jobAttributes(s.Attributes), checkLimits(s.ConcurrencyLimits))
-}
-
 // checkWhole checks what holds between the fields of a resolved spec.
 func checkWhole(s *events.JobSpec) error {
 	switch {
@@ -55,29 +48,12 @@ func checkWhole(s *events.JobSpec) error {
 		return invalid("attributes", "has %d entries, past the limit of %d", len(s.Attributes), maxAttributes)
 	case len(s.ConcurrencyLimits) > maxAttributes:
 		return invalid("concurrency_limits", "has %d entries, past the limit of %d", len(s.ConcurrencyLimits), maxAttributes)
+	case len(s.Resources) > maxResources:
+		return invalid("resources", "has %d entries, past the limit of %d", len(s.Resources), maxResources)
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
 	return checkTransfer(s)
-}
-
-func checkTexts(s *events.JobSpec) error {
-	text := func(field string, texts ...string) error {
-		if slices.ContainsFunc(texts, hasNUL) {
-			return invalid(field, "has a NUL character")
-		}
-		return nil
-	}
-	err := cmp.Or(
-		text("executable", s.Executable), text("arguments", s.Arguments...), text("initial_dir", s.InitialDir),
-		text("input", s.Input), text("output", s.Output), text("error", s.Error), text("log", s.Log),
-		text("transfer_input_files", s.TransferInputFiles...), text("transfer_output_files", s.TransferOutputFiles...),
-		checkLength("batch_name", s.BatchName, maxReason),
-	)
-	if s.AccountingGroup != "" {
-		err = cmp.Or(err, CheckUser("accounting_group", s.AccountingGroup))
-	}
-	return err
 }
 
 func hasNUL(text string) bool { return strings.IndexByte(text, 0) >= 0 }
@@ -109,37 +85,6 @@ func within[T ~int | ~int64 | ~float64](field string, n, least, most T) error {
 		return invalid(field, "is %v, and must be at least %v", n, least)
 	case n > most || math.IsNaN(float64(n)):
 		return invalid(field, "is %v, past the limit of %v", n, most)
-	}
-	return nil
-}
-
-func checkNumbers(s *events.JobSpec) error {
-	const most, longest = projection.MaxRequest, 1e9
-	err := cmp.Or(
-		within("count", s.Count, 0, api.MaxClusterJobs), within("machine_count", s.MachineCount, 0, maxNodes),
-		within("request_cpus", s.RequestCPUs, 0, most), within("request_memory_mb", s.RequestMemory, 0, most),
-		within("request_disk_kb", s.RequestDisk, 0, most), within("request_gpus", s.RequestGPUs, 0, most),
-		within("max_retries", s.MaxRetries, 0, most), within("success_exit_code", s.SuccessExitCode, 0, 255),
-		within("estimated_runtime_s", s.EstimatedRuntime, 0, longest),
-		within("allowed_execute_duration_s", s.AllowedExecuteDuration, 0, longest),
-		within("max_vacate_time_s", s.MaxVacateTime, 0, longest), within("kill_signal", s.KillSignal, 0, maxSignal),
-	)
-	for _, memory := range s.RetryRequestMemory {
-		err = cmp.Or(err, within("retry_request_memory_mb", memory, 1, most))
-	}
-	return err
-}
-
-func checkChoices(s *events.JobSpec) error {
-	switch s.Universe {
-	case "", events.Vanilla, events.Parallel, events.Local:
-	default:
-		return invalid("universe", "is %q; use vanilla, parallel or local", s.Universe)
-	}
-	switch s.ShouldTransferFiles {
-	case "", events.TransferIfNeeded, events.TransferAlways, events.TransferNever:
-	default:
-		return invalid("should_transfer_files", "is %q; use if_needed, yes or no", s.ShouldTransferFiles)
 	}
 	return nil
 }
@@ -177,48 +122,20 @@ func checkLimitName(field string, name events.LimitName) error {
 	return nil
 }
 
-func foldLimit(name events.LimitName) events.LimitName {
-	return events.LimitName(strings.ToLower(string(name)))
-}
+func foldLimit(name events.LimitName) events.LimitName { return lower(name) }
 
-// foldLimits puts names in lower case, and adds up those that then are the same.
-func foldLimits(limits map[events.LimitName]events.Amount) map[events.LimitName]events.Amount {
-	if len(limits) == 0 {
-		return limits
+func lower[T ~string](name T) T { return T(strings.ToLower(string(name))) }
+
+// foldNames puts names in lower case, and adds up those that then are the same.
+func foldNames[K ~string, V ~int64 | ~float64](amounts map[K]V) map[K]V {
+	if len(amounts) == 0 {
+		return amounts
 	}
-	folded := make(map[events.LimitName]events.Amount, len(limits))
-	for _, name := range sortedKeys(limits) {
-		folded[foldLimit(name)] += limits[name]
+	folded := make(map[K]V, len(amounts))
+	for _, name := range sortedKeys(amounts) {
+		folded[lower(name)] += amounts[name]
 	}
 	return folded
-}
-
-// expressionField is a field of a spec that holds an expression.
-type expressionField struct {
-	name string
-	text *events.Expression
-}
-
-func expressionFields(s *events.JobSpec) [13]expressionField {
-	return [...]expressionField{
-		{"requirements", &s.Requirements}, {"rank", &s.Rank},
-		{"request_cpus_expr", &s.RequestCPUsExpr}, {"request_memory_expr", &s.RequestMemoryExpr},
-		{"request_disk_expr", &s.RequestDiskExpr}, {"request_gpus_expr", &s.RequestGPUsExpr},
-		{"retry_until", &s.RetryUntil}, {"leave_in_queue", &s.LeaveInQueue},
-		{"periodic_hold", &s.PeriodicHold}, {"periodic_release", &s.PeriodicRelease}, {"periodic_remove", &s.PeriodicRemove},
-		{"on_exit_hold", &s.OnExitHold}, {"on_exit_remove", &s.OnExitRemove},
-	}
-}
-
-func (v *validator) expressions(s *events.JobSpec) error {
-	for _, field := range expressionFields(s) {
-		if *field.text != "" {
-			if err := v.expression(field.name, *field.text); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (v *validator) expression(field string, text events.Expression) error {

@@ -1,0 +1,85 @@
+package submitfile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Edit adds to an edit what a line "name = value" would set in a submit file.
+// The name is a command or a +Attribute. What would get a warning there is refused.
+func Edit(edit *events.JobEdit, name, value string, opts Options) error {
+	if strings.ContainsAny(name+value, "\r\n") {
+		return fmt.Errorf("%q is not one name=value", name+"="+value)
+	}
+	spelled := strings.ToLower(name)
+	if attribute, ok := strings.CutPrefix(spelled, "+"); ok {
+		spelled = strings.ToLower(attributePrefix) + attribute
+	}
+	var field *events.Field
+	if b := newJob(nil, nil, nil).spellings[spelled].binding; b != nil {
+		field = b.field
+	}
+	spec, err := readAlone(field, name+" = "+value, opts)
+	if err != nil {
+		return err
+	}
+	fields := []*events.Field{field}
+	if field == nil {
+		blank, _ := readAlone(nil, "", opts)
+		fields = events.FieldsThat(func(f *events.Field) bool {
+			return !reflect.DeepEqual(f.In(&spec).Interface(), f.In(&blank).Interface())
+		})
+	} else if other := field.Alternative(); other != nil && other.SetIn(&spec) {
+		fields[0] = other
+	}
+	if resource, ok := strings.CutPrefix(spelled, requestPrefix); ok && field == nil && len(fields) == 0 {
+		spec.Resources = map[events.ResourceName]int64{events.ResourceName(resource): 0}
+		fields = append(fields, events.FieldNamed("resources"))
+	}
+	if len(spec.RetryRequestMemory) > 0 && field != events.FieldNamed("retry_request_memory_mb") {
+		fields = append(fields, events.FieldNamed("retry_request_memory_mb"))
+	}
+	return take(edit, name, fields, &spec)
+}
+
+func take(edit *events.JobEdit, name string, fields []*events.Field, spec *events.JobSpec) error {
+	if len(fields) == 0 {
+		return fmt.Errorf("%s cannot be edited; an attribute of your own is written +Name=value", name)
+	}
+	for _, f := range fields {
+		if f.Edit == events.NoEdit {
+			return fmt.Errorf("%s cannot be edited; submit the job again", name)
+		}
+		edit.Take(f, spec)
+	}
+	return nil
+}
+
+// readAlone returns the job of a file that has one line, and what that line needs.
+func readAlone(field *events.Field, line string, opts Options) (events.JobSpec, error) {
+	text := "executable = /placeholder\nskip_filechecks = true\n"
+	if field == events.FieldNamed("machine_count") {
+		text += "universe = parallel\n"
+	}
+	opts.Append = []string{line}
+	parsed, err := Parse("the edit", strings.NewReader(text+"queue\n"), opts)
+	if fault, ok := errors.AsType[*Error](err); ok {
+		return events.JobSpec{}, fault.Err
+	} else if err != nil {
+		return events.JobSpec{}, err
+	}
+	if len(parsed.Warnings) > 0 {
+		return events.JobSpec{}, errors.New(parsed.Warnings[0].Text)
+	}
+	return parsed.Cluster.Jobs[0].Over(&parsed.Cluster.Common), nil
+}
+
+// IsCommandAttribute reports whether +name stands for a command, and so is no
+// attribute of the user's own.
+func IsCommandAttribute(name string) bool {
+	return newJob(nil, nil, nil).spellings[strings.ToLower(attributePrefix+name)].binding != nil
+}

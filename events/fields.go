@@ -1,0 +1,96 @@
+package events
+
+import (
+	"slices"
+)
+
+// fields is the table of job fields. Each field of [JobSpec] has one row.
+var fields = located(slices.Concat([]Field{
+	{Name: "executable", Kind: KindText, Commands: "executable", Attributes: "Cmd", Macros: true, Edit: NextAttempt},
+	{Name: "arguments", Kind: KindArguments, Commands: "arguments arguments2", Attributes: "Arguments", Macros: true, Edit: NextAttempt},
+	{Name: "environment", Kind: KindEnvironment, Commands: "environment environment2", Attributes: "Environment", Macros: true},
+	{Name: "initial_dir", Kind: KindText, Commands: "initialdir initial_dir job_iwd", Attributes: "Iwd", Macros: true, Edit: NextAttempt},
+	{Name: "input", Kind: KindText, Commands: "input stdin", Attributes: "In", Macros: true, Edit: NextAttempt},
+	{Name: "output", Kind: KindText, Commands: "output stdout", Attributes: "Out", Macros: true, Edit: NextAttempt},
+	{Name: "error", Kind: KindText, Commands: "error stderr", Attributes: "Err", Macros: true, Edit: NextAttempt},
+	{Name: "log", Kind: KindText, Commands: "log", Attributes: "UserLog", Macros: true},
+	{Name: "log_xml", Kind: KindBool, Commands: "log_xml", Attributes: "UserLogUseXML"},
+
+	{Name: "count", Kind: KindInteger, Most: MaxClusterJobs},
+	{Name: "universe", Kind: KindChoice, Choices: "vanilla parallel local", Commands: "universe", Attributes: "JobUniverse"},
+	{
+		Name: "machine_count", Kind: KindInteger, Least: 1, Most: MaxNodes, Edit: NextAttempt,
+		Commands: "machine_count MachineCount node_count NodeCount", Attributes: "MinHosts MaxHosts",
+	},
+}, requestFields(), []Field{
+	{Name: "resources", Kind: KindResources, Most: MaxAmount, Edit: NextAttempt},
+	{Name: "retry_request_memory_mb", Kind: KindSizes, Least: 1, Most: MaxAmount, Commands: "retry_request_memory"},
+
+	{Name: "requirements", Kind: KindExpression, Commands: "requirements", Attributes: "Requirements", Unset: "true", Edit: NextAttempt},
+	{Name: "rank", Kind: KindExpression, Commands: "rank preferences", Attributes: "Rank", Unset: "0.0", Edit: NextAttempt},
+	{Name: "attributes", Kind: KindAttributes, Edit: AtOnce},
+	{Name: "concurrency_limits", Kind: KindLimits, Commands: "concurrency_limits", Attributes: "ConcurrencyLimits", Edit: NextAttempt},
+
+	{Name: "priority", Kind: KindInteger, Commands: "priority prio", Attributes: "JobPrio", Unset: "0", Edit: AtOnce},
+	{Name: "accounting_group", Kind: KindUser, Commands: "accounting_group", Attributes: "AcctGroup AccountingGroup", Edit: NextAttempt},
+	{Name: "batch_name", Kind: KindLabel, Most: 4096, Commands: "batch_name", Attributes: "JobBatchName", Edit: AtOnce},
+	{Name: "hold", Kind: KindBool, Commands: "hold"},
+	{Name: "owner", Kind: KindUser},
+	{Name: "after", Kind: KindTargets, Commands: "after"},
+
+	{Name: "estimated_runtime_s", Kind: KindSeconds, Most: maxSeconds, Commands: "estimated_runtime", Edit: NextAttempt},
+	{
+		Name: "allowed_execute_duration_s", Kind: KindSeconds, Most: maxSeconds, Edit: NextAttempt,
+		Commands: "allowed_execute_duration", Attributes: "AllowedExecuteDuration AllowedJobDuration",
+	},
+
+	{Name: "max_retries", Kind: KindInteger, Most: MaxAmount, Commands: "max_retries", Attributes: "JobMaxRetries", Edit: AtOnce},
+	{Name: "success_exit_code", Kind: KindInteger, Most: 255, Commands: "success_exit_code", Attributes: "JobSuccessExitCode"},
+	{Name: "retry_until", Kind: KindExpression, Commands: "retry_until"},
+
+	{Name: "periodic_hold", Kind: KindExpression, Commands: "periodic_hold", Attributes: "PeriodicHold", Edit: AtOnce},
+	{Name: "periodic_release", Kind: KindExpression, Commands: "periodic_release", Attributes: "PeriodicRelease", Edit: AtOnce},
+	{Name: "periodic_remove", Kind: KindExpression, Commands: "periodic_remove", Attributes: "PeriodicRemove", Edit: AtOnce},
+	{Name: "on_exit_hold", Kind: KindExpression, Commands: "on_exit_hold", Attributes: "OnExitHold", Edit: AtOnce},
+	{Name: "on_exit_remove", Kind: KindExpression, Commands: "on_exit_remove", Attributes: "OnExitRemove", Edit: AtOnce},
+	{Name: "leave_in_queue", Kind: KindExpression, Commands: "leave_in_queue", Attributes: "LeaveJobInQueue", Edit: AtOnce},
+
+	{Name: "kill_signal", Kind: KindSignal, Most: 64, Commands: "kill_sig", Attributes: "KillSig"},
+	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime"},
+
+	{
+		Name: "should_transfer_files", Kind: KindChoice, Choices: "yes no if_needed",
+		Commands: "should_transfer_files", Attributes: "ShouldTransferFiles", Unset: `"IF_NEEDED"`,
+	},
+	{Name: "executable_on_host", Kind: KindBool, Commands: "transfer_executable", Attributes: "TransferExecutable"},
+	{Name: "transfer_input_files", Kind: KindFiles, Commands: "transfer_input_files TransferInputFiles", Attributes: "TransferInput", Macros: true},
+	{Name: "transfer_output_files", Kind: KindFiles, Commands: "transfer_output_files TransferOutputFiles", Attributes: "TransferOutput", Macros: true},
+	{Name: "no_output_files", Kind: KindBool, InPlaceOf: "transfer_output_files"},
+	{Name: "transfer_output_remaps", Kind: KindRemaps, Commands: "transfer_output_remaps", Attributes: "TransferOutputRemaps", Macros: true},
+	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths"},
+	{Name: "inputs", Kind: KindText},
+	{Name: "submit_host", Kind: KindText},
+	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},
+
+	{Name: "submit_macros", Kind: KindBool},
+	{Name: "api_access", Kind: KindBool},
+}))
+
+// Limits on a job's fields.
+const (
+	MaxClusterJobs = 1_000_000
+	MaxNodes       = 65_536
+	maxSeconds     = 1e9
+)
+
+// requestFields has, for each standard resource, a number and an expression.
+func requestFields() (rows []Field) {
+	for _, r := range StandardResources() {
+		number := Field{
+			Name: "request_" + r.Key, Kind: KindInteger, Least: r.Least, Most: MaxAmount,
+			Commands: r.Command(), Attributes: "Request" + r.Attribute, Unset: "0", Edit: NextAttempt,
+		}
+		rows = append(rows, number, Field{Name: r.Command() + "_expr", Kind: KindExpression, InPlaceOf: number.Name, Edit: NextAttempt})
+	}
+	return rows
+}
