@@ -1,0 +1,82 @@
+// Package adnames knows which of HTCondor's job and machine attributes Roost
+// does not set, so that an expression which reads one can be warned of.
+package adnames
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/roost-sched/roost/api/classad"
+)
+
+// names finds an attribute's own spelling, or that of the start that it has.
+type names struct {
+	whole  map[classad.Name]string
+	starts []string
+}
+
+func index(lists ...string) func() names {
+	return sync.OnceValue(func() names {
+		n := names{whole: map[classad.Name]string{}}
+		for name := range strings.FieldsSeq(strings.Join(lists, " ")) {
+			if start, ok := strings.CutSuffix(name, "*"); ok {
+				n.starts = append(n.starts, start)
+			} else {
+				n.whole[classad.Fold(name)] = name
+			}
+		}
+		return n
+	})
+}
+
+func (n names) spell(name classad.Name) string {
+	for _, start := range n.starts {
+		if len(name) >= len(start) && strings.EqualFold(string(name[:len(start)]), start) {
+			return start + string(name[len(start):])
+		}
+	}
+	return n.whole[name]
+}
+
+var unsetNames, unmatchedNames = index(unsetOfJobs, unsetOfMachines), index(unmatched)
+
+// Unset reports whether an attribute is one of HTCondor's that Roost does not set.
+func Unset(name string) bool { return unsetNames().spell(classad.Fold(name)) != "" }
+
+// Use is what an expression is evaluated for.
+type Use int
+
+const (
+	// Policy is any use but matching.
+	Policy Use = iota
+	// Matching is that of a job's requirements and rank.
+	Matching
+)
+
+// Warning returns what is to be said of an expression, as in "reads Mips, which
+// ...", or "". Defined, if set, tells the attributes that the job or a host gives itself.
+func Warning(expr *classad.Expr, use Use, defined func(classad.Name) bool) string {
+	var unset, unseen []string
+	for _, ref := range expr.References() {
+		if name := unsetNames().spell(ref.Name); name != "" && (defined == nil || !defined(ref.Name)) {
+			unset = append(unset, name)
+		} else if name := unmatchedNames().spell(ref.Name); name != "" && use == Matching && (defined == nil || !defined(ref.Name)) {
+			unseen = append(unseen, name)
+		}
+	}
+	switch {
+	case len(unset) > 0:
+		return fmt.Sprintf("reads %s, which Roost does not set: that is undefined unless the job or its host defines it", list(unset))
+	case len(unseen) > 0:
+		return fmt.Sprintf("reads %s, which matching knows only of a host whose own START or RANK reads it: elsewhere that is undefined", list(unseen))
+	}
+	return ""
+}
+
+func list(names []string) string {
+	const most = 5
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	return fmt.Sprintf("%.300s", strings.Join(names[:min(len(names), most)], ", "))
+}

@@ -1,0 +1,49 @@
+package adnames
+
+// These are the attributes in HTCondor's manual that Roost does not set. A name
+// that ends in * stands for all that begin so. Take one out when it comes to be set.
+const (
+	unsetOfJobs = `
+		ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration Args AuthToken* BatchExtraSubmitArgs
+		BatchProject BatchQueue BatchRuntime BlockRead* BlockWrite* CheckpointDestination CloudLabelNames CondorPlatform
+		CondorVersion ContainerImageSource ContainerTargetDir CronDayOfMonth CronDayOfWeek CronHour CronMinute CronMonth
+		CumulativeTransferTime DAG_* DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime DeferralTime
+		DeferralWindow DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
+		EraseOutputAndErrorOnRestart ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
+		GPUsMinCapability GPUsMinMemory GPUsMinRuntime GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
+		JobAdInformationAttrs JobCoolDownExpiration JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
+		JobDisconnectedDate JobLeaseDuration JobMaterializePaused JobNotification JobStarterDebug JobStarterLog JobSubmitFile
+		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException MachineAttr*
+		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts NumJobCoolDowns
+		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumShadowExceptions NumVacatesByReasonPreExecution
+		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDestination OutputDirectory PeriodicVacate
+		PreserveRelativeExecutable ProportionalSetSizeKb ProvisionerState RemoteIwd RemotePool RemoveKillSig RequestedChroot
+		RequireGPUs ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
+		SubmitEvent* SubmitterAutoregroup SubmitterGlobalJobId SubmitterGroup SubmitterNegotiatingGroup SubmitVersion
+		SuccessCheckpoint* TotalJobReconnectAttempts TransferCheckpoint TransferContainer TransferErr TransferIn
+		TransferInFinished TransferInputFileCounts TransferInputSizeMB TransferInputStats TransferInQueued TransferInStarted
+		TransferOut TransferOutFinished TransferOutputStats TransferOutQueued TransferOutStarted TransferPlugins TransferQueued
+		TransferringInput TransferringOutput VacateReasonSubCode VM_* WantContainer WantDocker WantFTOnCheckpoint
+		WantGracefulRemoval WantTransferPluginMethods WindowsBuildNumber WindowsMajorVersion WindowsMinorVersion X509UserProxy*`
+
+	unsetOfMachines = `
+		Absent AcceptedWhileDraining AvgTransferInputMB AvgTransferOutputMB BrokenContextAds BrokenSlot* CanHibernate CgroupEnforced
+		ChildAccountingGroup ChildActivity ChildCpus ChildCurrentRank ChildEnteredCurrentState ChildMemory ChildName
+		ChildRemoteOwner ChildRemoteUser ChildRetirementTimeRemaining ChildState ClaimEndTime CleanupCategoryCounts CloudImage
+		CloudInstanceID CloudInterruptible CloudPlatform CloudProvider CloudRegion CloudVMType CloudZone CpuBusyTime CpuBusyValue
+		CpuIsBusy CUDACapability CUDADeviceName CUDADriverVersion CUDAGlobalMemoryMb CUDARuntimeVersion CurrentRank DetectedDisk
+		DeviceGPUs* DockerCachedImageSizeMb DockerOfflineReason DotNetVersions DrainingRequestId ExpectedMachine* GPUs_*
+		has_avx512dnni HasContainer HasDocker HasEncryptExecuteDirectory HasFileTransferPluginMethods HasRotationalScratch
+		HasSandboxImage HasSelfCheckpointTransfers HasSIF HasSingularity HasSshd HasUserNamespaces HasVM IsDataSlot
+		IsEnforcingDiskUsage IsWakeAble IsWakeEnabled JobBusyTime* JobDurationAvg JobDurationCount JobDurationMax JobDurationMin
+		JobPreemptions JobRankPreemptions JobStarts JobUserPrioPreemptions JobVM_VCPUS KFlops LastDrainStartTime LastDrainStopTime
+		LastHeardFrom LastPeriodicCheckpoint Lvm* MachineLastMatchTime MaxClaimTime Mips MonitorSelf* MyAddress Offline
+		OfflineUniverses PreemptingOwner PreemptingRank PreemptingUser PslotRollupInformation RecentJob* RemoteAutoregroup
+		RemoteNegotiatingGroup RemoteProject RemoteScheddName RetirementTimeRemaining SingularityUserNamespaces SingularityVersion
+		SlotBrokenCode SlotBrokenReason StartdIpAddr TotalMachineDraining* TotalTimeBackfill* TotalTimeClaimed* TotalTimeMatchedIdle
+		TotalTimeOwnerIdle TotalTimePreempting* TotalTimeUnclaimed* TotalTransferInputMB TotalTransferOutputMB Unhibernate
+		VirtualMemory VMOffline*`
+
+	// unmatched change by themselves, so matching has them only of a host whose own START or RANK reads them.
+	unmatched = `LoadAvg TotalLoadAvg CondorLoadAvg TotalCondorLoadAvg KeyboardIdle ConsoleIdle ClockMin ClockDay`
+)
