@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/adnames"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -41,6 +43,7 @@ func (f *jobFilter) read(args []string, states ...events.JobState) (err error) {
 }
 
 func (f *jobFilter) jobs(ctx context.Context, s *session) iter.Seq2[api.Job, error] {
+	s.warnOfUnset(f.Constraint)
 	if len(f.targets) == 0 {
 		return s.client.Jobs(ctx, f.JobFilter, s.past())
 	}
@@ -51,6 +54,15 @@ func (f *jobFilter) jobs(ctx context.Context, s *session) iter.Seq2[api.Job, err
 					return
 				}
 			}
+		}
+	}
+}
+
+// warnOfUnset leaves a constraint that does not parse for the pool to refuse.
+func (c *console) warnOfUnset(constraint events.Expression) {
+	if expr, err := classad.Parse(string(constraint)); err == nil {
+		if warning := adnames.Warning(expr, adnames.Policy, nil); warning != "" {
+			c.notef("warning: the constraint %s", warning)
 		}
 	}
 }

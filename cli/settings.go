@@ -27,8 +27,8 @@ func readSettings(settings ...string) (api.JobSpec, error) {
 	} else if err != nil {
 		return api.JobSpec{}, err
 	}
-	if len(parsed.Warnings) > 0 {
-		return api.JobSpec{}, errors.New(parsed.Warnings[0].Text)
+	if doubt, ok := parsed.Doubt(); ok {
+		return api.JobSpec{}, errors.New(doubt.Text)
 	}
 	return parsed.Cluster.Jobs[0].Over(&parsed.Cluster.Common), nil
 }

@@ -82,7 +82,9 @@ func (c *submitCommand) run(ctx context.Context, s *session, args []string) erro
 		return queuesNothing(files[0])
 	}
 	return c.submit(ctx, s, func(ctx context.Context, client *sdk.Client, options submission.Options) (api.Submitted, error) {
-		return submission.Submit(ctx, client, parsed.Cluster, options)
+		submitted, err := submission.Submit(ctx, client, parsed.Cluster, options)
+		submitted.Warning = parsed.News(submitted.Warning)
+		return submitted, err
 	})
 }
 

@@ -110,6 +110,9 @@ func (j *job) bindDefinition(d *macro.Def) error {
 // endStatement notes where the commands stand, to tell which are set too late.
 func (j *job) endStatement() {
 	for _, b := range j.bound {
+		if slices.ContainsFunc(b.sources, func(s source) bool { return s.seen != s.def.Pos }) {
+			j.warnOfUnset(b)
+		}
 		for i := range b.sources {
 			b.sources[i].seen = b.sources[i].def.Pos
 		}

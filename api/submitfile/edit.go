@@ -72,8 +72,8 @@ func readAlone(field *events.Field, line string, opts Options) (events.JobSpec, 
 	} else if err != nil {
 		return events.JobSpec{}, err
 	}
-	if len(parsed.Warnings) > 0 {
-		return events.JobSpec{}, errors.New(parsed.Warnings[0].Text)
+	if doubt, ok := parsed.Doubt(); ok {
+		return events.JobSpec{}, errors.New(doubt.Text)
 	}
 	return parsed.Cluster.Jobs[0].Over(&parsed.Cluster.Common), nil
 }

@@ -16,7 +16,9 @@ type Error struct {
 	Err  error
 }
 
-func (e *Error) Error() string { return Warning{e.File, e.Line, e.Err.Error()}.String() }
+func (e *Error) Error() string {
+	return Warning{File: e.File, Line: e.Line, Text: e.Err.Error()}.String()
+}
 
 func (e *Error) Unwrap() error { return e.Err }
 
@@ -25,6 +27,8 @@ type Warning struct {
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
 	Text string `json:"text"`
+	// Unset says that it is about an attribute which only a host could define. The pool knows whether one does.
+	Unset bool `json:"-"`
 }
 
 // String returns "file:line: text".

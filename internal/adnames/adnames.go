@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
 )
 
 // names finds an attribute's own spelling, or that of the start that it has.
@@ -42,8 +43,15 @@ func (n names) spell(name classad.Name) string {
 
 var unsetNames, unmatchedNames = index(unsetOfJobs, unsetOfMachines), index(unmatched)
 
-// Unset reports whether an attribute is one of HTCondor's that Roost does not set.
-func Unset(name string) bool { return unsetNames().spell(classad.Fold(name)) != "" }
+// Unset returns the spelling of an attribute of HTCondor's that Roost does not set, and "" for any other.
+func Unset(name classad.Name) string {
+	spelled := unsetNames().spell(name)
+	// A job's fields are in its ad, all but the environment.
+	if f := events.FieldOfAttribute(spelled); f != nil && f.Kind != events.KindEnvironment {
+		return ""
+	}
+	return spelled
+}
 
 // Use is what an expression is evaluated for.
 type Use int
@@ -60,7 +68,7 @@ const (
 func Warning(expr *classad.Expr, use Use, defined func(classad.Name) bool) string {
 	var unset, unseen []string
 	for _, ref := range expr.References() {
-		if name := unsetNames().spell(ref.Name); name != "" && (defined == nil || !defined(ref.Name)) {
+		if name := Unset(ref.Name); name != "" && (defined == nil || !defined(ref.Name)) {
 			unset = append(unset, name)
 		} else if name := unmatchedNames().spell(ref.Name); name != "" && use == Matching && (defined == nil || !defined(ref.Name)) {
 			unseen = append(unseen, name)

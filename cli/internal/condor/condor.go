@@ -104,6 +104,9 @@ func (c *call) run(ctx context.Context, cmd command, args []string) error {
 		c.printVersion()
 		return nil
 	}
+	for _, warning := range flags.warnings {
+		c.warnf("WARNING: %s", warning)
+	}
 	return act(ctx, words)
 }
 

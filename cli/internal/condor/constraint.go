@@ -5,6 +5,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/adnames"
 )
 
 // constraints are conditions that must all hold.
@@ -15,6 +16,9 @@ func (c *constraints) declare(flags *flagSet, names string) {
 		expr, err := classad.ParseOld(operands[0])
 		if err == nil {
 			*c = append(*c, expr.String())
+			if warning := adnames.Warning(expr, adnames.Policy, nil); warning != "" {
+				flags.warnings = append(flags.warnings, "the constraint "+warning)
+			}
 		}
 		return err
 	})

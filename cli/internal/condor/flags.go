@@ -16,6 +16,8 @@ type flagSet struct {
 	isWord func(string) bool
 	// caseless reads flags in any letter case.
 	caseless bool
+	// warnings are about the operands that were read.
+	warnings []string
 }
 
 type flag struct {

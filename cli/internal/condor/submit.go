@@ -99,8 +99,8 @@ func (s *submit) queue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if submitted.Warning != "" {
-		s.warnf("WARNING: %s", submitted.Warning)
+	if news := parsed.News(submitted.Warning); news != "" {
+		s.warnf("WARNING: %s", news)
 	}
 	s.report(submitted)
 	return nil
