@@ -15,7 +15,7 @@ func ChartsOfFewEvents(t *testing.T, j *store.Store, of *replica.Replica, most e
 	r := newRecorder(&pool.Reader{Log: &pool.Log{Journal: j, Replica: of}})
 	r.most, r.lead = most, 1
 	return func() (shown overview.Charts) {
-		if err := r.view(t.Context(), new(windowInput), func(used *tape, w overview.Window) {
+		if err := r.view(t.Context(), new(WindowInput), func(used *tape, w overview.Window) {
 			if shown = used.Charts(w); used.end.Seq-used.first > 2*most || len(r.tapes) > keptRecordings {
 				t.Errorf("one of %d tapes runs from event %d to %d", len(r.tapes), used.first, used.end.Seq)
 			}

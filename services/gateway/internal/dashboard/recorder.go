@@ -8,7 +8,6 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
-	"github.com/roost-sched/roost/internal/when"
 	"github.com/roost-sched/roost/services/gateway/internal/dashboard/overview"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
@@ -54,29 +53,30 @@ func newRecorder(reader *pool.Reader) *recorder {
 	return &recorder{pool: reader, most: windowEvents, lead: leadEvents, turn: make(chan struct{}, 1)}
 }
 
-type windowInput struct {
-	Length *routing.Span `query:"window" doc:"How far back to go. The default is 1h."`
+// WindowInput is a stretch of time that ends at a moment.
+type WindowInput struct {
+	Length routing.Optional[routing.Span] `query:"window" doc:"How far back to go. The default is 1h."`
 	pool.AtInput
 }
 
 type timelineInput struct {
 	Match string `query:"match" doc:"Only the hosts that have this in their names."`
 	Skip  int    `query:"skip" doc:"Leave out this many hosts."`
-	windowInput
+	WindowInput
 }
 
 func (r *recorder) timeline(c *routing.Call, in *timelineInput) (timeline overview.Timeline, err error) {
-	err = r.view(c.Ctx, &in.windowInput, func(t *tape, w overview.Window) { timeline = t.Timeline(w, in.Match, in.Skip) })
+	err = r.view(c.Ctx, &in.WindowInput, func(t *tape, w overview.Window) { timeline = t.Timeline(w, in.Match, in.Skip) })
 	return timeline, err
 }
 
-func (r *recorder) charts(c *routing.Call, in *windowInput) (charts overview.Charts, err error) {
+func (r *recorder) charts(c *routing.Call, in *WindowInput) (charts overview.Charts, err error) {
 	err = r.view(c.Ctx, in, func(t *tape, w overview.Window) { charts = t.Charts(w) })
 	return charts, err
 }
 
 // view calls read with a tape, and the part of the wanted window that it has.
-func (r *recorder) view(ctx context.Context, in *windowInput, read func(*tape, overview.Window)) error {
+func (r *recorder) view(ctx context.Context, in *WindowInput, read func(*tape, overview.Window)) error {
 	w, last, err := r.window(ctx, in)
 	if err != nil {
 		return err
@@ -106,19 +106,19 @@ func (r *recorder) view(ctx context.Context, in *windowInput, read func(*tape, o
 }
 
 // window returns the wanted stretch of time, and its last event.
-func (r *recorder) window(ctx context.Context, in *windowInput) (overview.Window, events.Seq, error) {
+func (r *recorder) window(ctx context.Context, in *WindowInput) (overview.Window, events.Seq, error) {
 	length, to, last := defaultWindow, time.Now(), r.pool.Replica.Seq()
-	if in.Length != nil {
-		if length = time.Duration(*in.Length); length < time.Second {
+	if in.Length.Given {
+		if length = in.Length.Value.Duration; length < time.Second {
 			return overview.Window{}, 0, problem.Invalid("window", "it must be 1s or more")
 		}
 	}
 	var err error
 	switch {
-	case in.At == nil:
-	case when.Point(*in.At).IsTime():
+	case !in.At.Given:
+	case in.At.IsTime():
 		to = in.At.Time
-		last, err = r.pool.SeqOf(ctx, when.Point(*in.At))
+		last, err = r.pool.SeqOf(ctx, in.At.Point)
 	default:
 		var m pool.Moment
 		m, err = r.pool.At(ctx, in.AtInput)

@@ -57,11 +57,11 @@ func (s stallGuard) Write(p []byte) (int, error) {
 }
 
 type usageInput struct {
-	Since  string         `query:"since" doc:"A time. The default is the start of the log."`
-	Until  string         `query:"until" doc:"A time, which is left out. The default is now."`
-	Period api.Period     `query:"period" doc:"hour, day, week or month. The default is one period for the whole report."`
-	By     []api.UsageKey `query:"by" doc:"user (the default), group, or both as a comma list."`
-	Zone   string         `query:"zone" doc:"The time zone of periods and times, such as Europe/Paris. The default is UTC."`
+	Since  string                       `query:"since" doc:"A time. The default is the start of the log."`
+	Until  string                       `query:"until" doc:"A time, which is left out. The default is now."`
+	Period routing.Text[api.Period]     `query:"period" doc:"hour, day, week or month. The default is one period for the whole report."`
+	By     []routing.Text[api.UsageKey] `query:"by" doc:"user (the default), group, or both as a comma list."`
+	Zone   string                       `query:"zone" doc:"The time zone of periods and times, such as Europe/Paris. The default is UTC."`
 }
 
 func (s *Service) usage(c *routing.Call, in *usageInput) (*api.UsageReport, error) {
@@ -69,7 +69,7 @@ func (s *Service) usage(c *routing.Call, in *usageInput) (*api.UsageReport, erro
 	if err != nil {
 		return nil, problem.Invalid("zone", "%.80q is not a time zone such as Europe/Paris", in.Zone)
 	}
-	query := audit.Query{Now: time.Now(), Period: in.Period, By: in.By, Zone: zone}
+	query := audit.Query{Now: time.Now(), Period: in.Period.Value, By: routing.Values(in.By), Zone: zone}
 	if err := query.SetSpan(in.Since, in.Until, query.Now); err != nil {
 		field, fault, _ := strings.Cut(err.Error(), ": ")
 		return nil, problem.Invalid(field, "%s", fault)

@@ -27,13 +27,13 @@ func (s *Service) eventRoutes() []routing.Route {
 }
 
 type eventsInput struct {
-	After  events.Seq     `query:"after" doc:"Start after this event."`
-	Resume *events.Seq    `header:"Last-Event-ID" doc:"Takes the place of after."`
-	Until  *events.Seq    `query:"until" doc:"End with this event."`
-	Limit  *int           `query:"limit" doc:"End after this many events."`
-	Types  []eventType    `query:"type" doc:"A comma list of event types."`
-	Job    *events.Target `query:"job" doc:"A job, or a cluster."`
-	Follow bool           `query:"follow" doc:"Stay open and send events as they are committed."`
+	After  events.Seq                      `query:"after" doc:"Start after this event."`
+	Resume routing.Optional[events.Seq]    `header:"Last-Event-ID" doc:"Takes the place of after."`
+	Until  routing.Optional[events.Seq]    `query:"until" doc:"End with this event."`
+	Limit  routing.Optional[int]           `query:"limit" doc:"End after this many events."`
+	Types  []routing.Text[eventType]       `query:"type" doc:"A comma list of event types."`
+	Job    routing.Optional[events.Target] `query:"job" doc:"A job, or a cluster."`
+	Follow bool                            `query:"follow" doc:"Stay open and send events as they are committed."`
 }
 
 type eventType events.Type
@@ -48,14 +48,14 @@ func (t *eventType) UnmarshalText(text []byte) error {
 // events reads from the journal and not from the replica, so each reader goes at
 // its own pace and none can hold up a commit.
 func (s *Service) events(c *routing.Call, in *eventsInput) error {
-	if in.Limit != nil && *in.Limit == 0 {
+	if in.Limit.Given && in.Limit.Value == 0 {
 		return problem.Invalid("limit", "it must be 1 or more")
 	}
-	if in.Resume != nil {
-		in.After = *in.Resume
+	if in.Resume.Given {
+		in.After = in.Resume.Value
 	}
-	if in.Job != nil {
-		in.After = max(in.After, s.beforeCluster(c.Ctx, in.Job.Cluster))
+	if in.Job.Given {
+		in.After = max(in.After, s.beforeCluster(c.Ctx, in.Job.Value.Cluster))
 	}
 	seeking, cancel := context.WithTimeout(c.Ctx, pool.WriteTime)
 	defer cancel()
@@ -64,7 +64,7 @@ func (s *Service) events(c *routing.Call, in *eventsInput) error {
 		return problem.LogUnavailable(c.Ctx, err)
 	}
 	out := newFeed(c.Response(), strings.Contains(c.Request().Header.Get(echo.HeaderAccept), sseMedia))
-	if in.Until != nil && *in.Until <= in.After {
+	if in.Until.Given && in.Until.Value <= in.After {
 		return out.flush()
 	}
 	read := s.pool.Journal.Read
@@ -108,9 +108,9 @@ type eventFilter struct {
 
 func newEventFilter(in *eventsInput) *eventFilter {
 	filter := &eventFilter{eventsInput: in}
-	if in.Job != nil {
-		filter.cluster = fmt.Appendf(nil, `"job":"%d.`, in.Job.Cluster)
-		filter.job = fmt.Appendf(nil, `"job":"%s"`, in.Job.JobID())
+	if in.Job.Given {
+		filter.cluster = fmt.Appendf(nil, `"job":"%d.`, in.Job.Value.Cluster)
+		filter.job = fmt.Appendf(nil, `"job":"%s"`, in.Job.Value.JobID())
 	}
 	return filter
 }
@@ -118,7 +118,7 @@ func newEventFilter(in *eventsInput) *eventFilter {
 func (f *eventFilter) send(commit *journal.Commit, out *feed) error {
 	seq := commit.First - 1
 	for line := range commit.Lines() {
-		if seq++; f.Until != nil && seq > *f.Until {
+		if seq++; f.Until.Given && seq > f.Until.Value {
 			return pool.ErrEnough
 		}
 		if seq <= f.After || !f.wants(line) {
@@ -127,11 +127,11 @@ func (f *eventFilter) send(commit *journal.Commit, out *feed) error {
 		if err := out.send(seq, line); err != nil {
 			return err
 		}
-		if f.sent++; f.Limit != nil && f.sent == *f.Limit {
+		if f.sent++; f.Limit.Given && f.sent == f.Limit.Value {
 			return pool.ErrEnough
 		}
 	}
-	if f.Until != nil && seq == *f.Until {
+	if f.Until.Given && seq == f.Until.Value {
 		return pool.ErrEnough
 	}
 	if f.Follow {
@@ -145,18 +145,18 @@ func (f *eventFilter) wants(line []byte) bool {
 		// The envelope's type comes before any text that a user wrote.
 		_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
 		name, _, _ := bytes.Cut(rest, []byte(`"`))
-		if !slices.Contains(f.Types, eventType(name)) {
+		if !slices.Contains(f.Types, routing.Text[eventType]{Value: eventType(name)}) {
 			return false
 		}
 	}
-	if f.Job == nil {
+	if !f.Job.Given {
 		return true
 	}
 	before, _, named := bytes.Cut(line, f.cluster)
-	if named && f.Job.Whole && bytes.HasSuffix(before, []byte(`"data":{`)) {
+	if named && f.Job.Value.Whole && bytes.HasSuffix(before, []byte(`"data":{`)) {
 		return true
 	}
-	if !named || !f.Job.Whole && !bytes.Contains(line, f.job) && !bytes.Contains(line, []byte(`"count":`)) {
+	if !named || !f.Job.Value.Whole && !bytes.Contains(line, f.job) && !bytes.Contains(line, []byte(`"count":`)) {
 		return false
 	}
 	var event struct {
@@ -166,5 +166,5 @@ func (f *eventFilter) wants(line []byte) bool {
 		return false
 	}
 	event.Data.Count = max(event.Data.Count, 1)
-	return event.Data.Overlaps(*f.Job)
+	return event.Data.Overlaps(f.Job.Value)
 }

@@ -8,12 +8,12 @@ import (
 
 // Filter is the input of a list of jobs.
 type Filter struct {
-	Owner      events.UserName     `query:"owner"`
-	States     []jobState          `query:"state" doc:"A comma list of states. The default is all, finished ones too."`
-	Cluster    *events.ClusterID   `query:"cluster"`
-	Constraint *routing.Constraint `query:"constraint" doc:"A ClassAd expression over the job's ad."`
-	Order      order               `query:"order" doc:"asc (the default) or desc, by id."`
-	Queued     bool                `query:"queued" doc:"Leave out finished jobs, but for those that leave_in_queue keeps."`
+	Owner      events.UserName                    `query:"owner"`
+	States     []routing.Text[jobState]           `query:"state" doc:"A comma list of states. The default is all, finished ones too."`
+	Cluster    routing.Optional[events.ClusterID] `query:"cluster"`
+	Constraint routing.Constraint                 `query:"constraint" doc:"A ClassAd expression over the job's ad."`
+	Order      routing.Text[order]                `query:"order" doc:"asc (the default) or desc, by id."`
+	Queued     bool                               `query:"queued" doc:"Leave out finished jobs, but for those that leave_in_queue keeps."`
 	routing.AdInput
 	routing.PageInput
 	pool.AtInput

@@ -27,7 +27,7 @@ func New(ctx context.Context, reader *pool.Reader, in *Filter, cursor string) (*
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{Moment: m, reader: reader, rest: allJobs(), descending: in.Order == descending, owner: in.Owner}
+	w := &walk{Moment: m, reader: reader, rest: allJobs(), descending: in.Order.Value == descending, owner: in.Owner}
 	l := &List{Now: m.Now, walk: w, filter: in}
 	if in.Queued && m.Past != nil {
 		return nil, problem.Invalid("queued", "it does not go with at")
@@ -35,14 +35,14 @@ func New(ctx context.Context, reader *pool.Reader, in *Filter, cursor string) (*
 		w.kept = func(r *projection.Record) bool { return r.LeftInQueue(m.Now, &reader.Expressions) }
 	}
 	for _, state := range in.States {
-		w.states = append(w.states, events.JobState(state))
+		w.states = append(w.states, events.JobState(state.Value))
 	}
-	if in.Cluster != nil {
-		if known, err := reader.LookUp(ctx, m, *in.Cluster, func(*projection.State) {}); !known {
+	if in.Cluster.Given {
+		if known, err := reader.LookUp(ctx, m, in.Cluster.Value, func(*projection.State) {}); !known {
 			w.ended = true
 			return l, err
 		}
-		w.rest = jobSpan{events.JobID{Cluster: *in.Cluster}, events.JobID{Cluster: *in.Cluster, Proc: maxProc}}
+		w.rest = jobSpan{events.JobID{Cluster: in.Cluster.Value}, events.JobID{Cluster: in.Cluster.Value, Proc: maxProc}}
 	}
 	if cursor != "" {
 		after, err := events.ParseJobID(cursor)
@@ -98,7 +98,7 @@ func (l *List) eachOf(r *projection.Record, take func(*projection.Record) bool) 
 // judge evaluates the constraint once for like jobs. It reports whether all of
 // them are admitted, or whether each must be asked because their ids matter.
 func (l *List) judge(r *projection.Record) (all, each bool) {
-	if l.filter.Constraint == nil {
+	if l.filter.Constraint.Empty() {
 		return true, false
 	}
 	ad := procWatch{Scope: r.Ad(l.Now, &l.walk.reader.Expressions)}

@@ -43,15 +43,15 @@ func (s *Service) Routes() []routing.Route {
 
 type jobLogsInput struct {
 	routing.HostInput
-	Body hostapi.JobLogReceipts `body:"required"`
+	Sent hostapi.JobLogReceipts `body:"required"`
 }
 
 func (s *Service) jobLogBatches(c *routing.Call, in *jobLogsInput) (next hostapi.JobLogBatches, err error) {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return next, err
 	}
-	if len(in.Body.Receipts) > 0 {
-		if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{JobLogs: &rules.JobLogs{Host: in.Name, Receipts: in.Body.Receipts}}); err != nil {
+	if len(in.Sent.Receipts) > 0 {
+		if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{JobLogs: &rules.JobLogs{Host: in.Name, Receipts: in.Sent.Receipts}}); err != nil {
 			return next, err
 		}
 	}

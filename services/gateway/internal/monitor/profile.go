@@ -30,13 +30,13 @@ func profileRoute() routing.Route {
 func writeProfile(c *routing.Call, in *profileInput) error {
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEOctetStream)
 	if in.Name == "cpu" {
-		return profileCPU(c, cmp.Or(time.Duration(in.For), defaultProfileTime))
+		return profileCPU(c, cmp.Or(in.For.Duration, defaultProfileTime))
 	}
 	profile := pprof.Lookup(in.Name)
 	switch {
 	case profile == nil:
 		return problem.New(http.StatusNotFound, "there is no profile %q; use cpu, heap, allocs or goroutine", in.Name)
-	case in.For != 0:
+	case in.For.Duration != 0:
 		return problem.Invalid("for", "only the cpu profile takes time")
 	}
 	// A heap profile is as of the last collection.

@@ -29,11 +29,14 @@ type Moment struct {
 
 // AtInput is embedded in the input of each route that can look back.
 type AtInput struct {
-	At *Point `query:"at" doc:"Answer as the pool would have after this event, or at this time."`
+	At Point `query:"at" doc:"Answer as the pool would have after this event, or at this time."`
 }
 
 // Point is an event or a time, in a query.
-type Point when.Point
+type Point struct {
+	when.Point
+	Given bool
+}
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (p *Point) UnmarshalText(text []byte) error {
@@ -42,7 +45,7 @@ func (p *Point) UnmarshalText(text []byte) error {
 		text = bytes.Replace(text, []byte(" "), []byte("+"), 1)
 	}
 	parsed, err := when.Parse(string(text), time.Now(), time.UTC)
-	*p = Point(parsed)
+	*p = Point{parsed, true}
 	return err
 }
 
@@ -53,10 +56,10 @@ func (r *Reader) Now() Moment {
 
 // At returns the moment that a request asks for.
 func (r *Reader) At(ctx context.Context, in AtInput) (Moment, error) {
-	if in.At == nil {
+	if !in.At.Given {
 		return r.Now(), nil
 	}
-	seq, err := r.SeqOf(ctx, when.Point(*in.At))
+	seq, err := r.SeqOf(ctx, in.At.Point)
 	if err != nil {
 		return Moment{}, err
 	}

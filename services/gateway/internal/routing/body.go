@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -15,6 +16,10 @@ import (
 )
 
 // bodyMode says how a route's JSON body is read.
+//
+// huma could bind it, but refuses an unknown field only by decoding each body
+// twice, first into maps. That takes 2.4 times the CPU: 18 µs for 7 on a small
+// submission, and 160 ms for 68 on one of 20,000 entries.
 type bodyMode string
 
 const (
@@ -57,6 +62,13 @@ func decodeBody(c *Call, mode bodyMode, into reflect.Value) error {
 		return err
 	}
 	err = decodeJSON(text, mode, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasPrefix(wrong.Value, "number ") {
+		text = withIntegers(text)
+		err = decodeJSON(text, mode, into)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = problem.Invalid(wrong.Field, "it cannot be the %s", wrong.Value)
+	}
 	if err == nil && (mode == bodyLean || mode == bodyOpen) {
 		return nil
 	}
@@ -139,8 +151,8 @@ func decodeJSON(text []byte, mode bodyMode, into reflect.Value) error {
 		decoder.DisallowUnknownFields()
 	}
 	err := decoder.Decode(into.Addr().Interface())
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return problem.Invalid(wrong.Field, "it cannot be the %s", wrong.Value)
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return err
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return problem.Invalid("body", "malformed JSON at byte %d: %v", syntax.Offset, err)

@@ -2,7 +2,6 @@ package routing
 
 import (
 	"cmp"
-	"encoding"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -46,8 +45,7 @@ func schemaName(t reflect.Type, hint string) string {
 	return name
 }
 
-// describe derives the OpenAPI document from the routes and their types.
-func describe(routes []Route) *schemas {
+func newSchemas() *schemas {
 	s := &schemas{
 		registry: huma.NewMapRegistry("#/components/schemas/", schemaName),
 		bodies:   map[reflect.Type]*huma.Schema{},
@@ -61,28 +59,30 @@ func describe(routes []Route) *schemas {
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
 		},
 	}
-	for i := range routes {
-		s.document.AddOperation(s.operation(&routes[i]))
-	}
 	return s
 }
 
+// register adds a route to the document, and returns what serves it.
+func (s *schemas) register(r *Route) *binder {
+	b := new(binder)
+	config := huma.Config{OpenAPI: s.document, Formats: huma.DefaultFormats, Transformers: []huma.Transformer{keepRefusal}}
+	r.register(huma.NewAPI(config, b), *s.operation(r))
+	b.check(r.input)
+	// Only now, or huma would read the body too.
+	if r.body != nil {
+		content := s.content(echo.MIMEApplicationJSON, r.body.Type)
+		s.bodies[r.body.Type] = content[echo.MIMEApplicationJSON].Schema
+		b.op.RequestBody = &huma.RequestBody{Required: bodyMode(r.body.Tag.Get("body")) != bodyOptional, Content: content}
+	}
+	return b
+}
+
 func (s *schemas) operation(r *Route) *huma.Operation {
-	op := &huma.Operation{OperationID: r.ID, Summary: r.Summary}
+	op := &huma.Operation{OperationID: r.ID, Summary: r.Summary, DefaultStatus: r.success(), RejectUnknownQueryParameters: true}
 	op.Method, op.Path = r.split()
 	if r.Who != Anyone {
 		op.Security = []map[string][]string{{"token": {}}}
 		op.Description = "Roles: " + list(r.Who.roles()) + "."
-	}
-	for _, p := range r.input.params {
-		op.Parameters = append(op.Parameters, &huma.Param{
-			Name: p.name, In: p.in, Required: p.in == inPath, Description: p.Tag.Get("doc"), Schema: s.parameter(p.Type),
-		})
-	}
-	if body := r.input.body; body != nil {
-		content := s.content(echo.MIMEApplicationJSON, body.Type)
-		s.bodies[body.Type] = content[echo.MIMEApplicationJSON].Schema
-		op.RequestBody = &huma.RequestBody{Required: bodyMode(body.Tag.Get("body")) != bodyOptional, Content: content}
 	}
 	success := &huma.Response{Description: http.StatusText(r.success()), Content: map[string]*huma.MediaType{}}
 	if r.answer != nil {
@@ -100,16 +100,6 @@ func (s *schemas) operation(r *Route) *huma.Operation {
 
 func (s *schemas) content(media string, t reflect.Type) map[string]*huma.MediaType {
 	return map[string]*huma.MediaType{media: {Schema: s.registry.Schema(t, true, "")}}
-}
-
-func (s *schemas) parameter(t reflect.Type) *huma.Schema {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if t.Kind() == reflect.Slice || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
-		return &huma.Schema{Type: huma.TypeString}
-	}
-	return s.registry.Schema(t, false, "")
 }
 
 // validate returns the first way in which a body breaks its schema, or nil if

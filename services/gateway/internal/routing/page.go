@@ -24,8 +24,8 @@ const (
 
 // PageInput is embedded in the input of each list.
 type PageInput struct {
-	Limit *int    `query:"limit" doc:"The most items on the page, up to 10,000. The default is 1,000."`
-	After *cursor `query:"after" doc:"The next of the page before."`
+	Limit Optional[int] `query:"limit" doc:"The most items on the page, up to 10,000. The default is 1,000."`
+	After Text[cursor]  `query:"after" doc:"The next of the page before."`
 }
 
 func (in *PageInput) paging() *PageInput { return in }
@@ -82,14 +82,11 @@ func Lists[T, In any, P interface {
 }
 
 func newPage[T any](in *PageInput) (*Page[T], error) {
-	p := &Page[T]{room: defaultPageSize}
-	if in.Limit != nil {
-		if p.room = *in.Limit; p.room < 1 || p.room > api.MaxPageSize {
+	p := &Page[T]{After: string(in.After.Value), room: defaultPageSize}
+	if in.Limit.Given {
+		if p.room = in.Limit.Value; p.room < 1 || p.room > api.MaxPageSize {
 			return nil, problem.Invalid("limit", "it must be from 1 to 10,000, not %d", p.room)
 		}
-	}
-	if in.After != nil {
-		p.After = string(*in.After)
 	}
 	p.text.WriteString(`{"items":[`)
 	p.encoder = json.NewEncoder(&p.text)

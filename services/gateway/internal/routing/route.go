@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/roost-sched/roost/events"
@@ -68,9 +69,10 @@ type Operation struct {
 // Route is an operation with its handler. Make one with [Answers] or [Streams].
 type Route struct {
 	Operation
-	input  *input
-	answer reflect.Type
-	serve  func(*Call) error
+	input, answer reflect.Type
+	// body is the field of input that has a body tag, if one has.
+	body     *reflect.StructField
+	register func(huma.API, huma.Operation)
 }
 
 // Call is one request whose caller is known and may use the route.
@@ -85,7 +87,13 @@ type Call struct {
 }
 
 // Answers makes a route whose answer is one JSON value. In declares all that
-// the request may carry: see [input].
+// the request may carry, in the tags of its fields:
+//
+//	path:"id", query:"limit", header:"Last-Event-ID"   a parameter, as huma binds it, described by doc:"…"
+//	body:"required"                                     the JSON body: see [bodyMode]
+//
+// A whole number is never negative. An empty parameter is the same as none, and
+// an undeclared one is refused. See also [Optional] and [Text].
 func Answers[In, Out any](op Operation, handle func(*Call, *In) (Out, error)) Route {
 	r := Streams(op, func(c *Call, in *In) error {
 		out, err := handle(c, in)
@@ -100,17 +108,31 @@ func Answers[In, Out any](op Operation, handle func(*Call, *In) (Out, error)) Ro
 
 // Streams makes a route whose handler writes the answer itself.
 func Streams[In any](op Operation, handle func(*Call, *In) error) Route {
-	declared := inputOf(reflect.TypeFor[In]())
-	return Route{Operation: op, input: declared, serve: func(c *Call) error {
-		in := new(In)
+	r := Route{Operation: op, input: reflect.TypeFor[In]()}
+	for _, field := range reflect.VisibleFields(r.input) {
+		if field.Tag.Get("body") != "" {
+			r.body = &field
+		}
+	}
+	serve := func(c *Call, in *In) error {
 		if own, ok := any(in).(interface{ Preset() }); ok {
 			own.Preset()
 		}
-		if err := declared.bind(c, reflect.ValueOf(in).Elem()); err != nil {
-			return err
+		if r.body != nil {
+			if err := decodeBody(c, bodyMode(r.body.Tag.Get("body")), reflect.ValueOf(in).Elem().FieldByIndex(r.body.Index)); err != nil {
+				return err
+			}
 		}
 		return handle(c, in)
-	}}
+	}
+	r.register = func(with huma.API, described huma.Operation) {
+		huma.Register(with, described, func(ctx context.Context, in *In) (*struct{}, error) {
+			bound := ctx.Value(bindingKey{}).(*binding)
+			bound.err = serve(bound.call, in)
+			return nil, nil
+		})
+	}
+	return r
 }
 
 func (op *Operation) success() int {

@@ -33,11 +33,10 @@ type router struct {
 
 // New returns the handler that serves the routes, and their OpenAPI document.
 func New(routes []Route, guard *access.Guard, measure Measure, logger *slog.Logger) http.Handler {
-	rt := &router{guard: guard, logger: logger, large: make(chan struct{}, largeBodies)}
+	rt := &router{guard: guard, logger: logger, schemas: newSchemas(), large: make(chan struct{}, largeBodies)}
 	routes = append(routes, Streams(Operation{
 		Pattern: "GET /openapi.json", ID: "openapi", Summary: "This document", Who: Anyone, Media: []string{echo.MIMEApplicationJSON},
 	}, func(c *Call, _ *struct{}) error { return c.WriteJSON(http.StatusOK, rt.schemas.document) }))
-	rt.schemas = describe(routes)
 	e := echo.New()
 	e.HTTPErrorHandler = rt.fail
 	for i := range routes {
@@ -49,27 +48,28 @@ func New(routes []Route, guard *access.Guard, measure Measure, logger *slog.Logg
 // mount adds a route, behind its checks.
 func (rt *router) mount(e *echo.Echo, r *Route, measure func(*echo.Response, time.Time)) {
 	method, path := r.split()
+	bound := rt.schemas.register(r)
 	methods := []string{method}
 	if method == http.MethodGet && r.Who == Anyone {
 		methods = append(methods, http.MethodHead) // Monitors and load balancers probe with it.
 	}
 	e.Match(methods, strings.NewReplacer("{", ":", "}", "").Replace(path), func(ec echo.Context) error {
 		defer measure(ec.Response(), time.Now())
-		if err := rt.serve(&Call{Context: ec, Ctx: ec.Request().Context(), router: rt}, r); err != nil {
+		if err := rt.serve(&Call{Context: ec, Ctx: ec.Request().Context(), router: rt}, r, bound); err != nil {
 			rt.fail(err, ec)
 		}
 		return nil
 	})
 }
 
-func (rt *router) serve(c *Call, r *Route) (err error) {
+func (rt *router) serve(c *Call, r *Route, bound *binder) (err error) {
 	defer func() {
 		if c.large {
 			<-rt.large
 		}
 	}()
 	if r.Who == Anyone {
-		return r.serve(c)
+		return bound.serve(c)
 	}
 	if c.Caller, err = rt.guard.Identify(c.Request()); err != nil {
 		return err
@@ -79,12 +79,12 @@ func (rt *router) serve(c *Call, r *Route) (err error) {
 	}
 	c.Response().Header().Set(seqHeader, strconv.FormatUint(uint64(c.Caller.Seq), 10))
 	if !r.Waits {
-		return r.serve(c)
+		return bound.serve(c)
 	}
 	var release func()
 	c.Ctx, release = rt.guard.Hold(c.Ctx, &c.Caller, c.Response().Writer)
 	defer release()
-	if err = r.serve(c); errors.Is(err, context.Canceled) {
+	if err = bound.serve(c); errors.Is(err, context.Canceled) {
 		return context.Cause(c.Ctx)
 	}
 	return err

@@ -70,9 +70,9 @@ func (s *Service) listClusters(c *routing.Call, in *listClustersInput, p *routin
 }
 
 type getClusterInput struct {
-	ID    events.ClusterID `path:"id"`
-	Wait  routing.Span     `query:"wait" doc:"Wait for up to this long, such as 30s."`
-	Until milestone        `query:"until" doc:"What ends the wait: done (the default), change, or settled, when no job is idle or running."`
+	ID    events.ClusterID        `path:"id"`
+	Wait  routing.Span            `query:"wait" doc:"Wait for up to this long, such as 30s."`
+	Until routing.Text[milestone] `query:"until" doc:"What ends the wait: done (the default), change, or settled, when no job is idle or running."`
 	pool.AtInput
 }
 
@@ -94,7 +94,7 @@ func (m milestone) reached(first, now *api.Cluster) bool {
 }
 
 func (s *Service) getCluster(c *routing.Call, in *getClusterInput) (api.Cluster, error) {
-	if in.Wait > 0 && in.At != nil {
+	if in.Wait.Duration > 0 && in.At.Given {
 		return api.Cluster{}, problem.Invalid("wait", "the past does not change, so it cannot go with at")
 	}
 	m, err := s.pool.At(c.Ctx, in.AtInput)
@@ -103,10 +103,10 @@ func (s *Service) getCluster(c *routing.Call, in *getClusterInput) (api.Cluster,
 	}
 	woken, stop := s.pool.Clusters.Watch(in.ID)
 	defer stop()
-	timeout := time.After(time.Duration(in.Wait))
+	timeout := time.After(in.Wait.Duration)
 	first, err := s.cluster(c.Ctx, m, in.ID)
 	now := first
-	for err == nil && !in.Until.reached(&first, &now) {
+	for err == nil && !in.Until.Value.reached(&first, &now) {
 		select {
 		case <-woken:
 			now, err = s.cluster(c.Ctx, m, in.ID)

@@ -24,24 +24,25 @@ func (s *Service) controlRoutes() []routing.Route {
 	}
 }
 
-type targetInput struct {
+// TargetInput names the jobs that an action is for.
+type TargetInput struct {
 	Target events.Target `path:"id" doc:"A job, such as 12.0, or a cluster, such as 12."`
 }
 
 type actionInput struct {
-	targetInput
+	TargetInput
 	Reason string     `query:"reason" doc:"Takes the place of the body's."`
-	Body   api.Reason `body:"optional"`
+	Sent   api.Reason `body:"optional"`
 }
 
 func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routing.Call, *actionInput) (api.Changed, error) {
 	return func(c *routing.Call, in *actionInput) (api.Changed, error) {
-		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Body.Reason)}))
+		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason)}))
 	}
 }
 
 type editInput struct {
-	targetInput
+	TargetInput
 	Edit api.JobEdit `body:"required"`
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
-func (s *Service) dismiss(c *routing.Call, in *targetInput) (api.Changed, error) {
+func (s *Service) dismiss(c *routing.Call, in *TargetInput) (api.Changed, error) {
 	first, err := s.pool.Record(c.Ctx, s.pool.Now(), in.Target.JobID())
 	if err != nil {
 		return api.Changed{}, err

@@ -61,8 +61,8 @@ func (s *Service) listHosts(c *routing.Call, in *routing.ListInput, p *routing.P
 }
 
 type listSlotsInput struct {
-	Host       events.HostName     `query:"host"`
-	Constraint *routing.Constraint `query:"constraint" doc:"A ClassAd expression over the slot's ad."`
+	Host       events.HostName    `query:"host"`
+	Constraint routing.Constraint `query:"constraint" doc:"A ClassAd expression over the slot's ad."`
 	routing.AdInput
 	routing.ListInput
 }

@@ -20,13 +20,14 @@ func (s *Service) jobRoutes() []routing.Route {
 	}
 }
 
-type jobInput struct {
+// JobInput names one job, at a moment.
+type JobInput struct {
 	ID events.JobID `path:"id" doc:"A job, such as 12.0."`
 	pool.AtInput
 }
 
 type getJobInput struct {
-	jobInput
+	JobInput
 	routing.AdInput
 }
 

@@ -26,12 +26,13 @@ func (s *Service) submitRoutes() []routing.Route {
 	}
 }
 
-type keyInput struct {
+// KeyInput makes a submission safe to repeat.
+type KeyInput struct {
 	Key string `header:"Idempotency-Key" doc:"A repeat with the same key returns the same cluster."`
 }
 
 type submitJobsInput struct {
-	keyInput
+	KeyInput
 	Spec api.JobSpec `body:"lean"`
 }
 
@@ -63,7 +64,7 @@ func (s *Service) submitJobs(c *routing.Call, in *submitJobsInput) (api.Submitte
 }
 
 type submitClusterInput struct {
-	keyInput
+	KeyInput
 	Spec api.ClusterSpec `body:"lean"`
 }
 

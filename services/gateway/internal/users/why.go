@@ -9,7 +9,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-func (s *Service) why(c *routing.Call, in *jobInput) (why api.Why, err error) {
+func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
 	m, err := s.pool.At(c.Ctx, in.AtInput)
 	if err != nil {
 		return why, err
