@@ -21,6 +21,9 @@ type ReservationMade struct {
 	Strict bool `json:"strict,omitempty"`
 	// Preempts says that running jobs are being stopped to make the room.
 	Preempts bool `json:"preempts,omitempty"`
+	// Turn says that the job is a gang which fits now, on Slots in the order of
+	// its nodes. The dedicated scheduler gives it those, or better ones.
+	Turn bool `json:"turn,omitempty"`
 }
 
 // ReservedSlot is a reservation's part of one slot.
@@ -28,6 +31,8 @@ type ReservedSlot struct {
 	Host      HostName  `json:"host"`
 	Slot      int       `json:"slot"`
 	Resources Resources `json:"resources"`
+	// Nodes is set in a gang's turn: how many of its nodes the resources are for.
+	Nodes int `json:"nodes,omitempty"`
 }
 
 // ReservationEnded withdraws a job's reservation.
@@ -40,3 +45,18 @@ func (e *ReservationMade) Jobs() JobRange { return JobRange{e.Job, 1} }
 
 // Jobs implements [AboutJobs].
 func (e *ReservationEnded) Jobs() JobRange { return JobRange{e.Job, 1} }
+
+// Type implements [Data].
+func (*ReservationMade) Type() Type { return TypeReservationMade }
+
+func (e *ReservationMade) sentence() string {
+	if e.Turn {
+		return "has its turn, and room is set aside for it"
+	}
+	return "has a reservation, to start at about " + moment(e.Start)
+}
+
+// Type implements [Data].
+func (*ReservationEnded) Type() Type { return TypeReservationEnded }
+
+func (*ReservationEnded) sentence() string { return "lost its reservation" }

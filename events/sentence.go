@@ -76,15 +76,3 @@ func jsonText(edit *JobEdit) string {
 	_ = encoder.Encode(edit) // It was decoded from JSON.
 	return strings.TrimSpace(text.String())
 }
-
-// Type implements [Data].
-func (*ReservationMade) Type() Type { return TypeReservationMade }
-
-func (e *ReservationMade) sentence() string {
-	return "has a reservation, to start at about " + moment(e.Start)
-}
-
-// Type implements [Data].
-func (*ReservationEnded) Type() Type { return TypeReservationEnded }
-
-func (*ReservationEnded) sentence() string { return "lost its reservation" }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
@@ -33,7 +34,7 @@ type leader struct {
 	tx        rules.Tx
 	inbox     inbox
 
-	matchmaker matchmaker
+	matchmaker *policy.Matchmaker
 	leases     leases
 	reviews    reviews
 	disk       disk
@@ -47,7 +48,7 @@ func newLeader(config *Config, term *store.Term, state *projection.State, c *com
 	now := time.Now()
 	return &leader{
 		config: config, term: term, committer: c, tx: rules.Tx{State: state}, inbox: inbox{ready: make(chan struct{}, 1)},
-		matchmaker: newMatchmaker(now, config.Logger), leases: newLeases(now, state),
+		matchmaker: policy.NewMatchmaker(now), leases: newLeases(now, state),
 	}
 }
 
@@ -113,8 +114,12 @@ func (l *leader) loop(ctx context.Context, batches chan<- *batch, stored <-chan 
 func (l *leader) decide() time.Time {
 	now := time.Now()
 	l.tx.SetTime(now)
-	wake := l.leases.check(&l.tx, now)
-	for _, at := range []time.Time{l.tx.HoldOverdue(), l.reviews.run(&l.tx, now), l.matchmaker.run(&l.tx, now)} {
+	wake, overdue, review := l.leases.check(&l.tx, now), l.tx.HoldOverdue(), l.reviews.run(&l.tx, now)
+	again, err := l.matchmaker.Run(&l.tx, now)
+	if err != nil {
+		l.config.Logger.Error("no job was started", "error", err)
+	}
+	for _, at := range []time.Time{overdue, review, again, l.matchmaker.Deadline(l.tx.State)} {
 		if !at.IsZero() && at.Before(wake) {
 			wake = at
 		}
@@ -150,7 +155,7 @@ func (l *leader) handle(m message) {
 		}
 		m.reply(replyOf(rules.Result{}, err))
 	case request.Dedicated:
-		l.matchmaker.heardDedicated(now)
+		l.matchmaker.HeardDedicated(now)
 		m.reply(bus.Reply{})
 	case l.disk.full(l.config.Journal):
 		m.reply(bus.Reply{Refusal: noRoom()})

@@ -33,7 +33,9 @@ func newLeasePool(t *testing.T) *leasePool {
 		t.Fatal(err)
 	}
 	start := rules.Start{Job: events.JobID{Cluster: 1}, Nodes: []rules.Placement{{Host: "a", Slot: 1}}}
-	p.do(&rules.Command{Propose: &rules.Proposal{Starts: []rules.Start{start}}})
+	if err := p.tx.Propose(&rules.Proposal{Starts: []rules.Start{start}}); err != nil {
+		t.Fatal(err)
+	}
 	accepted := hostapi.Report{Run: hostapi.RunID(p.tx.State.Seq), Claim: 1, Kind: hostapi.Accepted}
 	p.do(&rules.Command{Report: &rules.Report{Host: "a", Reports: hostapi.Reports{Session: "first", Reports: []hostapi.Report{accepted}}}})
 	return p

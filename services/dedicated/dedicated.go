@@ -1,20 +1,17 @@
-// Package dedicated is the dedicated scheduler: it places gangs.
+// Package dedicated is the dedicated scheduler: it says which slots each gang gets.
 //
-// It reads a replica of the log, runs the same planner as the controller, and
-// proposes the part of the plan that is about parallel jobs: starts,
-// reservations and preemptions. The controller takes a proposal whole or not at
-// all, so one that is stale does no harm. While this service is down, serial
-// jobs go on.
+// It follows a replica of the log. Whenever the controller has given gangs their
+// turns, it answers with an allocation for each. An answer that comes late or
+// again does no harm. While this service is down, serial jobs go on.
 package dedicated
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/allocation"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
@@ -24,13 +21,8 @@ import (
 
 const (
 	office = "dedicated"
-	// attendEvery is how often the controller is told that gangs will be placed.
+	// attendEvery is how often the controller is told that turns will be answered.
 	attendEvery = time.Second
-	// secondLook is when to plan again after a failure, or while resources wait
-	// for the controller, whose plan may have come out otherwise.
-	secondLook = 100 * time.Millisecond
-	// startsPerPass bounds a pass, which holds the replica's lock.
-	startsPerPass = 2000
 )
 
 // Config is what a dedicated scheduler runs on.
@@ -43,7 +35,7 @@ type Config struct {
 	Logger  *slog.Logger
 }
 
-// Run places gangs whenever it is elected to, until ctx ends.
+// Run answers turns whenever it is elected to, until ctx ends.
 func Run(ctx context.Context, config Config) error {
 	for ctx.Err() == nil {
 		term, err := config.Journal.Campaign(ctx, office, config.Name)
@@ -72,9 +64,9 @@ func serveTerm(ctx context.Context, config *Config, term *store.Term) {
 		}
 	})
 	running.Go(func() {
-		for s := (scheduler{Config: config}); ctx.Err() == nil; {
+		for ctx.Err() == nil {
 			changed := config.Replica.Changed()
-			wait(ctx, changed, s.pass(ctx))
+			wait(ctx, changed, allocate(ctx, config))
 		}
 	})
 	select {
@@ -96,52 +88,20 @@ func wait(ctx context.Context, changed <-chan struct{}, until time.Time) {
 	}
 }
 
-type scheduler struct {
-	*Config
-	planner *policy.Planner
-}
-
-// pass plans and proposes once. It returns when to do so again without an event, or zero.
-func (s *scheduler) pass(ctx context.Context) time.Time {
-	plan := s.plan()
-	if !plan.Gangs.Empty() {
-		s.propose(ctx, &plan.Gangs)
+// allocate answers the turns that the replica has, and returns once it shows the
+// outcome. It returns when to try again without an event, or zero.
+func allocate(ctx context.Context, config *Config) time.Time {
+	var allocations []rules.Allocation
+	config.Replica.View(func(state *projection.State) { allocations = allocation.Answer(state, time.Now()) })
+	if len(allocations) == 0 {
+		return time.Time{}
 	}
-	switch soon := time.Now().Add(secondLook); {
-	case plan.More && plan.Serial.Empty() && plan.Gangs.Empty():
-		return time.Now()
-	case plan.Serial.Empty() && plan.Gangs.Empty() || !plan.Wake.IsZero() && plan.Wake.Before(soon):
-		return plan.Wake
-	default:
-		return soon
-	}
-}
-
-func (s *scheduler) plan() (plan policy.Plan) {
-	s.Replica.View(func(state *projection.State) {
-		if state.QueuedGangs == 0 {
-			return
-		}
-		if s.planner == nil {
-			s.planner = policy.NewPlanner()
-		}
-		now := time.Now().Round(0).UTC()
-		if now.Before(state.Time) {
-			now = state.Time
-		}
-		plan = s.planner.Plan(state, now, policy.Options{Gangs: true, MaxStarts: startsPerPass})
-		plan.Gangs.Basis = state.Seq
-	})
-	return plan
-}
-
-// propose returns once the replica shows the outcome, so that the next plan starts from it.
-func (s *scheduler) propose(ctx context.Context, proposal *rules.Proposal) {
-	result, err := s.Bus.Do(ctx, &rules.Command{By: rules.Server(), Propose: proposal})
-	if refusal, ok := errors.AsType[*rules.Error](err); ok {
-		result.Seq = refusal.Seq
-		s.Logger.Debug("a gang proposal was refused", "error", err)
+	result, err := config.Bus.Do(ctx, &rules.Command{By: rules.Server(), Allocate: allocations})
+	if err != nil {
+		config.Logger.Debug("the gangs' allocations were not taken", "error", err)
+		return time.Now().Add(attendEvery)
 	}
 	// This fails only when the service stops.
-	_ = s.Replica.Wait(ctx, result.Seq)
+	_ = config.Replica.Wait(ctx, result.Seq)
+	return time.Time{}
 }

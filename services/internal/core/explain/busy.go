@@ -5,13 +5,13 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // busy explains a job that would fit, if other jobs did not hold what it needs.
 func (a *answer) busy() {
-	free := func(sl *projection.Slot) events.Resources { return policy.Available(sl, a.now) }
+	free := func(sl *projection.Slot) events.Resources { return match.Available(sl, a.now) }
 	f, s := a.tightest(free)
 	part := f.part
 	if s == nil {
@@ -71,7 +71,7 @@ func holdersOf(s *shortage, slots []*projection.Slot) []api.WhyHolder {
 func hostsWithRoom(part projection.Part, slots []*projection.Slot, room func(*projection.Slot) events.Resources) (hosts int) {
 	var last *projection.Host
 	for _, sl := range slots {
-		if sl.Host != last && policy.NodesThatFit(sl, room(sl), part.Request) > 0 {
+		if sl.Host != last && match.NodesThatFit(sl, room(sl), part.Request) > 0 {
 			hosts, last = hosts+1, sl.Host
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
@@ -44,7 +44,7 @@ type funnel struct {
 	all []*condition
 	// matching slots meet all conditions but perhaps that of size.
 	matching []*projection.Slot
-	match    policy.Match
+	match    match.Pair
 	// known has the expressions' failures for slots that need not be told apart.
 	known map[like]conditions
 }
@@ -62,11 +62,11 @@ func (a *answer) funnel(part projection.Part) *funnel {
 		{one: "is open", many: "are open", quiet: true, holds: func(sl *projection.Slot) bool { return sl.Host.Open() }},
 		{
 			one: "takes parallel jobs", many: "take parallel jobs", quiet: true,
-			holds: func(sl *projection.Slot) bool { return policy.TakesUniverse(sl.Class, q) },
+			holds: func(sl *projection.Slot) bool { return sl.Class.TakesUniverse(q.Needs) },
 		},
 		{
 			one: fmt.Sprintf("is in filesystem domain %q", q.Domain), many: fmt.Sprintf("are in filesystem domain %q", q.Domain), quiet: true,
-			holds: func(sl *projection.Slot) bool { return policy.InDomain(sl.Class, q) },
+			holds: func(sl *projection.Slot) bool { return sl.Class.InDomain(q.Needs) },
 		},
 	}
 	for _, clause := range clausesOf(part.Profile.Requirements) {

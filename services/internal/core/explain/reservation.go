@@ -7,14 +7,14 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/policy"
 )
 
-func (a *answer) describeBooking(b *policy.Booking) {
+func (a *answer) describeReservation(b *policy.Reservation) {
 	a.Reservation = &api.WhyReservation{Job: b.ID, Owner: b.Job.Origin.Owner, Start: b.Start, Hosts: b.Hosts, Strict: b.Strict}
 }
 
 // reserved explains a job that fits on what is free, but for another's reservation.
 func (a *answer) reserved() {
 	b := a.found.KeptBy
-	a.describeBooking(b)
+	a.describeReservation(b)
 	what := "the room on " + list(b.Hosts)
 	if a.found.Limit != "" {
 		a.describeLimit()
@@ -55,7 +55,7 @@ func (a *answer) outlook() {
 		}
 		return
 	}
-	a.describeBooking(own)
+	a.describeReservation(own)
 	where := ""
 	if len(own.Hosts) > 0 {
 		where = ", on " + list(own.Hosts)

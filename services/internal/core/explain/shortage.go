@@ -7,7 +7,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
@@ -98,8 +98,8 @@ func (s *shortage) findWhatFits(part projection.Part, slots []*projection.Slot, 
 	s.NodesFit = 0
 	for _, sl := range slots {
 		has, less := room(sl), part.Request
-		s.NodesFit += policy.NodesThatFit(sl, has, part.Request)
-		if s.with(&less, has); s.of(has) > s.lowered && policy.NodesThatFit(sl, has, less) >= part.Nodes {
+		s.NodesFit += match.NodesThatFit(sl, has, part.Request)
+		if s.with(&less, has); s.of(has) > s.lowered && match.NodesThatFit(sl, has, less) >= part.Nodes {
 			s.lowered, s.loweredOn = s.of(has), sl.Host.Name
 		}
 	}
@@ -110,7 +110,7 @@ func nodesOf(sl *projection.Slot, room, request events.Resources) int {
 	if request.CPUs == 0 && sl.Partitionable {
 		return room.GPUs / request.GPUs
 	}
-	return policy.NodesThatFit(sl, room, request)
+	return match.NodesThatFit(sl, room, request)
 }
 
 // tightest returns the funnel of the first part of the job that has too little

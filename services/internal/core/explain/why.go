@@ -111,6 +111,8 @@ func (a *answer) notQueued() {
 		a.suggest("Release it with: roost release %s", a.Job)
 	case j.State == events.Removed:
 		a.say(api.NotIdle, "was removed, and its processes are being stopped")
+	case j.Turn != nil:
+		a.say(api.NotIdle, "has its turn: room is set aside, and the dedicated scheduler is choosing its slots")
 	case j.Attempt == nil:
 		a.dependency()
 	case j.Attempt.Stop != nil:

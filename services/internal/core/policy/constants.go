@@ -12,13 +12,13 @@ const (
 	contenderHorizons = 2 * patienceHorizons
 	// briefHorizons is the longest that a brief job runs.
 	briefHorizons = 0.1
-	// graceSpreads is how late backfill may make a reserved job before its hold
-	// is tightened. Where run times are alike a drain idles little, and there is
+	// graceSpreads is how late backfill may make a reserved job before its
+	// reservation is tightened. Where run times are alike a drain idles little, and there is
 	// nothing to wait for.
 	graceSpreads = 4
 	// debtWeight is what a core-second of past use counts beside one of a job's area.
 	debtWeight = 0.003
-	// drainReuse is how much of its next job's width a user may lately have held
+	// drainReuse is how much of its next job's width a user may lately have had
 	// and still be owed. It lets wide jobs follow each other for about a horizon.
 	drainReuse = 2.0 / 3
 )
@@ -28,22 +28,19 @@ const (
 	// out for this many horizons, or times what its job would take
 	// on the whole pool, goes first.
 	shutOutLengths = 16
-	// longQueue is how many like jobs may keep a later overdue job of their
-	// user's waiting. A longer queue takes turns with it.
-	longQueue = 16
 	// unknownRunTime stands for a run time until some job has ended.
 	unknownRunTime = 3600
 
-	// maxHolds and maxPreemptors bound the jobs for which one pass sets slots aside.
-	maxHolds      = 16
-	maxPreemptors = 256
-	maxLocalJobs  = 200
+	// maxReservations and maxPreemptors bound the jobs for which one pass sets slots aside.
+	maxReservations = 16
+	maxPreemptors   = 256
+	maxLocalJobs    = 200
 	// maxVainSearch bounds the slots that one pass looks at for jobs of one
 	// user that then find no room.
 	maxVainSearch = 200_000
 
-	// retryPause is the wait for a pass that has left work undone, and
-	// handoverPause that for the other half of a plan to be carried out.
-	retryPause    = 10 * time.Millisecond
-	handoverPause = 100 * time.Millisecond
+	// retryPause is the wait for a pass that has left work undone.
+	retryPause = 10 * time.Millisecond
+	// leastParked is how long an account's later waiting jobs may go without a turn, if a horizon is less.
+	leastParked = 10 * time.Second
 )

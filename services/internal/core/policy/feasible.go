@@ -4,35 +4,46 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 )
 
-// feasible reports whether the entry's jobs would fit if nothing ran.
-func (ps *pass) feasible(e *entry) bool {
-	if e.feasible == ps.pool.shape && !e.lane.reads(readsClock) {
+// feasible reports whether the queue's jobs would fit if nothing ran.
+func (ps *pass) feasible(q *index.Queue) bool {
+	if q.FitsVersion == ps.slots.Version && !q.Set.Reads(index.ReadsClock) {
 		return true
 	}
 	var fits bool
-	if len(e.Parts) > 1 {
-		fits = ps.assign(e, ps.emptyPool(), false) != nil
+	if len(q.Parts) > 1 {
+		fits = ps.assign(q, ps.emptyPool(), false) != nil
 	} else {
-		fits = ps.capacity(e) >= e.Parts[0].Nodes
+		fits = ps.capacity(q) >= q.Parts[0].Nodes
 	}
 	if fits {
-		e.feasible = ps.pool.shape
+		q.FitsVersion = ps.slots.Version
 	}
 	return fits
 }
 
+// suits reports whether some part of a job could run on the slot if it were empty.
+func (ps *pass) suits(q *index.Queue, sl *index.Slot) bool {
+	for i := range q.Parts {
+		if sl.Kind != nil && sl.Total.Covers(q.Parts[i].Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
+			return true
+		}
+	}
+	return false
+}
+
 // capacity counts the nodes that the pool could take, up to those of the job.
-func (ps *pass) capacity(e *entry) (nodes int) {
-	l, part := e.lane, e.Parts[0]
-	for _, k := range ps.pool.kindList {
-		each := k.slots[0].fits(k.total, part.Request)
-		for i := 0; each > 0 && i < len(k.slots); i++ {
+func (ps *pass) capacity(q *index.Queue) (nodes int) {
+	s, part := q.Set, q.Parts[0]
+	for _, k := range ps.slots.Kinds {
+		each := k.Slots[0].Fits(k.Total, part.Request)
+		for i := 0; each > 0 && i < len(k.Slots); i++ {
 			like := 1
-			matches := ps.matcher.judge(l, 0, k.slots[i], k.total).matches
-			if !l.profiles[0].readsSlot {
-				like, i = len(k.slots), len(k.slots)
+			matches := ps.matcher.Judge(s, 0, k.Slots[i], k.Total).Matches
+			if !s.Reads(index.ReadsSlot) {
+				like, i = len(k.Slots), len(k.Slots)
 			}
 			if matches {
 				nodes += like * min(each, part.Nodes)
@@ -46,8 +57,8 @@ func (ps *pass) capacity(e *entry) (nodes int) {
 }
 
 func (ps *pass) emptyPool() (offers []offer) {
-	for _, sl := range ps.pool.byName() {
-		if sl.kind != nil {
+	for _, sl := range ps.slots.All() {
+		if sl.Kind != nil {
 			offers = append(offers, offer{sl, sl.Total, sl.Total})
 		}
 	}
@@ -55,23 +66,23 @@ func (ps *pass) emptyPool() (offers []offer) {
 	return offers
 }
 
-// setAside bars an entry that is not feasible, unless its match depends on what
-// a slot has free and so might hold on one that is not empty.
-func (ps *pass) setAside(e *entry) bool {
-	l := e.lane
+// exclude takes a queue that is not feasible out of passes, unless its match
+// depends on what a slot has free, and so might succeed on one that is not empty.
+func (ps *pass) exclude(q *index.Queue) bool {
+	s := q.Set
 	switch {
-	case l.reads(readsFree) && ps.coveredByAny(e.request()):
+	case s.Reads(index.ReadsRoom) && ps.coveredByAny(q.Request()):
 		return false
-	case l.reads(readsClock):
-		ps.backlog.bar(e, barClock)
-	case e.Nodes() > 1 || l.reads(readsSlot):
-		ps.backlog.bar(e, barNewSlot)
+	case s.Reads(index.ReadsClock):
+		ps.backlog.Exclude(q, index.UntilNextSecond)
+	case q.Nodes() > 1 || s.Reads(index.ReadsSlot):
+		ps.backlog.Exclude(q, index.UntilNewSlot)
 	default:
-		ps.backlog.bar(e, barNewKind)
+		ps.backlog.Exclude(q, index.UntilNewKind)
 	}
 	return true
 }
 
 func (ps *pass) coveredByAny(request events.Resources) bool {
-	return slices.ContainsFunc(ps.pool.kindList, func(k *kind) bool { return k.total.Covers(request) })
+	return slices.ContainsFunc(ps.slots.Kinds, func(k *index.Kind) bool { return k.Total.Covers(request) })
 }

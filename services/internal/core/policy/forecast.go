@@ -2,15 +2,15 @@ package policy
 
 import (
 	"cmp"
-	"iter"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// term is the time for which a job holds what it was given.
-type term struct {
+// run is the time for which a job is expected to keep what it is given.
+type run struct {
 	account    *projection.Account
 	began, end time.Time
 	// brief is set for a waiting job that is brief even at its longest.
@@ -19,104 +19,142 @@ type term struct {
 
 // release is resources that a job is expected to give back.
 type release struct {
-	term
+	run
 	resources events.Resources
 }
 
-// outlook is what a slot's running jobs will give back.
+// outlook is what a slot's jobs will give back.
 type outlook struct {
+	slot     *index.Slot
 	releases []release
-	// until is when one of them will have been wrong.
-	until time.Time
+	// whole says that the jobs with claims are among them, and not only those about to start.
+	whole bool
 }
 
 func (ps *pass) predict(a *projection.Account, width int) projection.Prediction {
 	return cmp.Or(ps.state.Predict(a, width), projection.Prediction{Least: unknownRunTime, Most: unknownRunTime})
 }
 
-// termOf returns the term of the entry's job, if it were to start now.
-//
-// Doubt counts in favour of backfill: a waiting job is taken at the least of its
-// prediction, and a running one at the most. A hold starts at the last of
-// several ends, so it is later than their means say, and what it keeps idle
-// until then is lost.
-func (ps *pass) termOf(e *entry) term {
-	length := projection.Prediction{Least: e.Estimate, Most: e.Estimate}
-	if e.Estimate == 0 {
-		length = ps.predict(e.Account, e.lane.width)
+// runOf returns the run of the queue's next job, if it were to start now.
+func (ps *pass) runOf(q *index.Queue) run { return ps.runFromNow(q.Queue, q.Set.Width) }
+
+// runFromNow counts doubt in favour of backfill: a waiting job is taken at the
+// least of its prediction, and a running one at the most. A reservation starts at
+// the last of several ends, so it is later than their means say, and what it
+// keeps idle until then is lost.
+func (ps *pass) runFromNow(q *projection.Queue, width int) run {
+	length := projection.Prediction{Least: q.Estimate, Most: q.Estimate}
+	if q.Estimate == 0 {
+		length = ps.predict(q.Account, width)
 	}
-	return term{account: e.Account, began: ps.now, end: ps.now.Add(length.Least.Duration()), brief: ps.isBrief(length.Most)}
+	return run{account: q.Account, began: ps.now, end: ps.now.Add(length.Least.Duration()), brief: ps.isBrief(length.Most)}
 }
 
-// runningTerm doubles a job's expected length whenever the job outlives it.
-func (ps *pass) runningTerm(a *projection.Attempt) term {
-	t := term{account: a.Account, began: a.MatchedAt, end: ps.now}
+// runSoFar doubles a job's expected length whenever the job outlives it.
+func (ps *pass) runSoFar(a *projection.Attempt) run {
+	r := run{account: a.Account, began: a.MatchedAt, end: ps.now}
 	if a.Stop != nil {
-		return t
+		return r
 	}
-	length := max(cmp.Or(a.Estimate(), a.Predicted, ps.state.RunTimes.Typical(), unknownRunTime).Duration(), time.Millisecond)
+	expected := cmp.Or(a.Estimate(), a.Predicted)
+	if expected == 0 {
+		expected = cmp.Or(ps.state.RunTimes.Typical(), unknownRunTime)
+	}
+	length := max(expected.Duration(), time.Millisecond)
 	for ran := ps.now.Sub(a.MatchedAt); length <= ran; {
 		length *= 2
 	}
-	if t.end = a.MatchedAt.Add(length); a.Deadline.After(ps.now) && a.Deadline.Before(t.end) {
-		t.end = a.Deadline
+	if r.end = a.MatchedAt.Add(length); a.Deadline.After(ps.now) && a.Deadline.Before(r.end) {
+		r.end = a.Deadline
 	}
-	return t
+	return r
 }
 
-// releases yields what the slot will get back, of this pass's starts too.
-func (ps *pass) releases(sl *slot) iter.Seq[release] {
-	if !ps.now.Before(sl.outlook.until) {
-		ps.foresee(sl)
-	}
-	return func(yield func(release) bool) {
-		for _, list := range [...][]release{sl.outlook.releases, sl.planned} {
-			for _, r := range list {
-				if !yield(r) {
-					return
-				}
+// foreseeTurns counts the gangs that have their turn as starting now.
+func (ps *pass) foreseeTurns() {
+	for _, turn := range ps.state.Turns() {
+		r := ps.runFromNow(turn.Queue, turn.Queue.Width())
+		for _, room := range turn.Slots {
+			ps.foresee(ps.slots.Find(room.Host, room.Slot), release{r, room.Resources})
+		}
+		for _, use := range turn.Queue.Limits {
+			if lim := ps.limit(use.Name); lim != nil {
+				lim.starting = append(lim.starting, limitUse{r, use.Amount})
 			}
 		}
 	}
 }
 
-func (ps *pass) foresee(sl *slot) {
-	o := outlook{releases: sl.outlook.releases[:0], until: ps.now.Add(time.Hour)}
+// foresee notes a job that is about to start on a slot.
+func (ps *pass) foresee(sl *index.Slot, back release) {
+	o := ps.partOutlook(sl)
+	o.releases = append(o.releases, back)
+}
+
+func (ps *pass) partOutlook(sl *index.Slot) *outlook {
+	o := ps.forecast[sl]
+	if o == nil {
+		o = &outlook{slot: sl}
+		put(&ps.forecast, sl, o)
+	}
+	return o
+}
+
+func (ps *pass) outlook(sl *index.Slot) *outlook {
+	o := ps.partOutlook(sl)
+	if o.whole {
+		return o
+	}
+	o.whole = true
 	var last *projection.Job
 	for _, c := range sl.Claims {
 		switch c.Job {
 		case nil:
 		case last:
-			if last != nil {
-				r := &o.releases[len(o.releases)-1]
-				r.resources = r.resources.Plus(c.Resources)
-			}
+			back := &o.releases[len(o.releases)-1]
+			back.resources = back.resources.Plus(c.Resources)
 		default:
-			last = c.Job
-			t := ps.runningTerm(last.Attempt)
-			o.releases = append(o.releases, release{t, c.Resources})
-			if last.Attempt.Predicted == 0 && last.Attempt.Estimate() == 0 {
-				// Its term follows the pool's run times.
-				o.until = time.Time{}
-			} else if t.end.Before(o.until) {
-				o.until = t.end
-			}
+			last, o.releases = c.Job, append(o.releases, release{ps.runSoFar(c.Job.Attempt), c.Resources})
 		}
 	}
-	sl.outlook = o
+	return o
+}
+
+func (ps *pass) outlooks(slots []*index.Slot) []*outlook {
+	outlooks := make([]*outlook, len(slots))
+	for i, sl := range slots {
+		outlooks[i] = ps.outlook(sl)
+	}
+	return outlooks
 }
 
 // roomOnce returns what the slot will have free once some of its jobs are gone.
-func (ps *pass) roomOnce(sl *slot, gone func(term) bool) events.Resources {
-	room := sl.Total
-	for r := range ps.releases(sl) {
-		if !gone(r.term) {
-			room = room.Minus(r.resources)
+func (o *outlook) roomOnce(gone func(run) bool) events.Resources {
+	room := o.slot.Total
+	for i := range o.releases {
+		if back := &o.releases[i]; !gone(back.run) {
+			room = room.Minus(back.resources)
 		}
 	}
 	return room
 }
 
-func endsBy(at time.Time) func(term) bool {
-	return func(t term) bool { return !t.end.After(at) }
+func offersOnce(outlooks []*outlook, gone func(run) bool) []offer {
+	offers := make([]offer, len(outlooks))
+	for i, o := range outlooks {
+		room := o.roomOnce(gone)
+		offers[i] = offer{o.slot, room, room}
+	}
+	return offers
+}
+
+func endsBy(at time.Time) func(run) bool {
+	return func(r run) bool { return !r.end.After(at) }
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
@@ -20,7 +21,7 @@ type Finding struct {
 	Limit         events.LimitName
 	LimitTooSmall bool
 	// KeptBy is the reservation that is all that keeps it from starting, and Own its own.
-	KeptBy, Own *Booking
+	KeptBy, Own *Reservation
 	// Earliest is when it should fit if it were next, or zero.
 	Earliest time.Time
 	// Length is how long it is expected to run.
@@ -31,8 +32,8 @@ type Finding struct {
 	Share  Share
 }
 
-// Booking is a reservation as it works out now.
-type Booking struct {
+// Reservation is a reservation as it works out now.
+type Reservation struct {
 	Job              *projection.Job
 	ID               events.JobID
 	Start            time.Time
@@ -51,105 +52,94 @@ type Inspector struct {
 	whole *pass
 }
 
-// NewInspector indexes the state's slots.
+// NewInspector returns an inspector of a state at a time.
 func NewInspector(s *projection.State, now time.Time) *Inspector {
 	p := NewPlanner()
 	p.follow(s)
-	p.pool.catchUp(0, now)
 	return &Inspector{planner: p, now: now.Round(0).UTC()}
 }
 
 // Inspect looks at one of a queue's jobs.
 func (in *Inspector) Inspect(q *projection.Queue, id events.JobID) Finding {
 	p := in.planner
-	p.matcher.begin(in.now)
-	p.pool.catchUp(p.state.Seq, in.now)
+	p.index.CatchUpSlots(in.now)
 	ps := p.newPass(in.now, Options{Gangs: true})
-	f := ps.inspect(ps.entryOf(q, id))
+	f := ps.inspect(ps.backlog.Single(q, id))
 	if f.Fits && f.Limit == "" {
-		f.KeptBy, f.Limit = in.keeper(ps, q, id)
+		f.KeptBy, f.Limit = in.obstacle(ps, q, id)
 	}
-	f.Undecided = p.matcher.starved && !f.LimitTooSmall
+	f.Undecided = ps.matcher.OverBudget && !f.LimitTooSmall
 	return f
 }
 
-func (ps *pass) entryOf(q *projection.Queue, id events.JobID) *entry {
-	known := ps.backlog.entries[q]
-	if known == nil {
-		known = ps.backlog.add(q)
-	}
-	return &entry{Queue: q, lane: known.lane, head: id, since: ps.state.Job(id).Since}
-}
-
-func (ps *pass) inspect(e *entry) (f Finding) {
-	t := ps.termOf(e)
-	f.Length = t.end.Sub(t.began)
-	short, tooSmall := ps.shortLimit(e)
+func (ps *pass) inspect(q *index.Queue) (f Finding) {
+	r := ps.runOf(q)
+	f.Length = r.end.Sub(r.began)
+	short, tooSmall := ps.shortLimit(q)
 	if short != nil {
 		f.Limit, f.LimitTooSmall = short.name, tooSmall
 	}
-	if e.Universe == events.Local {
-		f.Feasible, f.Fits = ps.localRoom(e)
+	if q.Universe == events.Local {
+		f.Feasible, f.Fits = ps.localRoom(q)
 	} else {
-		free, _ := ps.place(e, t)
-		f.Feasible, f.Fits = free != nil || ps.feasible(e), free != nil
+		free, _ := ps.place(q, r)
+		f.Feasible, f.Fits = free != nil || ps.feasible(q), free != nil
 	}
 	if tooSmall || !f.Feasible {
 		return f
 	}
-	own := ps.recallHolds(e)
+	own := ps.recall(q)
 	switch {
 	case own != nil:
-		f.Own = ps.booking(own)
+		f.Own = ps.describe(own)
 	case short != nil || !f.Fits:
-		f.Earliest = ps.soonest(e)
+		f.Earliest = ps.soonest(q)
 	}
 	if short == nil && !f.Fits && own == nil && ps.policy == events.PolicyDefault {
-		f.Behind, f.Share = ps.behind(e)
+		f.Behind, f.Share = ps.behind(q)
 	}
 	return f
 }
 
-func (ps *pass) localRoom(e *entry) (feasible, fits bool) {
+func (ps *pass) localRoom(q *index.Queue) (feasible, fits bool) {
 	for _, h := range ps.state.Hosts() {
-		room, suits := LocalRoom(h, e.Queue)
+		room, suits := LocalRoom(h, q.Queue)
 		feasible, fits = feasible || suits, fits || room > 0
 	}
 	return feasible, fits
 }
 
-// recallHolds works out the holds of the log's reservations, and returns that of
-// the entry's job.
-func (ps *pass) recallHolds(e *entry) (own *hold) {
+// recall works out the log's reservations, and returns that of the queue's next job.
+func (ps *pass) recall(q *index.Queue) (own *reservation) {
 	for _, strict := range []bool{true, false} {
 		for _, r := range ps.state.Reservations() {
 			j := ps.state.Job(r.Job)
 			if r.Strict != strict || !ps.now.Before(r.Expires) || j == nil || j.Queue == nil {
 				continue
 			}
-			h := ps.newHold(ps.entryOf(j.Queue, r.Job), len(r.Slots) > 0)
-			h.strict, h.preempts = r.Strict, r.Preempts
-			for lim := range ps.limitsOf(h.entry) {
-				if _, reserved := r.Limits[lim.name]; reserved && lim.hold == nil {
-					lim.hold = h
+			res := ps.newReservation(ps.backlog.Single(j.Queue, r.Job), len(r.Slots) > 0)
+			res.strict, res.preempts = r.Strict, r.Preempts
+			for lim := range ps.limitsOf(res.queue) {
+				if _, reserved := r.Limits[lim.name]; reserved && lim.reservation == nil {
+					lim.reservation = res
 				}
 			}
-			ps.workOut(h)
-			if ps.holds = append(ps.holds, h); r.Job == e.head {
-				own = h
+			ps.workOut(res)
+			if ps.made = append(ps.made, res); r.Job == q.Next {
+				own = res
 			}
 		}
 	}
 	return own
 }
 
-func (ps *pass) booking(h *hold) *Booking {
-	b := &Booking{Job: ps.state.Job(h.job), ID: h.job, Start: h.start, Strict: h.strict, Preempts: h.preempts}
-	if h.tight {
+func (ps *pass) describe(res *reservation) *Reservation {
+	b := &Reservation{Job: ps.state.Job(res.job), ID: res.job, Start: res.start, Strict: res.strict, Preempts: res.preempts}
+	if res.tight {
 		b.Brief = ps.horizons(briefHorizons)
 	}
-	for _, hs := range h.slots {
-		b.Hosts = append(b.Hosts, hs.slot.Host.Name)
+	for _, rs := range res.slots {
+		b.Hosts = append(b.Hosts, rs.slot.Host.Name)
 	}
 	slices.Sort(b.Hosts)
 	b.Hosts = slices.Compact(b.Hosts)
@@ -157,20 +147,20 @@ func (ps *pass) booking(h *hold) *Booking {
 }
 
 // soonest returns when a job should fit on what nobody has reserved, or zero.
-func (ps *pass) soonest(e *entry) time.Time {
-	if e.Universe == events.Local {
+func (ps *pass) soonest(q *index.Queue) time.Time {
+	if q.Universe == events.Local {
 		return time.Time{}
 	}
-	h := ps.newHold(e, true)
-	h.start = ps.limitsReady(e)
-	if start, lots := ps.earliest(h, ps.candidates(h)); lots != nil {
+	res := ps.newReservation(q, true)
+	res.start = ps.limitsReady(q)
+	if start, places := ps.firstFit(res, ps.candidates(res)); places != nil {
 		return start
 	}
 	return time.Time{}
 }
 
 // behind returns an account that gets the next slot that the job could use.
-func (ps *pass) behind(e *entry) (*projection.Account, Share) {
+func (ps *pass) behind(q *index.Queue) (*projection.Account, Share) {
 	const maxRivals = 8
 	var accounts []*projection.Account
 	for _, a := range ps.state.Accounts() {
@@ -178,24 +168,24 @@ func (ps *pass) behind(e *entry) (*projection.Account, Share) {
 			accounts = append(accounts, a)
 		}
 	}
-	shares := Shares(ps.state, accounts, ps.pool.cpus, ps.now)
-	own := shares[slices.Index(accounts, e.Account)]
-	for i, tries := 0, 0; own.yields(ps.contends(e)) && i < len(accounts) && tries < maxRivals; i++ {
-		if accounts[i] == e.Account || shares[i].Over() {
+	due := shares(ps.state, accounts, ps.slots.CPUs, ps.now)
+	own := due[slices.Index(accounts, q.Account)]
+	for i, tries := 0, 0; own.yields(ps.contends(q)) && i < len(accounts) && tries < maxRivals; i++ {
+		if accounts[i] == q.Account || due[i].Over() {
 			continue
 		}
 		tries++
-		q := slices.MinFunc(accounts[i].Queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
-		if ps.competes(ps.entryOf(q, q.Jobs[0].ID), e) {
+		first := slices.MinFunc(accounts[i].Queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
+		if ps.competes(ps.backlog.Single(first, first.Jobs[0].ID), q) {
 			return accounts[i], own
 		}
 	}
 	return nil, own
 }
 
-func (ps *pass) competes(rival, e *entry) bool {
+func (ps *pass) competes(rival, q *index.Queue) bool {
 	if short, _ := ps.shortLimit(rival); short != nil || rival.Universe == events.Local || !ps.feasible(rival) {
 		return false
 	}
-	return slices.ContainsFunc(ps.pool.named, func(sl *slot) bool { return ps.suits(e, sl) && ps.suits(rival, sl) })
+	return slices.ContainsFunc(ps.slots.All(), func(sl *index.Slot) bool { return ps.suits(q, sl) && ps.suits(rival, sl) })
 }

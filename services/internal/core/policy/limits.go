@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
@@ -12,16 +14,17 @@ import (
 type limit struct {
 	name       events.LimitName
 	size, left projection.Millionths
-	planned    []loan
-	// hold, if set, has some of it. Once that is worked out, spare is for jobs
+	// starting has the jobs that are about to start with some of it.
+	starting []limitUse
+	// reservation, if set, has some of it. Once that is worked out, spare is for jobs
 	// that will still run when it starts, and passable for any that pass it.
-	hold            *hold
+	reservation     *reservation
 	spare, passable projection.Millionths
 }
 
-// loan is an amount of a limit that a job is expected to give back.
-type loan struct {
-	term
+// limitUse is an amount of a limit that a job is expected to give back.
+type limitUse struct {
+	run
 	amount projection.Millionths
 }
 
@@ -38,9 +41,9 @@ func (ps *pass) limit(name events.LimitName) *limit {
 }
 
 // limitsOf yields the limits that a job takes, of those that have a size.
-func (ps *pass) limitsOf(e *entry) func(func(*limit, projection.Millionths) bool) {
+func (ps *pass) limitsOf(q *index.Queue) iter.Seq2[*limit, projection.Millionths] {
 	return func(yield func(*limit, projection.Millionths) bool) {
-		for _, use := range e.Limits {
+		for _, use := range q.Limits {
 			if lim := ps.limit(use.Name); lim != nil && !yield(lim, use.Amount) {
 				return
 			}
@@ -50,8 +53,8 @@ func (ps *pass) limitsOf(e *entry) func(func(*limit, projection.Millionths) bool
 
 // shortLimit returns a limit of which too little is left for the job, or nil.
 // It returns one that is too small in the first place before any other.
-func (ps *pass) shortLimit(e *entry) (short *limit, tooSmall bool) {
-	for lim, amount := range ps.limitsOf(e) {
+func (ps *pass) shortLimit(q *index.Queue) (short *limit, tooSmall bool) {
+	for lim, amount := range ps.limitsOf(q) {
 		if amount > lim.size {
 			return lim, true
 		}
@@ -62,61 +65,59 @@ func (ps *pass) shortLimit(e *entry) (short *limit, tooSmall bool) {
 	return short, false
 }
 
-// heldLimit returns a limit whose hold keeps the job from starting, or nil.
-func (ps *pass) heldLimit(e *entry, t term) *limit {
-	for lim, amount := range ps.limitsOf(e) {
-		if lim.hold == nil {
+// reservedLimit returns a limit whose reservation keeps the job from starting, or nil.
+func (ps *pass) reservedLimit(q *index.Queue, r run) *limit {
+	for lim, amount := range ps.limitsOf(q) {
+		if lim.reservation == nil {
 			continue
 		}
-		ps.workOut(lim.hold)
-		lim.hold.contested = true
-		if lim.denies(amount, t) {
+		ps.workOut(lim.reservation)
+		lim.reservation.contested = true
+		if lim.denies(amount, r) {
 			return lim
 		}
 	}
 	return nil
 }
 
-// denies reports whether the limit's hold, once worked out, keeps an amount from a job with a term.
-func (lim *limit) denies(amount projection.Millionths, t term) bool {
-	return lim.hold.outlastedBy(t) && amount > lim.spare || lim.hold.strict && amount > lim.passable
+// denies reports whether the limit's reservation, once worked out, keeps an amount from a job's run.
+func (lim *limit) denies(amount projection.Millionths, r run) bool {
+	return lim.reservation.outlastedBy(r) && amount > lim.spare || lim.reservation.strict && amount > lim.passable
 }
 
-func (ps *pass) takeLimits(e *entry, t term) {
-	for lim, amount := range ps.limitsOf(e) {
+func (ps *pass) takeLimits(q *index.Queue, r run) {
+	for lim, amount := range ps.limitsOf(q) {
 		lim.left -= amount
-		lim.planned = append(lim.planned, loan{t, amount})
-		if lim.hold != nil {
+		lim.starting = append(lim.starting, limitUse{r, amount})
+		if lim.reservation != nil {
 			lim.passable -= amount
-			if lim.hold.outlastedBy(t) {
+			if lim.reservation.outlastedBy(r) {
 				lim.spare -= amount
 			}
 		}
-		if _, watched := ps.backlog.limits[lim.name]; watched {
-			ps.backlog.watchLimit(lim.name, lim.left)
-		}
+		ps.backlog.TakeLimit(lim.name, lim.left)
 	}
 }
 
-// loans returns what is out of a limit, soonest back first.
-func (ps *pass) loans(lim *limit) []loan {
-	loans := slices.Clone(lim.planned)
+// usesOf returns what jobs have of a limit, soonest back first.
+func (ps *pass) usesOf(lim *limit) []limitUse {
+	uses := slices.Clone(lim.starting)
 	for _, j := range ps.state.LimitHolders(lim.name) {
-		loans = append(loans, loan{ps.runningTerm(j.Attempt), j.Attempt.Holds(lim.name)})
+		uses = append(uses, limitUse{ps.runSoFar(j.Attempt), j.Attempt.Holds(lim.name)})
 	}
-	slices.SortStableFunc(loans, func(a, b loan) int { return a.end.Compare(b.end) })
-	return loans
+	slices.SortStableFunc(uses, func(a, b limitUse) int { return a.end.Compare(b.end) })
+	return uses
 }
 
 // limitsReady returns when enough of all the job's limits should be left.
-func (ps *pass) limitsReady(e *entry) time.Time {
+func (ps *pass) limitsReady(q *index.Queue) time.Time {
 	ready := ps.now
-	for lim, amount := range ps.limitsOf(e) {
+	for lim, amount := range ps.limitsOf(q) {
 		if amount <= lim.left {
 			continue
 		}
 		left := lim.left
-		for _, l := range ps.loans(lim) {
+		for _, l := range ps.usesOf(lim) {
 			if left += l.amount; left >= amount {
 				ready = latest(ready, l.end)
 				break
@@ -126,27 +127,20 @@ func (ps *pass) limitsReady(e *entry) time.Time {
 	return ready
 }
 
-// holdLimits works out what a hold leaves of its limits.
-func (ps *pass) holdLimits(h *hold) {
-	for lim, amount := range ps.limitsOf(h.entry) {
-		if lim.hold != h {
+// reserveLimits works out what a reservation leaves of its limits.
+func (ps *pass) reserveLimits(res *reservation) {
+	for lim, amount := range ps.limitsOf(res.queue) {
+		if lim.reservation != res {
 			continue
 		}
 		lim.spare, lim.passable = lim.size-amount, lim.size-amount
-		for _, l := range ps.loans(lim) {
-			if l.end.After(h.start) {
+		for _, l := range ps.usesOf(lim) {
+			if l.end.After(res.start) {
 				lim.spare -= l.amount
 			}
-			if h.passedBy(l.term) {
+			if res.passedBy(l.run) {
 				lim.passable -= l.amount
 			}
 		}
 	}
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

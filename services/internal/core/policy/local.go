@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
@@ -8,7 +9,7 @@ import (
 // LocalRoom returns how many more local jobs of a queue a host takes, and
 // whether it takes any at all.
 func LocalRoom(h *projection.Host, q *projection.Queue) (room int, suits bool) {
-	if !h.Open() || !InDomain(h.Class, q) {
+	if !h.Open() || !h.Class.Suits(q.Needs) {
 		return 0, false
 	}
 	room = maxLocalJobs
@@ -21,11 +22,11 @@ func LocalRoom(h *projection.Host, q *projection.Queue) (room int, suits bool) {
 }
 
 // startLocal puts a local job on the host that has the fewest.
-func (ps *pass) startLocal(e *entry, t term) bool {
+func (ps *pass) startLocal(q *index.Queue, r run) bool {
 	var best *projection.Host
 	var most int
 	for _, h := range ps.state.Hosts() {
-		if room, _ := LocalRoom(h, e.Queue); room-ps.locals[h] > most {
+		if room, _ := LocalRoom(h, q.Queue); room-ps.locals[h] > most {
 			best, most = h, room-ps.locals[h]
 		}
 	}
@@ -33,6 +34,6 @@ func (ps *pass) startLocal(e *entry, t term) bool {
 		return false
 	}
 	put(&ps.locals, best, ps.locals[best]+1)
-	ps.begin(e, t, []rules.Placement{{Host: best.Name}})
+	ps.propose(q, r, []rules.Placement{{Host: best.Name}})
 	return true
 }

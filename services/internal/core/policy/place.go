@@ -6,53 +6,63 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // offer is room on a slot.
 type offer struct {
-	slot *slot
+	slot *index.Slot
 	room events.Resources
 	// seen is what the job's expressions see as free there.
 	seen events.Resources
 }
 
-// lot is some nodes of one part of a job, on one slot.
-type lot struct {
-	slot        *slot
+// placement is some nodes of one part of a job, on one slot.
+type placement struct {
+	slot        *index.Slot
 	part, nodes int
 }
 
-func (l lot) takes(e *entry) events.Resources {
-	return times(l.slot.Takes(e.Parts[l.part].Request), l.nodes)
+func (p placement) takes(q *index.Queue) events.Resources {
+	return p.slot.Takes(q.Parts[p.part].Request).Times(p.nodes)
 }
 
-func tighterOffer(a, b offer) int { return cmp.Or(byFit(a.room, b.room), byName(a.slot, b.slot)) }
+// search is what a pass keeps from its searches for room.
+type search struct {
+	// searched counts the slots that the last one looked at.
+	searched int
+	// topRank has the highest rank that a queue's jobs can still find.
+	topRank map[*index.Queue]float64
+}
+
+func tighterOffer(a, b offer) int {
+	return cmp.Or(a.room.CompareRoom(&b.room), index.ByName(a.slot, b.slot))
+}
 
 // place finds room for a job now, by its rank and then by best fit. It also
-// reports whether a hold kept it from any.
-func (ps *pass) place(e *entry, t term) (lots []lot, kept bool) {
-	l := e.lane
-	ranked := l.reads(func(p *profile) bool { return p.Rank != nil })
-	request, wanted := e.request(), e.Parts[0].Nodes
-	for _, part := range e.Parts[1:] {
-		request, wanted = lesser(request, part.Request), math.MaxInt
+// reports whether a reservation kept it from any.
+func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool) {
+	ranked := slices.ContainsFunc(q.Parts, func(part projection.Part) bool { return part.Profile.Rank != nil })
+	request, wanted := q.Request(), q.Parts[0].Nodes
+	for _, part := range q.Parts[1:] {
+		request, wanted = request.Min(part.Request), math.MaxInt
 	}
 	offers := ps.offers[:0]
 	ps.searched = 0
-	ps.pool.withRoom(request, func(sl *slot) bool {
+	ps.slots.WithRoom(request, func(sl *index.Slot) bool {
 		ps.searched++
-		matches, best := ps.appeal(e, sl)
+		matches, best := ps.appeal(q, sl)
 		if !matches {
 			return true
 		}
-		room := sl.free
-		if sl.held != nil {
-			room = sl.held.leaves(room, t)
-			sl.held.hold.contested = true
-			kept = kept || sl.fits(room, request) < sl.fits(sl.free, request)
+		room := sl.Room
+		if rs := ps.reserved[sl]; rs != nil {
+			room, rs.reservation.contested = rs.leaves(room, r), true
+			reserved = reserved || sl.Fits(room, request) < sl.Fits(sl.Room, request)
 		}
-		if n := sl.fits(room, request); n > 0 {
-			offers = append(offers, offer{sl, room, sl.free})
+		if n := sl.Fits(room, request); n > 0 {
+			offers = append(offers, offer{sl, room, sl.Room})
 			if best {
 				wanted -= n
 			}
@@ -61,23 +71,23 @@ func (ps *pass) place(e *entry, t term) (lots []lot, kept bool) {
 	})
 	ps.offers = offers
 	if ranked {
-		if lots = ps.assign(e, offers, true); lots != nil || len(e.Parts) == 1 {
-			return lots, kept
+		if places = ps.assign(q, offers, true); places != nil || len(q.Parts) == 1 {
+			return places, reserved
 		}
 	}
-	return ps.assign(e, offers, false), kept
+	return ps.assign(q, offers, false), reserved
 }
 
 // appeal reports whether some part of the job matches the slot as it is, and
 // whether the job is known to rank no other slot higher.
-func (ps *pass) appeal(e *entry, sl *slot) (matches, best bool) {
-	for part, p := range e.lane.profiles {
-		if v := ps.matcher.judge(e.lane, part, sl, sl.free); v.matches {
-			if p.Rank == nil {
+func (ps *pass) appeal(q *index.Queue, sl *index.Slot) (matches, best bool) {
+	for part := range q.Parts {
+		if v := ps.matcher.Judge(q.Set, part, sl, sl.Room); v.Matches {
+			if q.Parts[part].Profile.Rank == nil {
 				return true, true
 			}
-			top, known := ps.topRank[e.lane]
-			return true, known && v.rank >= top
+			top, known := ps.topRank[q]
+			return true, known && v.Rank >= top
 		}
 	}
 	return false, false
@@ -86,23 +96,23 @@ func (ps *pass) appeal(e *entry, sl *slot) (matches, best bool) {
 // assign puts each node of a job on the first offer that has room for it, or
 // returns nil. A part that finds none goes first in another try, since the
 // others may have taken the only slots that it can use.
-func (ps *pass) assign(e *entry, offers []offer, byRank bool) []lot {
+func (ps *pass) assign(q *index.Queue, offers []offer, byRank bool) []placement {
 	const maxTries = 8
 	if len(offers) == 0 {
 		return nil
 	}
-	if len(e.Parts) == 1 {
-		return ps.assignPart(nil, e, 0, offers, byRank)
+	if len(q.Parts) == 1 {
+		return ps.assignPart(nil, q, 0, offers, byRank)
 	}
-	order := make([]int, len(e.Parts))
+	order := make([]int, len(q.Parts))
 	for i := range order {
 		order[i] = i
 	}
 	for range min(maxTries, 2*len(order)) {
-		lots, failed := ps.assignParts(e, order, slices.Clone(offers), byRank)
+		places, failed := ps.assignParts(q, order, slices.Clone(offers), byRank)
 		if failed < 0 {
-			slices.SortStableFunc(lots, func(a, b lot) int { return cmp.Compare(a.part, b.part) })
-			return lots
+			slices.SortStableFunc(places, func(a, b placement) int { return cmp.Compare(a.part, b.part) })
+			return places
 		}
 		if failed == 0 {
 			break
@@ -112,61 +122,61 @@ func (ps *pass) assign(e *entry, offers []offer, byRank bool) []lot {
 	return nil
 }
 
-func (ps *pass) assignParts(e *entry, order []int, offers []offer, byRank bool) (lots []lot, failed int) {
+func (ps *pass) assignParts(q *index.Queue, order []int, offers []offer, byRank bool) (places []placement, failed int) {
 	for i, part := range order {
-		if lots = ps.assignPart(lots, e, part, offers, byRank); lots == nil {
+		if places = ps.assignPart(places, q, part, offers, byRank); places == nil {
 			return nil, i
 		}
 	}
-	return lots, -1
+	return places, -1
 }
 
 // assignPart takes the room that it uses out of the offers.
-func (ps *pass) assignPart(lots []lot, e *entry, part int, offers []offer, byRank bool) []lot {
+func (ps *pass) assignPart(places []placement, q *index.Queue, part int, offers []offer, byRank bool) []placement {
 	if byRank {
-		ps.sortByRank(e, part, offers)
+		ps.sortByRank(q, part, offers)
 	}
-	request, wanted := e.Parts[part].Request, e.Parts[part].Nodes
+	request, wanted := q.Parts[part].Request, q.Parts[part].Nodes
 	for i := range offers {
 		o := &offers[i]
-		n := min(wanted, o.slot.fits(o.room, request))
-		if n == 0 || !ps.matcher.judge(e.lane, part, o.slot, o.seen).matches {
+		n := min(wanted, o.slot.Fits(o.room, request))
+		if n == 0 || !ps.matcher.Judge(q.Set, part, o.slot, o.seen).Matches {
 			continue
 		}
-		lots = append(lots, lot{o.slot, part, n})
-		o.room = o.room.Minus(times(o.slot.Takes(request), n))
+		places = append(places, placement{o.slot, part, n})
+		o.room = o.room.Minus(o.slot.Takes(request).Times(n))
 		if wanted -= n; wanted == 0 {
-			return lots
+			return places
 		}
 	}
 	return nil
 }
 
-func (ps *pass) sortByRank(e *entry, part int, offers []offer) {
+func (ps *pass) sortByRank(q *index.Queue, part int, offers []offer) {
 	type rankedOffer struct {
 		offer
 		rank float64
 	}
 	ranked := make([]rankedOffer, len(offers))
 	for i, o := range offers {
-		ranked[i] = rankedOffer{o, ps.matcher.judge(e.lane, part, o.slot, o.seen).rank}
+		ranked[i] = rankedOffer{o, ps.matcher.Judge(q.Set, part, o.slot, o.seen).Rank}
 	}
 	slices.SortStableFunc(ranked, func(a, b rankedOffer) int { return cmp.Compare(b.rank, a.rank) })
 	for i := range ranked {
 		offers[i] = ranked[i].offer
 	}
-	// Room only shrinks in a pass, so the lane's next job can stop at this rank.
-	if l := e.lane; len(l.oldest) == 1 && !l.key.estimated {
-		put(&ps.topRank, l, ranked[0].rank)
+	// Room only shrinks in a pass, so the queue's next job can stop at this rank.
+	if len(q.Parts) == 1 {
+		put(&ps.topRank, q, ranked[0].rank)
 	}
 }
 
-// roomForLeast reports whether the smallest of a lane's jobs could fit but for holds.
-func (ps *pass) roomForLeast(l *lane) bool {
-	wanted := l.key.nodes
-	ps.pool.withRoom(l.least, func(sl *slot) bool {
-		if ps.matcher.judge(l, 0, sl, sl.free).matches {
-			wanted -= sl.fits(sl.free, l.least)
+// roomForLeast reports whether the smallest of the jobs in a queue's set could fit but for reservations.
+func (ps *pass) roomForLeast(q *index.Queue) bool {
+	s, wanted := q.Set, q.Nodes()
+	ps.slots.WithRoom(s.Least, func(sl *index.Slot) bool {
+		if ps.matcher.Judge(s, 0, sl, sl.Room).Matches {
+			wanted -= sl.Fits(sl.Room, s.Least)
 		}
 		return wanted > 0
 	})

@@ -13,8 +13,10 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/explain"
+	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 // chaos is a world in which random things happen.
@@ -83,8 +85,10 @@ func TestRandomHistories(t *testing.T) {
 	}
 }
 
-// settle makes passes, as the services do, until one records nothing.
+// settle makes passes, as the services do, until one records nothing. It makes
+// an event first: why takes the order as it is now, and its drift alone calls for no pass.
 func (c chaos) settle() {
+	c.do("limit unused 1")
 	for range 5 {
 		c.must(c.Schedule())
 		before := c.State.Seq
@@ -102,7 +106,7 @@ func secondPlan(p *policy.Planner, w *world, options policy.Options) policy.Plan
 }
 
 func starts(plan policy.Plan) string {
-	return fmt.Sprint(plan.Serial.Starts, plan.Gangs.Starts, plan.Serial.Preempt, plan.Gangs.Preempt)
+	return fmt.Sprint(plan.Starts, plan.Preempt)
 }
 
 func (c chaos) checkWaiting(reasons map[api.WhyReason]int) {
@@ -169,7 +173,7 @@ func (c chaos) nodes(q *projection.Queue, room func(*projection.Slot) events.Res
 	part := q.Parts[0]
 	for _, h := range c.State.Hosts() {
 		for _, sl := range h.Slots {
-			m := policy.Match{Slot: projection.SlotAd{Slot: sl, Free: room(sl)}, Job: part.Profile.Ad}
+			m := match.Pair{Slot: projection.SlotAd{Slot: sl, Free: room(sl)}, Job: part.Profile.Ad}
 			if !h.Open() || q.Universe == events.Parallel && !sl.Class.Dedicated || !m.Wants(part.Profile.Requirements) || !m.Starts() {
 				continue
 			}
@@ -184,19 +188,20 @@ func (c chaos) nodes(q *projection.Queue, room func(*projection.Slot) events.Res
 
 func TestMaxStartsCutsAPassShort(t *testing.T) {
 	w := newWorld(t, "host a cpus=5", "submit alice count=9")
-	planner := policy.NewPlanner()
+	planner, tx := policy.NewPlanner(), rules.Tx{State: w.State}
+	tx.SetTime(w.Now())
 	var sizes []int
 	for more := true; more; {
 		plan := planner.Plan(w.State, w.Now(), policy.Options{MaxStarts: 2})
-		w.must(w.Carry(&plan))
-		sizes, more = append(sizes, len(plan.Serial.Starts)), plan.More
+		w.must(tx.Propose(&plan.Proposal))
+		sizes, more = append(sizes, len(plan.Starts)), plan.More
 	}
 	if diff := cmp.Diff([]int{2, 2, 1}, sizes); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestWithoutGangsTheirReservationsHoldNothing(t *testing.T) {
+func TestWithoutGangsTheirReservationsKeepNothingIdle(t *testing.T) {
 	w := newWorld(t, "host a cpus=2", "submit alice estimate=1m")
 	w.run(0)
 	w.do("submit bob nodes=2")
@@ -204,8 +209,8 @@ func TestWithoutGangsTheirReservationsHoldNothing(t *testing.T) {
 	w.run(0)
 	planner := policy.NewPlanner()
 	for _, gangs := range []bool{true, false, true} {
-		if plan := planner.Plan(w.State, w.Now(), policy.Options{Gangs: gangs}); (len(plan.Serial.Starts) == 0) != gangs {
-			t.Errorf("with gangs %t, the plan starts %v", gangs, plan.Serial.Starts)
+		if plan := planner.Plan(w.State, w.Now(), policy.Options{Gangs: gangs}); (len(plan.Starts) == 0) != gangs {
+			t.Errorf("with gangs %t, the plan starts %v", gangs, plan.Starts)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,103 +8,55 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/match"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
-// lowestRank is how a slot ranks the jobs that run on it.
-type lowestRank struct {
-	known bool
-	// claims is lowest rank first, and then newest first: the order of eviction.
-	claims []rankedClaim
-}
-
-type rankedClaim struct {
-	*projection.Claim
-	rank float64
-}
-
 // preemption is a pass's progress in finding jobs to evict.
 type preemption struct {
 	// floors has the lowest rank of a job on each kind of slot that has a RANK.
-	floors             map[*kind]float64
-	outranks           map[*profile]bool
+	floors             map[*index.Kind]float64
 	evicted            map[*projection.Job]bool
 	preemptors, misses int
 }
 
-// ranks reports whether slots of a class prefer some jobs to others.
-func ranks(class *projection.Class) bool {
-	if class.Rank == nil {
-		return false
-	}
-	_, constant := class.Rank.Constant()
-	return !constant
-}
-
-// runningMatch returns a claim's job and slot. Its work counts towards the pass's.
-func (ps *pass) runningMatch(c *projection.Claim) *Match {
-	m := &ps.matcher.match
-	m.Slot, m.Job = projection.SlotAd{Slot: c.Slot, Free: c.Resources}, c.Job.Ad(ps.now, ps.state.Expressions)
-	return m
-}
-
-func (ps *pass) rankedClaims(sl *slot) []rankedClaim {
-	if sl.lowest.known {
-		return sl.lowest.claims
-	}
-	if ps.matcher.match.Env.Steps > passSteps {
-		ps.undone = true
-		return nil
-	}
-	claims := sl.lowest.claims[:0]
-	for _, c := range sl.Claims {
-		if c.Job != nil {
-			claims = append(claims, rankedClaim{c, rankOf(ps.runningMatch(c).OfSlot(sl.Class.Rank))})
-		}
-	}
-	slices.SortFunc(claims, func(a, b rankedClaim) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.Run, a.Run)) })
-	sl.lowest = lowestRank{known: true, claims: claims}
+func (ps *pass) rankedClaims(sl *index.Slot) []index.RankedClaim {
+	claims, known := ps.matcher.RankedClaims(sl)
+	ps.undone = ps.undone || !known
 	return claims
 }
 
 // mayOutrank is a quick test that is false for most jobs.
-func (ps *pass) mayOutrank(l *lane) bool {
+func (ps *pass) mayOutrank(q *index.Queue) bool {
 	if ps.floors == nil {
 		ps.findFloors()
 	}
-	for part, p := range l.profiles {
-		may, known := ps.outranks[p]
-		if !known || l.shape.Domain != "" || l.gang() {
-			may = slices.ContainsFunc(ps.pool.kindList, func(k *kind) bool {
-				floor, busy := ps.floors[k]
-				if !busy {
-					return false
-				}
-				v := ps.matcher.judge(l, part, k.slots[0], k.total)
-				return p.readsSlot || v.matches && v.hostRank > floor
-			})
-			if l.shape.Domain == "" && !l.gang() {
-				put(&ps.outranks, p, may)
-			}
+	for _, k := range ps.slots.Kinds {
+		floor, busy := ps.floors[k]
+		if !busy {
+			continue
 		}
-		if may {
-			return true
+		for part := range q.Parts {
+			if v := ps.matcher.Judge(q.Set, part, k.Slots[0], k.Total); q.Set.Reads(index.ReadsSlot) || v.Matches && v.HostRank > floor {
+				return true
+			}
 		}
 	}
 	return false
 }
 
 func (ps *pass) findFloors() {
-	ps.floors = map[*kind]float64{}
-	for _, k := range ps.pool.kindList {
-		if !ranks(k.class) {
+	ps.floors = map[*index.Kind]float64{}
+	for _, k := range ps.slots.Kinds {
+		if !index.Ranks(k.Class) {
 			continue
 		}
 		floor := math.Inf(1)
-		for _, sl := range k.slots {
+		for _, sl := range k.Slots {
 			if claims := ps.rankedClaims(sl); len(claims) > 0 {
-				floor = min(floor, claims[0].rank)
+				floor = min(floor, claims[0].Rank)
 			}
 		}
 		if !math.IsInf(floor, 1) {
@@ -116,74 +67,76 @@ func (ps *pass) findFloors() {
 
 // preempt makes room for a job by stopping jobs that their slots rank lower, if
 // that lets all of it start. It reports whether room is on its way.
-func (ps *pass) preempt(e *entry) bool {
-	if ps.pool.ranking == 0 || ps.preemptors >= maxPreemptors || ps.misses >= maxHolds || !ps.mayOutrank(e.lane) {
+func (ps *pass) preempt(q *index.Queue) bool {
+	if ps.preemptors >= maxPreemptors || ps.misses >= maxReservations || !ps.mayOutrank(q) {
 		return false
 	}
-	lots := ps.assign(e, ps.evictionOffers(e), false)
-	victims := ps.victims(e, lots)
-	stored := ps.reservation(e.head)
-	if lots == nil || len(victims) == 0 && (stored == nil || !stored.Preempts) {
+	places := ps.assign(q, ps.evictionOffers(q), false)
+	victims := ps.victims(q, places)
+	logged := ps.logged(q.Next)
+	if places == nil || len(victims) == 0 && (logged == nil || !logged.Preempts) {
 		ps.misses++
 		return false
 	}
-	half := ps.half(e.lane.gang())
 	for _, c := range victims {
 		put(&ps.evicted, c.Job, true)
-		reason := fmt.Sprintf("the RANK of %s prefers job %s", c.Slot.Name, e.head)
-		half.Preempt = append(half.Preempt, rules.Preemption{Job: c.JobID, For: e.head, Reason: reason})
+		reason := fmt.Sprintf("the RANK of %s prefers job %s", c.Slot.Name, q.Next)
+		ps.plan.Preempt = append(ps.plan.Preempt, rules.Preemption{Job: c.JobID, For: q.Next, Reason: reason})
 	}
-	h := ps.newHold(e, true)
-	h.workedOut, h.start, h.strict, h.preempts, h.contested = true, ps.now, true, true, true
-	ps.holdSlots(h, lots)
-	for lim, amount := range ps.limitsOf(e) {
+	res := ps.newReservation(q, true)
+	res.workedOut, res.start, res.strict, res.preempts, res.contested = true, ps.now, true, true, true
+	ps.reserveSlots(res, places)
+	for lim, amount := range ps.limitsOf(q) {
 		lim.left -= amount
 	}
-	ps.holds = append(ps.holds, h)
+	ps.made = append(ps.made, res)
 	ps.preemptors++
-	ps.backlog.advance(e, ps.now)
+	ps.backlog.Advance(q, ps.now)
 	return true
 }
 
-func (ps *pass) leaving(t term) bool { return !t.end.After(ps.now) }
+// roomSoon returns what a slot will have free once the jobs that are being stopped are gone.
+func (ps *pass) roomSoon(sl *index.Slot) events.Resources {
+	return ps.outlook(sl).roomOnce(endsBy(ps.now))
+}
 
 // evictionOffers returns the room that eviction could make, that which needs
 // the least of it first.
-func (ps *pass) evictionOffers(e *entry) []offer {
+func (ps *pass) evictionOffers(q *index.Queue) []offer {
 	var free, taken []offer
-	for _, sl := range ps.pool.byName() {
-		if sl.held != nil || ps.now.Before(sl.RefusedUntil) || !ps.suits(e, sl) {
+	for _, sl := range ps.slots.All() {
+		if ps.reserved[sl] != nil || ps.now.Before(sl.RefusedUntil) || !ps.suits(q, sl) {
 			continue
 		}
-		o := offer{slot: sl, room: ps.roomOnce(sl, ps.leaving)}
-		spared := sl.fits(o.room, e.request())
-		for _, c := range ps.evictable(e, sl) {
+		o := offer{slot: sl, room: ps.roomSoon(sl)}
+		spared := sl.Fits(o.room, q.Request())
+		for _, c := range ps.evictable(q, sl) {
 			o.room = o.room.Plus(c.Resources)
 		}
 		o.seen = o.room
-		if spared > 0 && (spared >= e.Nodes() || spared == sl.fits(o.room, e.request())) {
+		if spared > 0 && (spared >= q.Nodes() || spared == sl.Fits(o.room, q.Request())) {
 			free = append(free, o)
 		} else {
 			taken = append(taken, o)
 		}
 	}
-	slices.SortStableFunc(taken, func(a, b offer) int { return byFit(b.slot.free, a.slot.free) })
+	slices.SortStableFunc(taken, func(a, b offer) int { return b.slot.Room.CompareRoom(&a.slot.Room) })
 	return append(free, taken...)
 }
 
 // evictable returns the claims that the job may take a slot from, in order.
-func (ps *pass) evictable(e *entry, sl *slot) (claims []*projection.Claim) {
-	if !ranks(sl.Class) {
+func (ps *pass) evictable(q *index.Queue, sl *index.Slot) (claims []*projection.Claim) {
+	if !index.Ranks(sl.Class) {
 		return nil
 	}
 	rank := math.Inf(1)
-	for part := range e.Parts {
-		if v := ps.matcher.judge(e.lane, part, sl, sl.Total); v.matches {
-			rank = min(rank, v.hostRank)
+	for part := range q.Parts {
+		if v := ps.matcher.Judge(q.Set, part, sl, sl.Total); v.Matches {
+			rank = min(rank, v.HostRank)
 		}
 	}
 	for _, c := range ps.rankedClaims(sl) {
-		if c.rank >= rank {
+		if c.Rank >= rank {
 			break
 		}
 		if c.Job.Attempt.Stop != nil {
@@ -207,8 +160,8 @@ func (ps *pass) retiredAt(j *projection.Job) time.Time {
 		if c == nil || c.Slot.Class.Retirement == nil {
 			continue
 		}
-		m := ps.runningMatch(c)
-		allowed := rankOf(m.OfSlot(c.Slot.Class.Retirement))
+		m := ps.matcher.Running(c)
+		allowed := match.Number(m.OfSlot(c.Slot.Class.Retirement))
 		if value, expr, ok := m.Job.Lookup(classad.Fold("MaxJobRetirementTime")); ok {
 			if expr != nil {
 				value = m.OfJob(expr)
@@ -225,23 +178,23 @@ func (ps *pass) retiredAt(j *projection.Job) time.Time {
 	return latest(j.Attempt.MatchedAt, j.Attempt.StartedAt).Add(events.Seconds(longest).Duration())
 }
 
-// victims returns a claim of each job that must go for the lots to be free.
-func (ps *pass) victims(e *entry, lots []lot) (victims []*projection.Claim) {
-	needs := map[*slot]events.Resources{}
-	for _, l := range lots {
-		needs[l.slot] = needs[l.slot].Plus(l.takes(e))
+// victims returns a claim of each job that must go for the places to be free.
+func (ps *pass) victims(q *index.Queue, places []placement) (victims []*projection.Claim) {
+	needs := map[*index.Slot]events.Resources{}
+	for _, p := range places {
+		needs[p.slot] = needs[p.slot].Plus(p.takes(q))
 	}
 	chosen := map[*projection.Job]bool{}
-	for _, l := range lots {
-		claims := ps.evictable(e, l.slot)
+	for _, p := range places {
+		claims := ps.evictable(q, p.slot)
 		for _, next := range claims {
-			room := ps.roomOnce(l.slot, ps.leaving)
+			room := ps.roomSoon(p.slot)
 			for _, c := range claims {
 				if chosen[c.Job] || ps.evicted[c.Job] {
 					room = room.Plus(c.Resources)
 				}
 			}
-			if room.Covers(needs[l.slot]) && ps.matcher.judge(e.lane, l.part, l.slot, room).matches {
+			if room.Covers(needs[p.slot]) && ps.matcher.Judge(q.Set, p.part, p.slot, room).Matches {
 				break
 			}
 			if !chosen[next.Job] && !ps.evicted[next.Job] {

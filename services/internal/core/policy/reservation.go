@@ -1,129 +1,232 @@
 package policy
 
 import (
-	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// A reservation outlasts its expected start by leastTerm or more, and is made
-// again when half of that is left.
-const leastTerm = time.Minute
+// reservation is what one pass sets aside for a job whose turn it is, and that
+// cannot start. Most never stand in a job's way, so one is worked out only when it might.
+type reservation struct {
+	queue *index.Queue
+	job   events.JobID
+	// logged is the job's reservation in the log, or nil.
+	logged *events.ReservationMade
+	// overdue says that it may be tightened, and shutOut that no share then counts against it.
+	overdue, shutOut bool
+	// wantsSlots is false while the job waits for a limit.
+	wantsSlots bool
 
-// record makes the log's reservations agree with the pass's holds. After a pass
-// that was cut short, only those that have expired are known to be void.
-func (ps *pass) record(whole bool) {
-	kept := map[events.JobID]bool{}
-	for _, h := range ps.holds {
-		kept[h.job] = ps.recordHold(h)
-	}
-	for _, r := range ps.state.Reservations() {
-		j := ps.state.Job(r.Job)
-		if j == nil || kept[r.Job] || ps.reserved[r.Job] {
-			continue
-		}
-		gang := j.Queue != nil && j.Queue.Universe == events.Parallel
-		switch {
-		case gang && !ps.options.Gangs:
-		case whole || !ps.now.Before(r.Expires):
-			half := ps.half(gang)
-			half.Unreserve = append(half.Unreserve, r.Job)
-		default:
-			ps.wakeBy(r.Expires)
-		}
-	}
+	workedOut        bool
+	start            time.Time
+	slots            []*reservedSlot
+	strict, preempts bool
+	// tight says that only brief jobs count as ending in time.
+	tight bool
+	// contested says that a later job could have used some of it.
+	contested bool
 }
 
-// recordHold reports whether the job has a reservation after this plan.
-func (ps *pass) recordHold(h *hold) bool {
-	r := h.stored
-	lapsing := r != nil && !ps.now.Before(renewal(r))
-	if r == nil && h.wantsSlots && h.entry.Nodes() > 1 || lapsing || ps.isLate(h) || r != nil && ps.holdsOther(h, r) {
-		ps.workOut(h)
-	} else if r == nil && !h.contested {
-		return false
-	}
-	if h.workedOut {
-		fresh := ps.reservationOf(h)
-		if len(fresh.Slots)+len(fresh.Limits) == 0 {
-			return false
-		}
-		if r == nil || lapsing || ps.outdated(r, fresh) {
-			half := ps.half(h.entry.lane.gang())
-			r, half.Reserve = fresh, append(half.Reserve, fresh)
-		}
-	}
-	ps.wakeBy(renewal(r))
-	if h.contested {
-		// An overrun then moves its start, which may let others pass.
-		ps.wakeBy(h.start)
-	}
-	return true
+// reservations is those of one pass.
+type reservations struct {
+	// made is in order of turn, and pending has those not yet worked out.
+	made, pending []*reservation
+	reserved      map[*index.Slot]*reservedSlot
+	demands       map[demand]bool
+	// mustRecord counts those, from the first, that the log needs though nothing contests them.
+	mustRecord int
+	// fulfilled has the jobs whose start ends their reservation in the log.
+	fulfilled map[events.JobID]bool
 }
 
-// holdsOther reports whether a hold is on other sorts of thing than its reservation.
-func (ps *pass) holdsOther(h *hold, r *events.ReservationMade) bool {
-	for lim := range ps.limitsOf(h.entry) {
-		if _, reserved := r.Limits[lim.name]; reserved != (lim.hold == h) {
-			return true
-		}
-	}
-	return h.wantsSlots != (len(r.Slots) > 0)
+// demand is what makes jobs want the same slots. Each has one reservation at a
+// time: more would idle more of those slots, and start nobody sooner.
+type demand struct {
+	profile *projection.Profile
+	needs   projection.Needs
+	scarce  events.Resources
 }
 
-func renewal(r *events.ReservationMade) time.Time { return r.Expires.Add(-leastTerm / 2) }
+func demandOf(q *index.Queue) demand {
+	d := demand{q.Parts[0].Profile, q.Needs, q.Request().Scarce()}
+	// Serial jobs and gangs compete for the same slots.
+	d.needs.Universe = ""
+	return d
+}
 
-func (ps *pass) reservationOf(h *hold) *events.ReservationMade {
-	r := &events.ReservationMade{
-		Job: h.job, Start: h.start, Since: ps.now, Due: h.start, Strict: h.strict, Preempts: h.preempts,
-		Expires: h.start.Add(max(leastTerm, ps.horizons(patienceHorizons))),
+// logged returns a job's reservation in the log, if it still counts.
+func (ps *pass) logged(id events.JobID) *events.ReservationMade {
+	if r := ps.state.Reservation(id); r != nil && ps.now.Before(r.Expires) {
+		return r
 	}
-	if h.stored != nil {
-		r.Since = h.stored.Since
-		if h.stored.Due.Before(r.Due) {
-			r.Due = h.stored.Due
-		}
-	}
-	slices.SortFunc(h.slots, func(a, b *heldSlot) int { return byName(a.slot, b.slot) })
-	for _, hs := range h.slots {
-		r.Slots = append(r.Slots, events.ReservedSlot{Host: hs.slot.Host.Name, Slot: hs.slot.Number, Resources: hs.amount})
-	}
-	for lim, amount := range ps.limitsOf(h.entry) {
-		if lim.hold == h {
-			put(&r.Limits, lim.name, amount.Amount())
-		}
-	}
+	return nil
+}
+
+func (ps *pass) newReservation(q *index.Queue, wantsSlots bool) *reservation {
+	r := &reservation{queue: q, job: q.Next, logged: ps.logged(q.Next), wantsSlots: wantsSlots}
+	r.strict = r.logged != nil && r.logged.Strict && !r.logged.Preempts
 	return r
 }
 
-// outdated reports whether a reservation would now mislead. Each pass works its
-// hold out afresh, so small drifts are not worth an event.
-func (ps *pass) outdated(old, fresh *events.ReservationMade) bool {
-	if old.Strict != fresh.Strict || old.Preempts != fresh.Preempts ||
-		!maps.Equal(old.Limits, fresh.Limits) || (len(old.Slots) == 0) != (len(fresh.Slots) == 0) {
-		return true
+// reserve gives a waiting job a reservation, unless an earlier job has one on the same.
+func (ps *pass) reserve(q *index.Queue, wantsSlots bool) {
+	if ps.policy == events.PolicyFCFS {
+		return
 	}
-	wait := latest(old.Start, fresh.Start).Sub(ps.now)
-	if old.Start.Sub(fresh.Start).Abs() > max(wait/2, time.Second) {
-		return true
+	if wantsSlots && (len(ps.demands) >= maxReservations || ps.demands[demandOf(q)]) {
+		// An overdue job keeps the limits that it has gathered while it waits for its turn at slots.
+		if logged := ps.logged(q.Next); logged == nil || len(logged.Limits) == 0 || !ps.isOverdue(q) {
+			return
+		}
+		wantsSlots = false
 	}
-	had := slotsOf(old)
-	var moved int
-	for _, reserved := range fresh.Slots {
-		if !had[events.ReservedSlot{Host: reserved.Host, Slot: reserved.Slot}] {
-			moved++
+	var limits []*limit
+	for lim := range ps.limitsOf(q) {
+		if lim.reservation == nil {
+			limits = append(limits, lim)
+		} else if !wantsSlots {
+			return
 		}
 	}
-	return 2*moved > len(fresh.Slots)
+	r := ps.newReservation(q, wantsSlots)
+	r.overdue, r.shutOut = ps.policy == events.PolicyDefault && ps.isOverdue(q), ps.account(q.Account).standing == shutOut
+	for _, lim := range limits {
+		lim.reservation = r
+	}
+	if wantsSlots {
+		put(&ps.demands, demandOf(q), true)
+		ps.pending = append(ps.pending, r)
+	}
+	ps.made = append(ps.made, r)
 }
 
-// slotsOf returns a reservation's slots, without their resources.
-func slotsOf(r *events.ReservationMade) map[events.ReservedSlot]bool {
-	slots := make(map[events.ReservedSlot]bool, len(r.Slots))
-	for _, reserved := range r.Slots {
-		slots[events.ReservedSlot{Host: reserved.Host, Slot: reserved.Slot}] = true
+// workOutRivals works out the reservations that could want any of some places,
+// and reports whether there were any.
+func (ps *pass) workOutRivals(places []placement) (some bool) {
+	for i := 0; i < len(ps.pending); i++ {
+		r := ps.pending[i]
+		if slices.ContainsFunc(places, func(p placement) bool { return ps.suits(r.queue, p.slot) }) {
+			ps.workOut(r)
+			i, some = i-1, true
+		}
+	}
+	return some
+}
+
+// workOut chooses the reservation's time and slots.
+func (ps *pass) workOut(r *reservation) {
+	if r.workedOut {
+		return
+	}
+	r.workedOut, r.start = true, ps.limitsReady(r.queue)
+	ps.pending = slices.DeleteFunc(ps.pending, func(other *reservation) bool { return other == r })
+	var slots []*index.Slot
+	if r.wantsSlots {
+		slots = ps.candidates(r)
+	}
+	ps.tighten(r, slots)
+	if start, places := ps.firstFit(r, slots); places != nil {
+		r.start = start
+		ps.reserveSlots(r, places)
+	}
+	ps.reserveLimits(r)
+}
+
+// candidates returns the slots among which a reservation is chosen: those that it
+// had, those with the most room, and enough others. That is all of a small pool.
+func (ps *pass) candidates(r *reservation) []*index.Slot {
+	const sample = 32
+	q := r.queue
+	var slots []*index.Slot
+	chosen := map[*index.Slot]bool{}
+	wantedSlots, wantedNodes := sample+2*q.Nodes(), q.Nodes()
+	add := func(sl *index.Slot) bool {
+		if sl != nil && ps.reserved[sl] == nil && ps.suits(q, sl) && !chosen[sl] {
+			chosen[sl], slots = true, append(slots, sl)
+			wantedNodes -= min(sl.Fits(sl.Total, q.Request()), q.Nodes())
+		}
+		return len(slots) < wantedSlots || wantedNodes > 0 || len(q.Parts) > 1
+	}
+	if r.logged != nil {
+		for _, had := range r.logged.Slots {
+			add(ps.slots.Find(had.Host, had.Slot))
+		}
+	}
+	if r.strict && wantedNodes <= 0 && len(q.Parts) == 1 {
+		// Its wait is bounded only if it never trades a slot for another that is busy.
+		ps.slots.WithRoom(q.Request(), func(sl *index.Slot) bool { return !ps.matcher.Judge(q.Set, 0, sl, sl.Room).Matches || add(sl) })
+		return slots
+	}
+	more := true
+	ps.slots.Roomiest(func(sl *index.Slot) bool {
+		more = add(sl)
+		return more
+	})
+	for _, sl := range ps.slots.All() {
+		if !more || !add(sl) {
+			break
+		}
 	}
 	return slots
+}
+
+// firstFit returns when, from the reservation's start on, its job is expected to
+// fit some slots, and where.
+func (ps *pass) firstFit(r *reservation, slots []*index.Slot) (time.Time, []placement) {
+	// Where there is a choice, a strict reservation keeps what is free already,
+	// and another leaves that to other jobs.
+	slices.SortFunc(slots, func(a, b *index.Slot) int {
+		order := a.Room.CompareRoom(&b.Room)
+		if r.strict {
+			order = -order
+		}
+		if order == 0 {
+			return index.ByName(a, b)
+		}
+		return order
+	})
+	outlooks, moments := ps.outlooks(slots), []time.Time{r.start}
+	for _, o := range outlooks {
+		for _, back := range o.releases {
+			if back.end.After(r.start) {
+				moments = append(moments, back.end)
+			}
+		}
+	}
+	slices.SortFunc(moments, time.Time.Compare)
+	var places []placement
+	first := sort.Search(len(moments), func(i int) bool {
+		found := ps.assign(r.queue, offersOnce(outlooks, endsBy(moments[i])), false)
+		if found != nil {
+			places = found
+		}
+		return found != nil
+	})
+	return moments[min(first, len(moments)-1)], places
+}
+
+func (ps *pass) reserveSlots(r *reservation, places []placement) {
+	for _, p := range places {
+		sl, rs := p.slot, ps.reserved[p.slot]
+		if rs == nil {
+			o := ps.outlook(sl)
+			rs = &reservedSlot{
+				reservation: r, slot: sl,
+				spare: o.roomOnce(endsBy(r.start)), passable: o.roomOnce(func(other run) bool { return !r.passedBy(other) }),
+			}
+			put(&ps.reserved, sl, rs)
+			r.slots = append(r.slots, rs)
+		}
+		amount := p.takes(r.queue)
+		rs.amount, rs.spare, rs.passable = rs.amount.Plus(amount), rs.spare.Minus(amount), rs.passable.Minus(amount)
+		if s := r.queue.Set; s.Reads(index.ReadsRoom) && !ps.matcher.Judge(s, p.part, sl, rs.amount).Matches {
+			// Its requirements want more to be free than it takes.
+			rs.spare, rs.passable = events.Resources{}, events.Resources{}
+		}
+	}
 }

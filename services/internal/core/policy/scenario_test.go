@@ -75,7 +75,9 @@ func (s *story) tell(e *events.Event) {
 			text, s.nodes = fmt.Sprintf("%s starts on %s", data.Job, strings.Join(s.nodes, " ")), nil
 		}
 	case *events.ReservationMade:
-		text = s.reservation(data)
+		if !data.Turn {
+			text = s.reservation(data)
+		}
 	case *events.ReservationEnded:
 		text = fmt.Sprintf("%s loses its reservation", data.Job)
 	case *events.JobVacating:

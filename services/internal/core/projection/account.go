@@ -16,8 +16,8 @@ const leastUsage = 0.5
 // Account is a user or an accounting group, as fair share charges it.
 type Account struct {
 	Ledger
-	// CPUs is what its jobs' claims hold.
-	CPUs int
+	// CPUs is what its jobs' claims hold, and SetAside the CPUs of its gangs' turns.
+	CPUs, SetAside int
 	// Queues is in an order that depends on history: do not let it decide.
 	Queues []*Queue
 	// Queued adds up their lengths.

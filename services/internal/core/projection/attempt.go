@@ -105,9 +105,7 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if q != nil && q.Len > 0 {
-		q.Jobs[0].Promoted = s.Time.UnixNano()
-	}
+	s.promote(q)
 	if j.State != events.Idle || j.Attempt != nil || e.Nodes < 1 {
 		return nil, fmt.Errorf("job %s is not idle", e.Job)
 	}
@@ -238,7 +236,7 @@ func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
 
 func (s *State) requeue(j *Job, e *events.JobRequeued) {
 	if e.RequestMemory > 0 {
-		j.Spec, j.Edited = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory}), s.Seq
+		j.Spec = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory})
 	}
 	s.setState(j, events.Idle)
 }

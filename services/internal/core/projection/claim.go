@@ -23,7 +23,7 @@ const (
 	Unused
 )
 
-// Claim is a hold on a static slot or on a piece of a partitionable one.
+// Claim is a job's right to a static slot, or to a piece of a partitionable one.
 type Claim struct {
 	ClaimStatus
 	Host *Host
@@ -234,6 +234,4 @@ func (s *State) claimReleased(e *events.ClaimReleased) error {
 	return nil
 }
 
-func without(claims []*Claim, c *Claim) []*Claim {
-	return cut(claims, slices.Index(claims, c))
-}
+func without[T comparable](items []T, item T) []T { return Cut(items, slices.Index(items, item)) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/feature"
 )
 
 // Class is the attributes that like slots share. It never changes.
@@ -16,6 +17,10 @@ type Class struct {
 	Domain                  string
 	// Dedicated says that the slots take parallel jobs.
 	Dedicated bool
+	// Group is their ParallelSchedulingGroup, or empty.
+	Group string
+	// Features is what their agent can do for a job.
+	Features feature.Set
 
 	key     string
 	users   int
@@ -23,12 +28,22 @@ type Class struct {
 	dynamic bool
 }
 
+// Suits reports whether the slots meet all of some needs. Every match asks it.
+func (c *Class) Suits(n Needs) bool {
+	return c.TakesUniverse(n) && c.InDomain(n) && c.Features.Covers(n.Features)
+}
+
+// TakesUniverse reports whether the slots take that sort of job.
+func (c *Class) TakesUniverse(n Needs) bool { return n.Universe != events.Parallel || c.Dedicated }
+
+// InDomain reports whether the slots can reach the jobs' files.
+func (c *Class) InDomain(n Needs) bool { return n.Domain == "" || n.Domain == c.Domain }
+
 // defaultScheduler is the DedicatedScheduler of a host that names none.
 const defaultScheduler = "DedicatedScheduler@roost"
 
-// takeClass returns the class of a slot with its own attributes, and whether
-// it reads more of jobs than any other.
-func (s *State) takeClass(host *events.HostAd, own map[string]events.Expression) (*Class, bool) {
+// takeClass returns the class of a slot with its own attributes.
+func (s *State) takeClass(host *events.HostAd, own map[string]events.Expression) *Class {
 	ad := new(classad.Ad)
 	ad.SetValue("DedicatedScheduler", classad.String(defaultScheduler))
 	ad.SetValue("FileSystemDomain", classad.String(host.FilesystemDomain))
@@ -42,22 +57,27 @@ func (s *State) takeClass(host *events.HostAd, own map[string]events.Expression)
 	key := classad.Quote(host.FilesystemDomain) + ad.String()
 	if c := s.classes[key]; c != nil {
 		c.users++
-		return c, false
+		return c
 	}
 	c := newClass(ad)
 	c.key, c.users, c.Domain = key, 1, host.FilesystemDomain
 	s.classes[key] = c
-	return c, s.hostReads.add(c, 1)
+	s.hostReads.add(c, 1)
+	return c
 }
 
 func newClass(ad *classad.Ad) *Class {
-	c := &Class{Ad: ad}
+	c := &Class{Ad: ad, Features: feature.Offered(ad)}
 	c.Start, _ = ad.Get("Start")
 	c.Rank, _ = ad.Get("Rank")
 	c.Retirement, _ = ad.Get("MaxJobRetirementTime")
-	scheduler, _ := ad.Get("DedicatedScheduler")
-	name, _ := scheduler.Eval(&classad.Env{My: ad}).Text()
-	c.Dedicated = name != ""
+	text := func(name string) (text string) {
+		if expr, ok := ad.Get(name); ok {
+			text, _ = expr.Eval(&classad.Env{My: ad}).Text()
+		}
+		return text
+	}
+	c.Dedicated, c.Group = text("DedicatedScheduler") != "", text("ParallelSchedulingGroup")
 	for _, expr := range ad.All() {
 		c.dynamic = c.dynamic || expr.Dynamic()
 		for _, ref := range expr.References() {

@@ -41,7 +41,7 @@ func (s *State) resolveParent(parent events.Target, finished *Job) {
 		if child == nil {
 			continue
 		}
-		child.Awaits = cut(child.Awaits, slices.Index(child.Awaits, parent))
+		child.Awaits = Cut(child.Awaits, slices.Index(child.Awaits, parent))
 		broke := !finished.Succeeded() && child.Broken == nil
 		if broke {
 			failed := parent

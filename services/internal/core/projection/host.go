@@ -64,11 +64,11 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 			return fmt.Errorf("claim %d is on a slot that is gone", c.ID)
 		}
 	}
+	s.withdrawTurnsOn(h)
 	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
 	h.Absent, h.Left = false, false
-	if s.advertise(h) {
-		s.refile(s.Jobs(events.JobID{}))
-	}
+	s.advertise(h)
+	s.followReads()
 	s.wake(h)
 	s.reappoint()
 	return nil
@@ -85,15 +85,12 @@ func (s *State) host(name events.HostName) *Host {
 	return h
 }
 
-// advertise makes the slots agree with the host's ad. It reports whether hosts
-// now read more of a job than its profile may have.
-func (s *State) advertise(h *Host) (readsMore bool) {
+// advertise makes the slots agree with the host's ad.
+func (s *State) advertise(h *Host) {
 	reclass := func(class **Class, own map[string]events.Expression) {
 		old := *class
-		var grew bool
-		*class, grew = s.takeClass(&h.Ad, own)
+		*class = s.takeClass(&h.Ad, own)
 		s.dropClass(old)
-		readsMore = readsMore || grew
 	}
 	reclass(&h.Class, nil)
 	s.truncateSlots(h, len(h.Ad.Slots))
@@ -108,7 +105,6 @@ func (s *State) advertise(h *Host) (readsMore bool) {
 		reclass(&slot.Class, ad.Attributes)
 		s.touchSlot(slot)
 	}
-	return readsMore
 }
 
 func (s *State) truncateSlots(h *Host, n int) {
@@ -128,6 +124,7 @@ func (s *State) changeHost(name events.HostName, change func(*Host)) error {
 	if h == nil {
 		return fmt.Errorf("host %s is not in the pool", name)
 	}
+	s.withdrawTurnsOn(h)
 	change(h)
 	s.reappoint()
 	for _, slot := range h.Slots {
@@ -142,6 +139,7 @@ func (s *State) removeHost(h *Host) {
 	s.dropClass(h.Class)
 	s.hosts = slices.DeleteFunc(s.hosts, func(other *Host) bool { return other == h })
 	delete(s.hostsByName, h.Name)
+	s.followReads()
 	s.wake(h)
 }
 
@@ -167,6 +165,8 @@ type Slot struct {
 	Class         *Class
 	// Used is what claims with a job hold. Unused claims count as free.
 	Used events.Resources
+	// SetAside is its part of the gangs' turns.
+	SetAside events.Resources
 	// Claims is in order of id, unused ones included.
 	Claims []*Claim
 
@@ -183,7 +183,7 @@ type SlotStatus struct {
 }
 
 // Free returns what a new job could be given. A static slot gives all or nothing.
-func (slot *Slot) Free() events.Resources { return slot.Total.Minus(slot.Used) }
+func (slot *Slot) Free() events.Resources { return slot.Total.Minus(slot.Used).Minus(slot.SetAside) }
 
 // Takes returns what a request holds on this slot.
 func (slot *Slot) Takes(request events.Resources) events.Resources {

@@ -15,13 +15,13 @@ type Job struct {
 	Cluster *Cluster
 	// Queue is set while the jobs wait for nothing but resources and limits.
 	Queue *Queue
+	// Turn is set while a gang waits for its allocation, and Count is then 1.
+	Turn *Turn
 	// Attempt is set from the match until the job's fate is decided, and Count
 	// is then 1. A held or removed job has one until its processes are gone.
 	Attempt *Attempt
 	// Fault is why idle jobs cannot be queued. Rules hold them for it.
 	Fault *events.Hold
-	// Edited is the event that last changed the spec.
-	Edited events.Seq
 	// Promoted is when a start last left the jobs at the front of their queue, in
 	// Unix nanoseconds, or 0.
 	Promoted int64
@@ -104,18 +104,18 @@ func (s *State) carve(id events.JobID, limit int) (*Job, error) {
 		return nil, fmt.Errorf("job %s is not in the queue", id)
 	}
 	if before := id.Proc - j.ID.Proc; before > 0 {
-		s.file(s.behead(j, before))
+		s.file(s.splitOff(j, before))
 	}
 	if j.Count > limit {
-		return s.behead(j, limit), nil
+		return s.splitOff(j, limit), nil
 	}
 	s.unfile(j)
 	return j, nil
 }
 
-// behead splits the first n jobs off j, and returns them unfiled.
-func (s *State) behead(j *Job, n int) *Job {
-	head := &Job{Record: j.Record, Cluster: j.Cluster, Edited: j.Edited}
+// splitOff splits the first n jobs off j, and returns them unfiled.
+func (s *State) splitOff(j *Job, n int) *Job {
+	head := &Job{Record: j.Record, Cluster: j.Cluster}
 	head.Count = n
 	j.ID.Proc += n
 	j.Count -= n
@@ -160,14 +160,14 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	}
 	if j.Count > 1 && s.readsProc(j, spec) {
 		for j.Count > 1 {
-			s.fileAs(s.behead(j, 1), spec)
+			s.fileAs(s.splitOff(j, 1), spec)
 		}
 	}
 	if periodic {
 		j.watched = true
 		s.watched.ReplaceOrInsert(j)
 	}
-	if j.State != events.Idle || j.Attempt != nil {
+	if j.State != events.Idle || j.Attempt != nil || j.Turn != nil {
 		return
 	}
 	if j.Cluster.Broken != nil && !j.History().Excused {
@@ -183,6 +183,9 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 func (s *State) unfile(j *Job) {
 	if j.Queue != nil {
 		s.dequeue(j)
+	}
+	if j.Turn != nil {
+		s.endTurn(j)
 	}
 	if j.watched {
 		j.watched = false
@@ -254,6 +257,6 @@ func (s *State) jobEdited(e *events.JobEdited) error {
 		if j.Spec != old {
 			old, edited = j.Spec, j.Spec.edited(&e.Edit)
 		}
-		j.Spec, j.Edited = edited, s.Seq
+		j.Spec = edited
 	})
 }

@@ -35,7 +35,7 @@ func (s *State) deleteQueued(q *Queue, j *Job) {
 	if at > 0 {
 		s.shift(q)
 	}
-	q.Jobs = cut(q.Jobs, at)
+	q.Jobs = Cut(q.Jobs, at)
 }
 
 // tidy puts the loose queues back in order.
@@ -48,8 +48,8 @@ func (s *State) tidy() {
 	s.looseQueues = nil
 }
 
-// cut deletes one item. Items mostly leave near the front, so it moves the shorter side.
-func cut[T any](items []T, at int) []T {
+// Cut deletes one item. Items mostly leave near the front, so it moves the shorter side.
+func Cut[T any](items []T, at int) []T {
 	if at >= len(items)/2 {
 		return slices.Delete(items, at, at+1)
 	}

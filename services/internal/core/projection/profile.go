@@ -26,24 +26,35 @@ type Profile struct {
 type hostReads struct {
 	names   map[classad.Name]int
 	dynamic int
+	// changed says that hosts read more or less than the profiles were made for.
+	changed bool
 }
 
-// add reports whether the class reads more of jobs than any did before.
-func (r *hostReads) add(c *Class, n int) (grew bool) {
+// followReads files the idle jobs again if hosts now read other attributes of
+// them. A job's queue then depends on the present hosts alone, and not on those
+// of the past, which a snapshot does not have.
+func (s *State) followReads() {
+	if s.hostReads.changed {
+		s.hostReads.changed = false
+		s.refile(s.Jobs(events.JobID{}))
+	}
+}
+
+func (r *hostReads) add(c *Class, n int) {
 	if r.names == nil {
 		r.names = map[classad.Name]int{}
 	}
 	for _, name := range c.reads {
-		grew = grew || r.names[name] == 0
+		r.changed = r.changed || r.names[name] == 0
 		if r.names[name] += n; r.names[name] == 0 {
 			delete(r.names, name)
+			r.changed = true
 		}
 	}
 	if c.dynamic {
-		grew = grew || r.dynamic == 0
+		r.changed = r.changed || r.dynamic == 0 || r.dynamic+n == 0
 		r.dynamic += n
 	}
-	return grew
 }
 
 // reach collects the attributes of a job that some expressions can lead to.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/feature"
 )
 
 // Queue is the waiting jobs of one shape: whatever is true of placing one of
@@ -20,14 +21,12 @@ type Queue struct {
 	Account  *Account
 	Owner    events.UserName
 	Priority int
-	Universe events.Universe
+	Needs
 	// Estimate is the user's estimate, else the allowed duration, else 0.
 	Estimate events.Seconds
 	// Parts has one entry, except for a gang whose nodes differ.
 	Parts  []Part
 	Limits []LimitUse
-	// Domain, if set, is the only filesystem domain in which the jobs can run.
-	Domain string
 	// Jobs is in order of id, and Len adds up their counts.
 	Jobs []*Job
 	Len  int
@@ -38,6 +37,15 @@ type Queue struct {
 	// shifts counts the changes that moved other jobs during the event shiftedAt.
 	shifts    int
 	shiftedAt events.Seq
+}
+
+// Needs is what jobs ask of a host, besides resources and their expressions. See [Class.Suits].
+type Needs struct {
+	Universe events.Universe
+	// Domain, if set, is the only filesystem domain in which the jobs can run.
+	Domain string
+	// Features is what their agent must be able to do.
+	Features feature.Set
 }
 
 // Part is some like nodes of a job. A local job requests nothing.
@@ -77,7 +85,7 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 		Account:  s.account(cmp.Or(first.AccountingGroup, j.Origin.Owner)),
 		Owner:    j.Origin.Owner,
 		Priority: first.Priority,
-		Universe: first.Universe,
+		Needs:    Needs{Universe: first.Universe, Features: feature.Needed(spec.Parts()...)},
 		Estimate: cmp.Or(first.EstimatedRuntime, first.AllowedExecuteDuration),
 		Limits:   limitsOf(spec),
 	}
@@ -132,7 +140,7 @@ func (q *Queue) appendKey(key []byte) []byte {
 	text(string(q.Universe[:1]))
 	text(q.Domain)
 	key = binary.AppendUvarint(key, math.Float64bits(float64(q.Estimate)))
-	numbers(int64(q.Priority), int64(len(q.Limits)))
+	numbers(int64(q.Features), int64(q.Priority), int64(len(q.Limits)))
 	for _, use := range q.Limits {
 		text(string(use.Name))
 		numbers(int64(use.Amount))
@@ -157,10 +165,14 @@ func (s *State) dequeue(j *Job) {
 func (s *State) countQueued(q *Queue, n int) {
 	q.Len += n
 	q.Account.Queued += n
-	if q.Universe == events.Parallel {
-		s.QueuedGangs += n
-	}
 	s.recentQueues.touch(&q.link, q, s.Seq)
+}
+
+// promote notes that a start has left a queue's next jobs at its front. q may be nil.
+func (s *State) promote(q *Queue) {
+	if q != nil && q.Len > 0 {
+		q.Jobs[0].Promoted = s.Time.UnixNano()
+	}
 }
 
 func (s *State) dropQueue(q *Queue) {

@@ -7,6 +7,7 @@ import (
 )
 
 // Reservations returns the reservations, oldest first, expired ones included.
+// A gang's [Turn] is not among them.
 func (s *State) Reservations() []*events.ReservationMade { return s.reservations }
 
 // Reservation returns a job's reservation, or nil.
@@ -21,12 +22,25 @@ func (s *State) findReservation(id events.JobID) int {
 	return slices.IndexFunc(s.reservations, func(r *events.ReservationMade) bool { return r.Job == id })
 }
 
-func (s *State) reserve(e *events.ReservationMade) {
+func (s *State) reserve(e *events.ReservationMade) error {
+	if e.Turn {
+		s.endReservation(e.Job)
+		q, err := s.beginTurn(e, s.Seq)
+		s.promote(q)
+		return err
+	}
+	s.withdrawTurnOf(e.Job)
 	if at := s.findReservation(e.Job); at >= 0 {
 		s.reservations[at] = e
-		return
+	} else {
+		s.reservations = append(s.reservations, e)
 	}
-	s.reservations = append(s.reservations, e)
+	return nil
+}
+
+func (s *State) endReservation(id events.JobID) {
+	s.withdrawTurnOf(id)
+	s.unreserve(events.JobRange{Job: id, Count: 1})
 }
 
 func (s *State) unreserve(jobs events.JobRange) {

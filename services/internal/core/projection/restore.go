@@ -66,7 +66,7 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 		if job.Attempt != nil {
 			job.Attempt.Spec = cmp.Or(job.Matched, spec)
 		}
-		snap.jobs = append(snap.jobs, Job{Record: job.Record, Edited: job.Edited, Promoted: job.Promoted, Attempt: job.Attempt})
+		snap.jobs = append(snap.jobs, Job{Record: job.Record, Promoted: job.Promoted, Attempt: job.Attempt})
 	}
 	return nil
 }
@@ -89,6 +89,11 @@ func (snap *Snapshot) State() (*State, error) {
 		jobs = jobs[stored.Records:]
 	}
 	s.tidy()
+	for _, t := range snap.head.Turns {
+		if _, err := s.beginTurn(t.ReservationMade, t.Seq); err != nil {
+			return nil, err
+		}
+	}
 	return s, s.restoreClaims(&snap.head)
 }
 
@@ -118,6 +123,7 @@ func (s *State) restoreHead(head *snapshotHead) error {
 			h.Slots[n].SlotStatus = status
 		}
 	}
+	s.followReads()
 	return s.receipts.unpack(head.Receipts)
 }
 

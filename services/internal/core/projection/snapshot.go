@@ -14,7 +14,7 @@ import (
 // snapshotVersion changes whenever an older snapshot would restore a state
 // other than the one that replaying gives. Snapshots are caches, so one of
 // another version is passed over, never migrated.
-const snapshotVersion = 4
+const snapshotVersion = 5
 
 // Snapshot is a copy of a state, which later events do not change.
 type Snapshot struct {
@@ -42,10 +42,16 @@ type snapshotHead struct {
 	Claims       []snapshotClaim                    `json:"claims"`
 	Unused       []events.ClaimID                   `json:"unused"`
 	Reservations []*events.ReservationMade          `json:"reservations"`
+	Turns        []snapshotTurn                     `json:"turns,omitempty"`
 	Limits       map[events.LimitName]events.Amount `json:"limits"`
 	Tokens       []*Token                           `json:"tokens"`
 	Receipts     []byte                             `json:"receipts"`
 	LogDebts     []LogDebt                          `json:"log_debts,omitempty"`
+}
+
+type snapshotTurn struct {
+	*events.ReservationMade
+	Seq events.Seq `json:"seq"`
 }
 
 type snapshotHost struct {
@@ -68,9 +74,8 @@ type snapshotCluster struct {
 
 type snapshotJob struct {
 	Record
-	Edited   events.Seq `json:"edited,omitempty"`
-	Promoted int64      `json:"promoted,omitempty"`
-	Attempt  *Attempt   `json:"attempt,omitempty"`
+	Promoted int64    `json:"promoted,omitempty"`
+	Attempt  *Attempt `json:"attempt,omitempty"`
 	// Stored is absent where the spec is that of the record before, and
 	// Matched where the attempt's spec is the job's.
 	Stored  *snapshotSpec `json:"stored,omitempty"`
@@ -127,7 +132,7 @@ func (s *State) Snapshot() *Snapshot {
 			last = c
 			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.Broken, c.records})
 		}
-		job := Job{Record: j.Record, Edited: j.Edited, Promoted: j.Promoted}
+		job := Job{Record: j.Record, Promoted: j.Promoted}
 		if j.Attempt != nil {
 			attempt := *j.Attempt
 			attempt.Nodes = slices.Clone(attempt.Nodes)
@@ -159,6 +164,9 @@ func (s *State) snapshotHead() snapshotHead {
 			head.Claims = append(head.Claims, snapshotClaim{c.ClaimStatus, h.Name, c.SlotNumber()})
 		}
 	}
+	for _, t := range s.turns {
+		head.Turns = append(head.Turns, snapshotTurn{t.ReservationMade, t.Seq})
+	}
 	for _, c := range s.idleClaims {
 		head.Unused = append(head.Unused, c.ID)
 	}
@@ -188,7 +196,7 @@ func writeJobs(encoder *json.Encoder, jobs []Job) error {
 	var environment map[string]string
 	for i := range jobs {
 		j := &jobs[i]
-		stored := snapshotJob{Record: j.Record, Edited: j.Edited, Promoted: j.Promoted, Attempt: j.Attempt}
+		stored := snapshotJob{Record: j.Record, Promoted: j.Promoted, Attempt: j.Attempt}
 		stored.Origin, stored.Spec = nil, nil
 		if j.Spec != last {
 			last = j.Spec

@@ -1,10 +1,20 @@
 // Package projection holds a pool's queue, slot, limit and usage state, as the
 // log up to some event gives it.
 //
-// [State.Apply] is the only code that changes a State, and it decides nothing:
-// it has no I/O, clock or map-order dependence, so a prefix of the log always
-// gives the same state. All else is for reading, exported fields included, and
-// is safe for many readers while no Apply runs. Memory holds live jobs only.
+// [State.Apply] is the only code that changes a State. It has no I/O, clock or
+// map-order dependence, so a prefix of the log always gives the same state. All
+// else is for reading, exported fields included, and is safe for many readers
+// while no Apply runs. Memory holds live jobs only.
+//
+// Apply starts, stops and holds no job: only an event does. It does work out four
+// things that no event records, so a change to one of them changes what an old
+// log replays to:
+//
+//   - an idle job's queue, by evaluating its requests, or else its Fault, for
+//     which rules then hold it
+//   - each account's usage, and the run times expected of its jobs
+//   - the entries that job event logs are owed, and which host writes them
+//   - the end of a reservation, or of a gang's turn, whose job or host has changed
 package projection
 
 import (
@@ -27,8 +37,6 @@ type State struct {
 	FormerLease FormerLease
 	LastCluster events.ClusterID
 	LastClaim   events.ClaimID
-	// QueuedGangs counts the parallel jobs in queues.
-	QueuedGangs int
 	// RunTimes sums up how long recent jobs ran.
 	RunTimes RunTimes
 	// Layout changes when a slot ceases to exist, which ChangedSlots cannot tell.
@@ -52,6 +60,7 @@ type State struct {
 	profiles     map[string]*Profile
 	accounts     []*Account
 	reservations []*events.ReservationMade
+	turns        []*Turn
 
 	hosts       []*Host
 	hostsByName map[events.HostName]*Host
@@ -159,9 +168,9 @@ func (s *State) apply(data events.Data) error {
 	case *events.ClaimReleased:
 		return s.claimReleased(e)
 	case *events.ReservationMade:
-		s.reserve(e)
+		return s.reserve(e)
 	case *events.ReservationEnded:
-		s.unreserve(events.JobRange{Job: e.Job, Count: 1})
+		s.endReservation(e.Job)
 	case *events.HostJoined:
 		return s.hostJoined(e)
 	case *events.HostAbsent:

@@ -9,9 +9,8 @@ import (
 )
 
 // start matches every node of a job whose placement has been checked.
-func (tx *Tx) start(actor events.Actor, start *Start) {
-	waiting := tx.State.Job(start.Job)
-	q, node := waiting.Queue, 0
+func (tx *Tx) start(actor events.Actor, start *Start, q *projection.Queue) {
+	waiting, node := tx.State.Job(start.Job), 0
 	for _, part := range q.Parts {
 		for range part.Nodes {
 			place := start.Nodes[node]

@@ -45,8 +45,8 @@ type Command struct {
 	IssueToken  *events.TokenIssued  `json:"issue_token,omitempty"`
 	RevokeToken *events.TokenRevoked `json:"revoke_token,omitempty"`
 
-	// Propose is the dedicated scheduler's.
-	Propose *Proposal `json:"propose,omitempty"`
+	// Allocate is the dedicated scheduler's.
+	Allocate []Allocation `json:"allocate,omitempty"`
 }
 
 // Result answers a command.
@@ -92,8 +92,9 @@ func (tx *Tx) do(c *Command) (Result, error) {
 	case c.JobLogs != nil:
 		tx.jobLogs(c.JobLogs)
 		return Result{}, nil
-	case c.Propose != nil:
-		return Result{}, tx.Propose(events.ActorDedicated, c.Propose)
+	case c.Allocate != nil:
+		tx.allocate(c.Allocate)
+		return Result{}, nil
 	case c.By.Role != events.RoleAdmin:
 		return Result{}, refuse(Forbidden, "only an admin may do that")
 	default:

@@ -52,8 +52,8 @@ type history struct {
 	random  *rand.Rand
 	checker *audit.Checker
 	replica *projection.State
-	// gangs is a proposal that arrives late, as the dedicated scheduler's do.
-	gangs *rules.Proposal
+	// gangs is the dedicated scheduler's answer, which arrives late and again.
+	gangs []rules.Allocation
 
 	seen         map[events.Type]bool
 	acknowledged int
@@ -68,7 +68,7 @@ func (h *history) step() {
 	h.pass(pick(h, 0, time.Millisecond, time.Second, 20*time.Second))
 	actions := []func() error{
 		h.submitSomething, h.submitSomething, h.actOnJobs, h.changeHost, h.changePool,
-		h.proposeGangs, h.proposeGangs, h.agentsReport, h.agentsReport, h.agentsReport, h.agentsReport,
+		h.allocate, h.allocate, h.agentsReport, h.agentsReport, h.agentsReport, h.agentsReport,
 	}
 	before := h.State.Seq
 	if err := pick(h, actions...)(); err != nil {
@@ -134,7 +134,7 @@ func (h *history) conserve() {
 	for j := range h.State.Jobs(events.JobID{}) {
 		live += j.Count
 		if j.Attempt != nil && j.Attempt.Live == 0 ||
-			j.Attempt == nil && j.State != events.Held && j.Queue == nil && len(j.Cluster.Awaits) == 0 {
+			j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && len(j.Cluster.Awaits) == 0 {
 			h.t.Fatalf("job %s is stranded: %+v", j.ID, j)
 		}
 	}
@@ -170,29 +170,42 @@ func describe(s *projection.State) (lines []string) {
 		text, _ := json.Marshal(facts)
 		lines = append(lines, string(text))
 	}
-	add(s.Seq, s.Time, s.Config, s.Counts(), s.QueuedGangs, s.LastClaim, s.Reservations(), len(s.UnusedClaims()))
+	add(s.Seq, s.Time, s.Config, s.Counts(), s.QueueCount(), s.LastClaim, s.Reservations(), len(s.UnusedClaims()))
 	for j := range s.Jobs(events.JobID{}) {
 		for i := range j.Count {
-			add(j.One(j.ID.Proc+i), j.Attempt, j.Cluster.Tally, len(j.Cluster.Awaits), j.Queue != nil)
+			add(j.One(j.ID.Proc+i), j.Attempt, j.Cluster.Tally, len(j.Cluster.Awaits), describeQueue(j.Queue))
 		}
+	}
+	for _, turn := range s.Turns() {
+		add(turn.ReservationMade, turn.Seq, turn.Queue.Limits)
 	}
 	for _, h := range s.Hosts() {
 		add(h.HostStatus)
 		for _, slot := range h.Slots {
-			add(slot.SlotStatus, slot.Used)
+			add(slot.SlotStatus, slot.Used, slot.SetAside)
 		}
 		for _, c := range h.Claims {
 			add(c.ClaimStatus, c.Job != nil)
 		}
 	}
 	for _, a := range s.Accounts() {
-		add(a.Ledger, a.CPUs, a.Queued)
+		add(a.Ledger, a.CPUs, a.SetAside, a.Queued)
 	}
 	for _, name := range s.LimitNames() {
 		size, _ := s.LimitSize(name)
 		add(name, size, s.LimitInUse(name))
 	}
 	return lines
+}
+
+func describeQueue(q *projection.Queue) (facts []string) {
+	if q == nil {
+		return nil
+	}
+	for _, part := range q.Parts {
+		facts = append(facts, fmt.Sprint(part.Nodes, part.Request, projection.Texts(part.Profile.Ad)))
+	}
+	return append(facts, fmt.Sprint(q.Account.Name, q.Needs, q.Limits, q.Len))
 }
 
 func (h *history) target() events.Target {
@@ -299,11 +312,11 @@ func (h *history) changePool() error {
 	return err
 }
 
-func (h *history) proposeGangs() error {
+func (h *history) allocate() error {
 	if h.gangs == nil {
 		return nil
 	}
-	_, err := h.do(rules.Command{Propose: h.gangs})
+	_, err := h.do(rules.Command{Allocate: h.gangs})
 	return err
 }
 

@@ -5,16 +5,14 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// Proposal is what a policy wants done. Rules take all of it or none.
+// Proposal is what the matchmaker wants done in the present state. Rules take
+// all of it or none, and do not evaluate requirements again.
 type Proposal struct {
-	// Basis is the last event that the policy saw. Rules do not evaluate
-	// requirements again: they refuse a start if its job was edited, or its host
-	// advertised, since. Zero means the present state.
-	Basis     events.Seq                `json:"basis,omitempty"`
-	Starts    []Start                   `json:"starts,omitempty"`
-	Reserve   []*events.ReservationMade `json:"reserve,omitempty"`
-	Unreserve []events.JobID            `json:"unreserve,omitempty"`
-	Preempt   []Preemption              `json:"preempt,omitempty"`
+	// Starts match serial jobs, and give gangs their turns.
+	Starts    []Start
+	Reserve   []*events.ReservationMade
+	Unreserve []events.JobID
+	Preempt   []Preemption
 }
 
 // Empty reports whether nothing is proposed.
@@ -24,9 +22,9 @@ func (p *Proposal) Empty() bool {
 
 // Start places a queued job.
 type Start struct {
-	Job events.JobID `json:"job"`
+	Job events.JobID
 	// Nodes has a place for each node, in the order of the queue's parts.
-	Nodes []Placement `json:"nodes"`
+	Nodes []Placement
 }
 
 // Placement is a slot by number, or slot 0 of a host for a local job.
@@ -37,17 +35,13 @@ type Placement struct {
 
 // Preemption stops a running job to make room for another.
 type Preemption struct {
-	Job    events.JobID `json:"job"`
-	For    events.JobID `json:"for"`
-	Reason string       `json:"reason,omitempty"`
+	Job, For events.JobID
+	Reason   string
 }
 
 // Propose checks a proposal against the present state, and carries it out.
-func (tx *Tx) Propose(actor events.Actor, p *Proposal) error {
-	check := proposalCheck{tx: tx, basis: p.Basis}
-	if p.Basis == 0 {
-		check.basis = tx.State.Seq
-	}
+func (tx *Tx) Propose(p *Proposal) error {
+	check := proposalCheck{tx: tx, basis: tx.State.Seq}
 	for i := range p.Starts {
 		if err := check.start(&p.Starts[i]); err != nil {
 			return err
@@ -62,12 +56,17 @@ func (tx *Tx) Propose(actor events.Actor, p *Proposal) error {
 		}
 	}
 	for i := range p.Starts {
-		tx.start(actor, &p.Starts[i])
+		start := &p.Starts[i]
+		if q := tx.State.Job(start.Job).Queue; q.Universe == events.Parallel {
+			tx.giveTurn(start, q)
+		} else {
+			tx.start(events.ActorMatchmaker, start, q)
+		}
 	}
-	tx.reserve(actor, p)
+	tx.reserve(p)
 	for _, preemption := range p.Preempt {
 		if j := tx.State.Job(preemption.Job); j != nil && j.Attempt != nil {
-			tx.stop(actor, j, projection.Stop{Cause: events.CausePreempted, Reason: preemption.Reason, For: preemption.For})
+			tx.stop(events.ActorMatchmaker, j, projection.Stop{Cause: events.CausePreempted, Reason: preemption.Reason, For: preemption.For})
 		}
 	}
 	tx.holdFaulty()
@@ -76,7 +75,8 @@ func (tx *Tx) Propose(actor events.Actor, p *Proposal) error {
 
 // proposalCheck adds up what a proposal's starts take.
 type proposalCheck struct {
-	tx      *Tx
+	tx *Tx
+	// basis is the event as of which the jobs are known to match their hosts.
 	basis   events.Seq
 	started map[events.JobID]bool
 	slots   map[*projection.Slot]events.Resources
@@ -91,8 +91,8 @@ func (c *proposalCheck) queued(id events.JobID) bool {
 
 func (c *proposalCheck) start(start *Start) error {
 	j := c.tx.State.Job(start.Job)
-	if j == nil || j.Queue == nil || c.started[start.Job] || j.Edited > c.basis || j.Queue.Nodes() != len(start.Nodes) {
-		return c.tx.stale("job %s is not waiting for that", start.Job)
+	if j == nil || j.Queue == nil || c.started[start.Job] {
+		return c.tx.stale("job %s is not waiting", start.Job)
 	}
 	if c.started == nil {
 		c.started, c.slots = map[events.JobID]bool{}, map[*projection.Slot]events.Resources{}
@@ -105,10 +105,17 @@ func (c *proposalCheck) start(start *Start) error {
 			return c.tx.stale("job %s would overdraw %s", start.Job, use.Name)
 		}
 	}
+	return c.nodes(start, j.Queue)
+}
+
+func (c *proposalCheck) nodes(start *Start, q *projection.Queue) error {
 	nodes := start.Nodes
-	for _, part := range j.Queue.Parts {
+	if len(nodes) != q.Nodes() {
+		return c.tx.stale("job %s does not have %d nodes", start.Job, len(nodes))
+	}
+	for _, part := range q.Parts {
 		for _, place := range nodes[:part.Nodes] {
-			if !c.take(place, j.Queue.Universe, part.Request) {
+			if !c.take(place, q.Universe, part.Request) {
 				return c.tx.stale("job %s does not fit slot %d of %s", start.Job, place.Slot, place.Host)
 			}
 		}

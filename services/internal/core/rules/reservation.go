@@ -10,7 +10,7 @@ func (c *proposalCheck) reservations(reservations []*events.ReservationMade) err
 			return c.tx.stale("job %s is not waiting for a reservation", r.Job)
 		}
 		for _, reserved := range r.Slots {
-			if h := c.tx.State.Host(reserved.Host); h == nil || reserved.Slot < 1 || reserved.Slot > len(h.Slots) {
+			if c.tx.State.Slot(reserved.Host, reserved.Slot) == nil {
 				return c.tx.stale("%s has no slot %d to reserve", reserved.Host, reserved.Slot)
 			}
 		}
@@ -18,13 +18,13 @@ func (c *proposalCheck) reservations(reservations []*events.ReservationMade) err
 	return nil
 }
 
-func (tx *Tx) reserve(actor events.Actor, p *Proposal) {
+func (tx *Tx) reserve(p *Proposal) {
 	for _, id := range p.Unreserve {
 		if tx.State.Reservation(id) != nil {
-			tx.emit(actor, &events.ReservationEnded{Job: id})
+			tx.emit(events.ActorMatchmaker, &events.ReservationEnded{Job: id})
 		}
 	}
 	for _, r := range p.Reserve {
-		tx.emit(actor, r)
+		tx.emit(events.ActorMatchmaker, r)
 	}
 }

@@ -124,7 +124,10 @@ func (s scenario) settle() {
 		before = s.State.Seq
 		gangs, err := s.decide()
 		s.must(err)
-		s.must(s.Propose(events.ActorDedicated, gangs))
+		if gangs != nil {
+			_, err = s.do(rules.Command{Allocate: gangs})
+			s.must(err)
+		}
 		for _, c := range s.claims() {
 			if s.silent[c.Host.Name] {
 				continue

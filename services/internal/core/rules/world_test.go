@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/allocation"
 	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
@@ -62,9 +63,9 @@ func (w *world) report(c *projection.Claim, report hostapi.Report) error {
 	return err
 }
 
-// decide does what the controller does before a commit. It returns the gangs'
-// part of the plan, which the dedicated scheduler would propose.
-func (w *world) decide() (*rules.Proposal, error) {
+// decide does what the controller does before a commit. It returns what the
+// dedicated scheduler would answer.
+func (w *world) decide() ([]rules.Allocation, error) {
 	w.HoldOverdue()
 	for from := (events.JobID{}); ; {
 		var next *projection.Job
@@ -78,10 +79,9 @@ func (w *world) decide() (*rules.Proposal, error) {
 		w.Review(next)
 	}
 	plan := w.planner.Plan(w.State, w.Now(), policy.Options{Gangs: true})
-	plan.Gangs.Basis = w.State.Seq
-	err := w.Propose(events.ActorMatchmaker, &plan.Serial)
+	err := w.Propose(&plan.Proposal)
 	w.ReleaseUnused()
-	return &plan.Gangs, err
+	return allocation.Answer(w.State, w.Now()), err
 }
 
 func (w *world) claims() (claims []*projection.Claim) {

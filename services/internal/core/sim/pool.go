@@ -1,14 +1,17 @@
-// Package sim runs the pool's own projection, rules and planner on a virtual
-// clock. It decides nothing itself: it plays the users, and the agents.
+// Package sim runs the pool's own projection, rules, matchmaker and allocation
+// on a virtual clock. It decides nothing itself: it plays the users, and the agents.
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/btree"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/allocation"
 	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
@@ -23,11 +26,11 @@ type Pool struct {
 	// Watch, if set, sees each event.
 	Watch func(*events.Event)
 
-	tx      rules.Tx
-	planner *policy.Planner
-	wake    time.Time
-	lengths map[events.ClusterID]time.Duration
-	ends    *btree.BTreeG[end]
+	tx         rules.Tx
+	matchmaker *policy.Matchmaker
+	wake       time.Time
+	lengths    map[events.ClusterID]time.Duration
+	ends       *btree.BTreeG[end]
 }
 
 // end is when an attempt's processes exit.
@@ -42,7 +45,7 @@ func NewPool(now time.Time) *Pool {
 	const degree = 16
 	state := projection.New()
 	p := &Pool{
-		State: state, tx: rules.Tx{State: state}, planner: policy.NewPlanner(), lengths: map[events.ClusterID]time.Duration{},
+		State: state, tx: rules.Tx{State: state}, matchmaker: policy.NewMatchmaker(now), lengths: map[events.ClusterID]time.Duration{},
 		ends: btree.NewG(degree, func(a, b end) bool { return a.at.Before(b.at) || a.at.Equal(b.at) && a.job.Compare(b.job) < 0 }),
 	}
 	p.tx.SetTime(now)
@@ -109,57 +112,70 @@ func (p *Pool) report(id events.JobID, r hostapi.Report) error {
 	return nil
 }
 
-// Schedule makes a pass and carries it out, and another if that evicted jobs.
+// Schedule runs the live pool's exchange, in which nobody is late: the matchmaker
+// decides, the dedicated scheduler answers the gangs' turns, and the agents do as
+// they are asked. It goes round again if that has freed room.
 func (p *Pool) Schedule() error {
-	for {
-		plan := p.planner.Plan(p.State, p.Now(), policy.Options{Gangs: true})
-		if err := p.Carry(&plan); err != nil || len(plan.Serial.Preempt)+len(plan.Gangs.Preempt) == 0 {
+	for again := true; again; {
+		decided := len(p.tx.Events)
+		p.matchmaker.HeardDedicated(p.Now())
+		var err error
+		if p.wake, err = p.matchmaker.Run(&p.tx, p.Now()); err != nil {
 			return err
 		}
-	}
-}
-
-// Carry carries out a plan: its jobs start, and those that it evicts stop.
-func (p *Pool) Carry(plan *policy.Plan) error {
-	p.wake = plan.Wake
-	if err := p.carry(events.ActorMatchmaker, &plan.Serial); err != nil {
-		return err
-	}
-	if err := p.carry(events.ActorDedicated, &plan.Gangs); err != nil {
-		return err
-	}
-	p.tx.ReleaseUnused()
-	if p.Watch != nil {
-		for i := range p.tx.Events {
-			p.Watch(&p.tx.Events[i])
+		moved, err := p.allocate()
+		if err = cmp.Or(err, p.answer(p.tx.Events[decided:])); err != nil {
+			return err
 		}
+		if p.Watch != nil {
+			for i := range p.tx.Events {
+				p.Watch(&p.tx.Events[i])
+			}
+		}
+		p.tx.Events = p.tx.Events[:0]
+		again = moved || !p.wake.IsZero() && !p.wake.After(p.Now())
 	}
-	p.tx.Events = p.tx.Events[:0]
 	return nil
 }
 
-func (p *Pool) carry(actor events.Actor, proposal *rules.Proposal) error {
-	if proposal.Empty() {
-		return nil
+// allocate plays the dedicated scheduler, and reports whether it moved a gang.
+func (p *Pool) allocate() (moved bool, err error) {
+	allocations := allocation.Answer(p.State, p.Now())
+	if len(allocations) == 0 {
+		return false, nil
 	}
-	if err := p.tx.Propose(actor, proposal); err != nil {
-		return fmt.Errorf("the rules refused a plan: %w", err)
-	}
-	for _, start := range proposal.Starts {
-		if err := p.report(start.Job, hostapi.Report{Kind: hostapi.Accepted}); err != nil {
+	moved = slices.ContainsFunc(allocations, func(a rules.Allocation) bool { return a.Nodes != nil })
+	return moved, p.Do(rules.Command{Allocate: allocations})
+}
+
+// answer plays the agents: jobs that were matched start, and those that were preempted stop.
+func (p *Pool) answer(decided []events.Event) error {
+	for i := range decided {
+		var err error
+		switch e := decided[i].Data.(type) {
+		case *events.SlotMatched:
+			if e.Node == 0 {
+				err = p.begin(e.Job)
+			}
+		case *events.JobVacating:
+			if j := p.State.Job(e.Job); j != nil && j.Attempt != nil {
+				err = p.report(e.Job, hostapi.Report{Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}})
+			}
+		default:
+		}
+		if err != nil {
 			return err
 		}
-		if length := p.lengths[start.Job.Cluster]; length > 0 {
-			p.ends.ReplaceOrInsert(end{p.Now().Add(length), start.Job, p.State.Job(start.Job).Attempt})
-		}
 	}
-	for _, preemption := range proposal.Preempt {
-		if j := p.State.Job(preemption.Job); j == nil || j.Attempt == nil {
-			continue
-		}
-		if err := p.report(preemption.Job, hostapi.Report{Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}); err != nil {
-			return err
-		}
+	return nil
+}
+
+func (p *Pool) begin(id events.JobID) error {
+	if err := p.report(id, hostapi.Report{Kind: hostapi.Accepted}); err != nil {
+		return err
+	}
+	if length := p.lengths[id.Cluster]; length > 0 {
+		p.ends.ReplaceOrInsert(end{p.Now().Add(length), id, p.State.Job(id).Attempt})
 	}
 	return nil
 }

@@ -62,3 +62,13 @@ func TestKTH(t *testing.T) {
 		})
 	}
 }
+
+func BenchmarkKTH(b *testing.B) {
+	trace, err := ReadFile(need.Shared(b, "traces/kth-sp2.swf.gz"))
+	for err == nil && b.Loop() {
+		_, err = Replay(b.Context(), trace, Setup{CPUs: 100, Policy: events.PolicyDefault})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+}

@@ -38,7 +38,11 @@ func gang(t *testing.T) (*rules.Tx, func(*rules.Command)) {
 	}
 	do(&rules.Command{Submit: submit})
 	nodes := []rules.Placement{{Host: "a", Slot: 1}, {Host: "b", Slot: 1}}
-	do(&rules.Command{Propose: &rules.Proposal{Starts: []rules.Start{{Job: events.JobID{Cluster: 1}, Nodes: nodes}}}})
+	id := events.JobID{Cluster: 1}
+	if err := tx.Propose(&rules.Proposal{Starts: []rules.Start{{Job: id, Nodes: nodes}}}); err != nil {
+		t.Fatal(err)
+	}
+	do(&rules.Command{Allocate: []rules.Allocation{{Job: id, Turn: tx.State.Seq}}})
 	return tx, do
 }
 

@@ -31,8 +31,9 @@ type Request struct {
 	// Host and Session are an agent's sign of life.
 	Host    events.HostName  `json:"host,omitempty"`
 	Session events.SessionID `json:"session,omitempty"`
-	// Dedicated is the dedicated scheduler's.
-	Dedicated bool `json:"dedicated,omitempty"`
+	// Dedicated is the dedicated scheduler's. Its name on the wire is that of the
+	// exchange, so that no room waits for one that would not understand a turn.
+	Dedicated bool `json:"allocates_turns,omitempty"`
 }
 
 // Reply answers a request.

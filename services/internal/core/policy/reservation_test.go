@@ -14,7 +14,7 @@ import (
 func (w *world) stream(warmUp time.Duration, large string, small func() string) (wait time.Duration, reservations int) {
 	const step, patience = 100 * time.Millisecond, 10 * time.Minute
 	w.Watch = func(e *events.Event) {
-		if _, ok := e.Data.(*events.ReservationMade); ok {
+		if r, ok := e.Data.(*events.ReservationMade); ok && !r.Turn {
 			reservations++
 		}
 	}

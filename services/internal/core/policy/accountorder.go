@@ -1,0 +1,196 @@
+package policy
+
+import (
+	"container/heap"
+	"maps"
+	"math"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/policy/index"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// account is where an account stands in one pass.
+type account struct {
+	*projection.Account
+	pass uint64
+	Share
+	// line has the cursors of its sets, in the order of their next jobs.
+	line    line[*cursor]
+	cursors []cursor
+	// standing and then score order accounts by their next jobs.
+	standing standing
+	score    float64
+	// contender says that it has a job which had long waited when the pass began.
+	contender bool
+	// unfit is a job of its own that was to pass others, and did not fit.
+	unfit *index.Queue
+	// searchedInVain counts the slots looked at for its jobs that found no room.
+	searchedInVain int
+}
+
+func (a *account) next() *cursor { return a.line.first() }
+
+// standing is the first thing that orders accounts.
+type standing uint8
+
+const (
+	// shutOut has been kept waiting for far longer than its job would run.
+	shutOut standing = iota
+	// passing is owed, and has a job that fits now and is brief or its first.
+	passing
+	// owedLong is owed and a contender, and owedOverdue is owed and has an overdue job.
+	owedLong
+	owedOverdue
+	belowShare
+	overShare
+)
+
+// contest is what a pass knows of the contenders: the accounts that compete for long.
+type contest struct {
+	contenders int
+	// contendersHad is the cores that they have lately had in all.
+	contendersHad float64
+	// mostDebt is the least debt of one who has not had little. Nobody above
+	// that is owed, so that in the long run past use alone decides.
+	mostDebt float64
+}
+
+func accountFirst(a, b *account) bool {
+	switch {
+	case a.standing != b.standing:
+		return a.standing < b.standing
+	case a.score != b.score:
+		return a.score < b.score
+	default:
+		return a.next().queue.Next.Compare(b.next().queue.Next) < 0
+	}
+}
+
+// rate places an account by its next job.
+//
+// Whole cores cannot follow a share exactly, so past use decides among accounts
+// below theirs, which evens out the rounding over time. The job's area is added
+// to it, and decides among accounts that have used little.
+func (ps *pass) rate(a *account) {
+	if ps.policy != events.PolicyDefault {
+		a.standing, a.score = belowShare, 0
+		return
+	}
+	c := a.next()
+	q := c.queue
+	contender := ps.contends(q)
+	passes := q != a.unfit && (q.Estimate > 0 && ps.isBrief(q.Estimate) || ps.isNewcomer(a))
+	owed := (c.overdue || passes) && a.debt <= ps.mostDebt && ps.hadLittle(a)
+	switch {
+	case c.overdue && ps.isShutOut(a):
+		a.standing, a.score = shutOut, 0
+	case owed && contender:
+		a.standing, a.score = owedLong, a.debt
+	case owed && passes:
+		a.standing, a.score = passing, c.area
+	case owed:
+		a.standing, a.score = owedOverdue, 0
+	case a.yields(contender):
+		a.standing, a.score = overShare, float64(a.Held)/a.Due
+	case c.overdue:
+		a.standing, a.score = belowShare, debtWeight*a.debt+float64(ps.state.RunTimes.Typical())
+	default:
+		a.standing, a.score = belowShare, debtWeight*a.debt+c.area
+	}
+}
+
+// isNewcomer reports whether an account that has had less than one job finds
+// contenders using most of the pool. Where they take turns on a small one, each
+// is owed when its turn comes, and the next slot would go to one of them.
+func (ps *pass) isNewcomer(a *account) bool {
+	return ps.contenders > 1 && 2*ps.contendersHad > float64(ps.slots.CPUs) &&
+		a.Held == 0 && ps.state.Work(a.Account, ps.now) < ps.state.RunTimes.Mean
+}
+
+// contends reports whether a job has waited so long that shares decide its turn.
+func (ps *pass) contends(q *index.Queue) bool {
+	return !ps.now.Before(q.Since.Add(ps.horizons(contenderHorizons)))
+}
+
+// hadLittle reports whether an account has lately had less than an even share.
+// Unless others contend, one with wide jobs may have more: each of them would
+// otherwise need the pool drained again.
+func (ps *pass) hadLittle(a *account) bool {
+	c, little := a.next(), a.even
+	if ps.contenders < 2 {
+		little = max(little, drainReuse*float64(c.set.Width))
+	}
+	// A job of its own that passes its reservation must not cost it that.
+	reserved := c.overdue && ps.logged(c.queue.Next) != nil
+	return (reserved || !a.ample()) && ps.state.Lately(a.Account, ps.now) < little
+}
+
+// isShutOut reports whether a job has long waited with nothing half as wide of
+// its account's running. Neither a tiny share nor the account's own small jobs
+// may keep it waiting for good.
+func (ps *pass) isShutOut(a *account) bool {
+	c := a.next()
+	width := c.set.Width
+	if a.Held >= width || ps.horizon == 0 {
+		return false
+	}
+	area := float64(width) * likely(c.queue.Estimate, c.predicted)
+	length := max(events.Seconds(area/float64(max(ps.slots.CPUs, 1))), ps.horizon)
+	return ps.now.Sub(latest(c.queue.Since, a.LastEnd((width+1)/2))) > (shutOutLengths * length).Duration()
+}
+
+// fairOrder returns the accounts that have a job to try.
+func (ps *pass) fairOrder() *line[*account] {
+	// In order of name, so that sums round alike whatever the index's past.
+	waiting := ps.backlog.Accounts()
+	order := &line[*account]{before: accountFirst, items: make([]*account, 0, len(waiting))}
+	sharing := make([]*projection.Account, 0, len(waiting))
+	ps.contest = contest{mostDebt: math.Inf(1)}
+	for _, indexed := range waiting {
+		a := ps.account(indexed.Account)
+		if !ps.lineUp(a, indexed.Sets(ps.now)) {
+			continue
+		}
+		order.items, sharing = append(order.items, a), append(sharing, a.Account)
+		if a.contender = ps.contends(a.next().queue); a.contender {
+			ps.contenders++
+			ps.contendersHad += ps.state.Lately(a.Account, ps.now)
+		}
+	}
+	for i, share := range shares(ps.state, sharing, ps.slots.CPUs, ps.now) {
+		a := order.items[i]
+		// Jobs with strict reservations have had their turns already.
+		share.Held += a.Held
+		if a.Share = share; a.contender && a.debt < ps.mostDebt && !ps.hadLittle(a) {
+			ps.mostDebt = a.debt
+		}
+	}
+	for _, a := range order.items {
+		ps.rate(a)
+	}
+	heap.Init(order)
+	ps.forgetAccounts(len(waiting))
+	return order
+}
+
+// account returns what this pass knows of an account.
+func (ps *pass) account(of *projection.Account) *account {
+	a := ps.accounts[of]
+	if a == nil {
+		a = new(account)
+		ps.accounts[of] = a
+	}
+	if a.pass != ps.passes {
+		*a = account{Account: of, pass: ps.passes, line: line[*cursor]{items: a.line.items[:0]}, cursors: a.cursors}
+	}
+	return a
+}
+
+// forgetAccounts lets go of those that no longer wait, once they are most of all.
+func (ps *pass) forgetAccounts(waiting int) {
+	const slack = 256
+	if len(ps.accounts) > 2*waiting+slack {
+		maps.DeleteFunc(ps.accounts, func(_ *projection.Account, a *account) bool { return a.pass != ps.passes })
+	}
+}

@@ -1,0 +1,92 @@
+package projection
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// Turn is room that is set aside for a gang, until the dedicated scheduler has
+// said which slots it gets. Meanwhile the gang is out of its queue, and the room
+// and the gang's limits count as taken.
+//
+// The turn is over when the gang is matched. The gang goes back to its queue if
+// the turn is withdrawn, or if the job or a host of its room changes.
+type Turn struct {
+	*events.ReservationMade
+	// Seq is the event that gave it.
+	Seq events.Seq
+	Job *Job
+	// Queue is the one that the gang left, and says what it needs.
+	Queue *Queue
+}
+
+// Turns returns the gangs' turns, oldest first.
+func (s *State) Turns() []*Turn { return s.turns }
+
+// Slot returns a slot by its number, or nil.
+func (s *State) Slot(host events.HostName, number int) *Slot {
+	if h := s.hostsByName[host]; h != nil && number >= 1 && number <= len(h.Slots) {
+		return h.Slots[number-1]
+	}
+	return nil
+}
+
+// beginTurn returns the queue that the gang has left, or nil if it was in none.
+func (s *State) beginTurn(e *events.ReservationMade, seq events.Seq) (*Queue, error) {
+	waiting := s.Job(e.Job)
+	if waiting == nil || waiting.Queue == nil {
+		return nil, nil
+	}
+	if slices.ContainsFunc(e.Slots, func(room events.ReservedSlot) bool { return s.Slot(room.Host, room.Slot) == nil }) {
+		return nil, fmt.Errorf("the turn of job %s is on a slot that is not in the pool", e.Job)
+	}
+	q := waiting.Queue
+	j, err := s.carve(e.Job, 1)
+	if err != nil {
+		return nil, err
+	}
+	j.Turn, j.Spec = &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q}, j.Spec.unpacked()
+	s.turns = append(s.turns, j.Turn)
+	s.useLimits(q.Limits, 1)
+	for _, room := range e.Slots {
+		slot := s.Slot(room.Host, room.Slot)
+		slot.SetAside = slot.SetAside.Plus(room.Resources)
+		q.Account.SetAside += room.Resources.CPUs
+		s.touchSlot(slot)
+	}
+	s.file(j)
+	return q, nil
+}
+
+func (s *State) endTurn(j *Job) {
+	t := j.Turn
+	j.Turn, s.turns = nil, without(s.turns, t)
+	s.useLimits(t.Queue.Limits, -1)
+	for _, room := range t.Slots {
+		slot := s.Slot(room.Host, room.Slot)
+		slot.SetAside = slot.SetAside.Minus(room.Resources)
+		t.Queue.Account.SetAside -= room.Resources.CPUs
+		s.touchSlot(slot)
+	}
+}
+
+// withdrawTurnOf puts a gang that has its turn back in its queue.
+func (s *State) withdrawTurnOf(id events.JobID) {
+	if len(s.turns) == 0 {
+		return
+	}
+	if j := s.Job(id); j != nil && j.Turn != nil {
+		s.unfile(j)
+		s.file(j)
+	}
+}
+
+func (s *State) withdrawTurnsOn(h *Host) {
+	for _, t := range slices.Clone(s.turns) {
+		if slices.ContainsFunc(t.Slots, func(room events.ReservedSlot) bool { return room.Host == h.Name }) {
+			s.withdrawTurnOf(t.Job.ID)
+		}
+	}
+}
