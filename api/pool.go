@@ -47,38 +47,47 @@ const (
 // given now. Its free memory and disk also count what is left on an exhausted
 // slot. Nothing is free on a host that takes no jobs.
 type Host struct {
-	Name             events.HostName              `json:"name"`
-	State            SlotState                    `json:"state"`
-	Detail           string                       `json:"detail,omitempty" doc:"What ran out, or why the host is drained."`
-	CPUs             int                          `json:"cpus"`
-	FreeCPUs         int                          `json:"free_cpus"`
-	Memory           events.Megabytes             `json:"memory_mb"`
-	FreeMemory       events.Megabytes             `json:"free_memory_mb"`
-	Disk             events.Kilobytes             `json:"disk_kb"`
-	FreeDisk         events.Kilobytes             `json:"free_disk_kb"`
-	GPUs             int                          `json:"gpus"`
-	FreeGPUs         int                          `json:"free_gpus"`
-	Jobs             int                          `json:"jobs" doc:"The claims that are in use."`
-	Machine          string                       `json:"machine,omitempty"`
-	FilesystemDomain string                       `json:"filesystem_domain,omitempty"`
-	Attributes       map[string]events.Expression `json:"attributes"`
+	Name             events.HostName               `json:"name"`
+	State            SlotState                     `json:"state"`
+	Detail           string                        `json:"detail,omitempty" doc:"What ran out, or why the host is drained."`
+	CPUs             int                           `json:"cpus"`
+	FreeCPUs         int                           `json:"free_cpus"`
+	Memory           events.Megabytes              `json:"memory_mb"`
+	FreeMemory       events.Megabytes              `json:"free_memory_mb"`
+	Disk             events.Kilobytes              `json:"disk_kb"`
+	FreeDisk         events.Kilobytes              `json:"free_disk_kb"`
+	GPUs             int                           `json:"gpus"`
+	FreeGPUs         int                           `json:"free_gpus"`
+	Resources        map[events.ResourceName]int64 `json:"resources,omitempty" doc:"Those that its configuration defines."`
+	FreeResources    map[events.ResourceName]int64 `json:"free_resources,omitempty" doc:"One of which none is free is left out."`
+	Jobs             int                           `json:"jobs" doc:"The claims that are in use."`
+	Machine          string                        `json:"machine,omitempty"`
+	FilesystemDomain string                        `json:"filesystem_domain,omitempty"`
+	Attributes       map[string]events.Expression  `json:"attributes"`
+}
+
+// Amounts returns what the host has, and what is free.
+func (h *Host) Amounts() (total, free events.Resources) {
+	return events.Resources{CPUs: h.CPUs, Memory: h.Memory, Disk: h.Disk, GPUs: h.GPUs, Custom: events.CountsOf(h.Resources)},
+		events.Resources{CPUs: h.FreeCPUs, Memory: h.FreeMemory, Disk: h.FreeDisk, GPUs: h.FreeGPUs, Custom: events.CountsOf(h.FreeResources)}
 }
 
 // Slot is a slot or a piece of one. A partitionable slot shows what it has left.
 type Slot struct {
-	Name     events.SlotName  `json:"name"`
-	Host     events.HostName  `json:"host"`
-	Type     SlotType         `json:"type"`
-	State    SlotState        `json:"state"`
-	Activity Activity         `json:"activity"`
-	Detail   string           `json:"detail,omitempty" doc:"What ran out, or why the slot takes no job."`
-	CPUs     int              `json:"cpus"`
-	Memory   events.Megabytes `json:"memory_mb"`
-	Disk     events.Kilobytes `json:"disk_kb"`
-	GPUs     int              `json:"gpus"`
-	Job      events.JobID     `json:"job,omitzero"`
-	Owner    events.UserName  `json:"owner,omitempty"`
-	Since    time.Time        `json:"since"`
+	Name      events.SlotName               `json:"name"`
+	Host      events.HostName               `json:"host"`
+	Type      SlotType                      `json:"type"`
+	State     SlotState                     `json:"state"`
+	Activity  Activity                      `json:"activity"`
+	Detail    string                        `json:"detail,omitempty" doc:"What ran out, or why the slot takes no job."`
+	CPUs      int                           `json:"cpus"`
+	Memory    events.Megabytes              `json:"memory_mb"`
+	Disk      events.Kilobytes              `json:"disk_kb"`
+	GPUs      int                           `json:"gpus"`
+	Resources map[events.ResourceName]int64 `json:"resources,omitempty"`
+	Job       events.JobID                  `json:"job,omitzero"`
+	Owner     events.UserName               `json:"owner,omitempty"`
+	Since     time.Time                     `json:"since"`
 	// Ad is the slot's ClassAd, where the request asks with ad=true.
 	Ad map[string]events.Expression `json:"ad,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +62,9 @@ func printHosts(s *session, hosts iter.Seq2[api.Host, error]) error {
 			}
 			return []any{
 				h.Name, h.State, h.Jobs, fmt.Sprintf("%d/%d", h.FreeCPUs, h.CPUs), h.FreeMemory.Short() + "/" + h.Memory.Short(),
-				gpus, table.Shorten(h.Detail, reasonWidth),
+				gpus, withResources(h.Detail, h.Resources, func(name events.ResourceName, all int64) string {
+					return fmt.Sprintf("%d/%d %s free", h.FreeResources[name], all, name)
+				}),
 			}
 		},
 		none: "No hosts. `roost token create HOST --role agent` prints the line that joins one.",
@@ -82,9 +85,21 @@ func printSlots(s *session, slots iter.Seq2[api.Slot, error]) error {
 			}
 			return []any{
 				slot.Name, slot.Type, slot.State, slot.Activity, slot.CPUs, slot.Memory.Short(), slot.GPUs, job, slot.Owner,
-				table.Shorten(slot.Detail, reasonWidth),
+				withResources(slot.Detail, slot.Resources, func(name events.ResourceName, n int64) string { return fmt.Sprint(n, " ", name) }),
 			}
 		},
 		none: "No slots.",
 	}.print(s, slots)
+}
+
+// withResources puts custom resources before a detail, since they have no columns.
+func withResources(detail string, amounts map[events.ResourceName]int64, show func(events.ResourceName, int64) string) string {
+	var parts []string
+	for name, amount := range events.CountsOf(amounts).All() {
+		parts = append(parts, show(name, amount))
+	}
+	if detail != "" {
+		parts = append(parts, table.Shorten(detail, reasonWidth))
+	}
+	return strings.Join(parts, "; ")
 }

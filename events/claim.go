@@ -26,6 +26,7 @@ type SlotMatched struct {
 	// Resources is what the claim holds: the request, or all of a static slot.
 	Resources Resources `json:"resources"`
 	GPUIDs    []string  `json:"gpu_ids,omitempty"`
+	Devices   Devices   `json:"devices,omitempty"`
 	// Limits are on node 0 alone. They are held until the attempt ends.
 	Limits map[LimitName]Amount `json:"limits,omitempty"`
 	// Reused says that the claim exists already, so the host need not accept it.

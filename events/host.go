@@ -20,6 +20,8 @@ type SlotAd struct {
 	Partitionable bool `json:"partitionable,omitempty"`
 	// GPUIDs has one id for each of the slot's GPUs.
 	GPUIDs []string `json:"gpu_ids,omitempty"`
+	// Devices does the same for the custom resources that have ids.
+	Devices Devices `json:"devices,omitempty"`
 	// Attributes take the place of the host's.
 	Attributes map[string]Expression `json:"attributes,omitempty"`
 }

@@ -25,8 +25,8 @@ func (r Resource) Command() string { return "request_" + string(r.Name) }
 func StandardResources() [4]Resource {
 	return [...]Resource{
 		{Name: ResourceCPUs, Key: "cpus", Attribute: "Cpus", Noun: "CPUs", One: "CPU", Many: "CPUs", Least: 1, Default: 1},
-		{Name: ResourceMemory, Key: "memory_mb", Attribute: "Memory", Noun: "memory", One: "MB of memory", Many: "MB of memory", Bytes: 1 << 20, Least: 1, Default: 128},
-		{Name: ResourceDisk, Key: "disk_kb", Attribute: "Disk", Noun: "disk", One: "KB of disk", Many: "KB of disk", Bytes: 1 << 10},
+		{Name: ResourceMemory, Key: "memory_mb", Attribute: "Memory", Noun: "memory", One: "MiB of memory", Many: "MiB of memory", Bytes: 1 << 20, Least: 1, Default: 128},
+		{Name: ResourceDisk, Key: "disk_kb", Attribute: "Disk", Noun: "disk", One: "KiB of disk", Many: "KiB of disk", Bytes: 1 << 10},
 		{Name: ResourceGPUs, Key: "gpus", Attribute: "GPUs", Noun: "GPUs", One: "GPU", Many: "GPUs"},
 	}
 }
@@ -46,6 +46,9 @@ func (name ResourceName) Row() Resource {
 	text := string(name)
 	return Resource{Name: name, Key: text, Attribute: text, Noun: text, One: text, Many: text}
 }
+
+// ResourcesAttribute lists a host's resources, with blanks between them, if it has custom ones.
+const ResourcesAttribute = "MachineResources"
 
 // MaxAmount bounds every amount of a request or a slot, so that sums of them
 // cannot overflow.

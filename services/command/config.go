@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -115,13 +116,25 @@ func (f *configFlags) check(out, errOut io.Writer, machine config.Machine) error
 
 func printSlots(out io.Writer, ad events.HostAd) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SLOT\tTYPE\tCPUS\tMEMORY_MB\tGPUS")
+	var total events.Resources
+	for _, slot := range ad.Slots {
+		total = total.Plus(slot.Resources)
+	}
+	fmt.Fprint(table, "SLOT\tTYPE\tCPUS\tMEMORY_MB\tGPUS")
+	for name := range total.Custom.All() {
+		fmt.Fprint(table, "\t", strings.ToUpper(string(name)))
+	}
+	fmt.Fprintln(table)
 	for i, slot := range ad.Slots {
 		kind := "Static"
 		if slot.Partitionable {
 			kind = "Partitionable"
 		}
-		fmt.Fprintf(table, "slot%d@%s\t%s\t%d\t%d\t%d\n", i+1, ad.Machine, kind, slot.CPUs, slot.Memory, slot.GPUs)
+		fmt.Fprintf(table, "slot%d@%s\t%s\t%d\t%d\t%d", i+1, ad.Machine, kind, slot.CPUs, slot.Memory, slot.GPUs)
+		for name := range total.Custom.All() {
+			fmt.Fprint(table, "\t", slot.Amount(name))
+		}
+		fmt.Fprintln(table)
 	}
 	return table.Flush()
 }

@@ -34,7 +34,7 @@ func (c *Checker) match(e *events.SlotMatched) error {
 	if err != nil {
 		return err
 	}
-	cl.ref, cl.attempt, cl.holding = e.ClaimRef, a, holding{e.Slot, e.Resources, e.GPUIDs}
+	cl.ref, cl.attempt, cl.holding = e.ClaimRef, a, holding{e.Slot, e.Resources, events.JoinDevices(e.GPUIDs, e.Devices)}
 	a.nodes = append(a.nodes, cl)
 	a.live++
 	if c.matching = a; len(a.nodes) == a.terms.nodes {

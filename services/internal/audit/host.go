@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -10,20 +11,25 @@ import (
 type holding struct {
 	slot      int
 	resources events.Resources
-	gpus      []string
+	devices   events.Devices
+}
+
+type device struct {
+	resource events.ResourceName
+	id       string
 }
 
 type host struct {
 	slots []events.SlotAd
 	// held is by slot number. It outlives a change of the slots.
-	held     map[int]events.Resources
-	heldGPUs map[string]bool
-	holdings int
+	held        map[int]events.Resources
+	heldDevices map[device]bool
+	holdings    int
 }
 
 func (c *Checker) join(e *events.HostJoined) {
 	if c.hosts[e.Host] == nil {
-		c.hosts[e.Host] = &host{held: map[int]events.Resources{}, heldGPUs: map[string]bool{}}
+		c.hosts[e.Host] = &host{held: map[int]events.Resources{}, heldDevices: map[device]bool{}}
 	}
 	c.hosts[e.Host].slots = e.Ad.Slots
 }
@@ -48,11 +54,13 @@ func (h *host) take(name events.HostName, more holding) error {
 	if !more.resources.Covers(events.Resources{}) || !total.Minus(held).Covers(more.resources) {
 		return fmt.Errorf("slot%d@%s has %s, and %s would be held", more.slot, name, describe(total), describe(held.Plus(more.resources)))
 	}
-	for _, gpu := range more.gpus {
-		if h.heldGPUs[gpu] {
-			return fmt.Errorf("GPU %s of %s is held already", gpu, name)
+	for resource, ids := range more.devices {
+		for _, id := range ids {
+			if h.heldDevices[device{resource, id}] {
+				return fmt.Errorf("%s %s of %s is held already", resource.Row().One, id, name)
+			}
+			h.heldDevices[device{resource, id}] = true
 		}
-		h.heldGPUs[gpu] = true
 	}
 	h.held[more.slot] = held.Plus(more.resources)
 	h.holdings++
@@ -60,13 +68,20 @@ func (h *host) take(name events.HostName, more holding) error {
 }
 
 func (h *host) give(back holding) {
-	for _, gpu := range back.gpus {
-		delete(h.heldGPUs, gpu)
+	for resource, ids := range back.devices {
+		for _, id := range ids {
+			delete(h.heldDevices, device{resource, id})
+		}
 	}
 	h.held[back.slot] = h.held[back.slot].Minus(back.resources)
 	h.holdings--
 }
 
 func describe(r events.Resources) string {
-	return fmt.Sprintf("%d CPUs, %d MiB of memory, %d KiB of disk and %d GPUs", r.CPUs, r.Memory, r.Disk, r.GPUs)
+	var amounts []string
+	for name, amount := range r.All() {
+		amounts = append(amounts, fmt.Sprintf("%d %s", amount, name.Row().Many))
+	}
+	last := len(amounts) - 1
+	return strings.Join(amounts[:last], ", ") + " and " + amounts[last]
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -62,7 +60,9 @@ func (c *Config) Host(m Machine) (Host, error) {
 	if host.Execute, _ = v.own("EXECUTE"); host.Execute != "" && !filepath.IsAbs(host.Execute) {
 		host.Execute = filepath.Join(filepath.Dir(c.path), host.Execute)
 	}
-	v.describe(&host, v.slots(v.hardware(facts, m)), m.Attributes)
+	hardware := v.hardware(facts, m)
+	v.describe(&host, v.slots(hardware), m.Attributes)
+	hardware.nameResources(&host.Ad)
 	if v.err != nil {
 		return Host{}, v.err
 	}
@@ -81,15 +81,14 @@ func (v *view) readFlags(m Machine) {
 	}
 }
 
-const (
-	maxCPUs = 1_000_000
-	maxGPUs = 1024
-)
+const maxCPUs = 1_000_000
 
 // hardware is what a host divides among its slots.
 type hardware struct {
 	events.Resources
-	gpuIDs []string
+	devices events.Devices
+	// custom lists the resources that the configuration defines, also those of which there are none.
+	custom []events.ResourceName
 }
 
 func (v *view) hardware(facts Options, m Machine) hardware {
@@ -108,38 +107,6 @@ func (v *view) hardware(facts Options, m Machine) hardware {
 	h.Memory = events.Megabytes(memory - v.number("RESERVED_MEMORY", 0, between(0, int(memory)-1)))
 	disk := v.number("DISK", float64(m.Disk), atLeastZero())
 	h.Disk = events.Kilobytes(max(0, disk-1024*v.number("RESERVED_DISK", 0, atLeastZero())))
-	h.gpuIDs = v.gpuIDs(m.GPUs)
-	h.GPUs = len(h.gpuIDs)
+	v.readResources(&h, events.Devices{events.ResourceGPUs: m.GPUs})
 	return h
-}
-
-// gpuIDs reads MACHINE_RESOURCE_GPUs, which is a count or a list of ids.
-func (v *view) gpuIDs(detected []string) []string {
-	const setting = "MACHINE_RESOURCE_GPUs"
-	text, def := v.text(setting)
-	if def == nil {
-		return detected
-	}
-	if _, isCount := constantNumber(text); !isCount {
-		ids := splitList(text)
-		if len(ids) > maxGPUs {
-			v.failf(def, "more than %d GPUs", maxGPUs)
-			return nil
-		}
-		for i, id := range ids {
-			if slices.Contains(ids[:i], id) {
-				v.failf(def, "%s is listed twice; list each GPU once", macro.Excerpt(id))
-			}
-		}
-		return ids
-	}
-	count := int(v.number(setting, 0, between(0, maxGPUs)))
-	if count <= len(detected) {
-		return detected[:count]
-	}
-	ids := make([]string, count)
-	for i := range ids {
-		ids[i] = strconv.Itoa(i)
-	}
-	return ids
 }

@@ -15,7 +15,7 @@ const maxWarnings = 1000
 func hostSettings() []string {
 	names := append(attributeLists(),
 		"NUM_CPUS", "MAX_NUM_CPUS", "MEMORY", "RESERVED_MEMORY", "DISK", "RESERVED_DISK", "NUM_SLOTS",
-		"MACHINE_RESOURCE_GPUs", "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
+		"MACHINE_RESOURCE_GPUs", resourceNames, "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
 	for _, s := range new(Policy).settings() {
 		names = append(names, s.name)
 	}
@@ -157,7 +157,8 @@ func (r *reviewer) whyUnread(fullName string) string {
 	as, name := splitSubsystem(fullName)
 	kind, _ := classify(strings.ToLower(name))
 	forPool := kind != notNamed || containsFold(r.pool, name)
-	forHost := containsFold(r.host, name) || r.attributes[strings.ToLower(name)] || r.isSlotSetting(name)
+	_, isResource := resourceOf(name)
+	forHost := isResource || containsFold(r.host, name) || r.attributes[strings.ToLower(name)] || r.isSlotSetting(name)
 	switch {
 	case forHost && (as == "" || as == startd):
 		return r.whyOverruled(name)
@@ -189,7 +190,7 @@ var (
 	digits          = regexp.MustCompile(`\d+`)
 	securitySetting = regexp.MustCompile(`(?i)^(SEC_|(HOST)?ALLOW_|(HOST)?DENY_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
 	addressSetting  = regexp.MustCompile(`(?i)^(CONDOR_HOST|COLLECTOR_HOST|NEGOTIATOR_HOST|NETWORK_INTERFACE|(IN_|OUT_)?(LOW|HIGH)PORT)$`)
-	resourceSetting = regexp.MustCompile(`(?i)^MACHINE_RESOURCE_[^g]`)
+	resourceSetting = regexp.MustCompile(`(?i)^MACHINE_RESOURCE_INVENTORY_[^g]`)
 	launcherSetting = regexp.MustCompile(`(?i)^(MPI_CONDOR_RSH_PATH|CONDOR_SSHD|CONDOR_SSH_KEYGEN)$`)
 )
 
@@ -202,7 +203,7 @@ func (r *reviewer) explain(name string) string {
 	case launcherSetting.MatchString(name):
 		return ": Roost starts MPI ranks itself"
 	case resourceSetting.MatchString(name):
-		return ": Roost counts CPUs, memory, disk and GPUs; use a concurrency limit for anything else"
+		return ": give a count or a list of ids in MACHINE_RESOURCE_<name>"
 	case strings.EqualFold(name, "DAEMON_LIST"), containsFold(subsystems(), name):
 		return ": " + reasonRoles
 	}

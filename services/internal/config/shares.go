@@ -5,47 +5,30 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
-// resource is something that slots have a share of.
-type resource int
+// swap may be named in a slot type, and is not divided.
+var swap = events.Resource{Name: "swap", Bytes: 1 << 10}
 
-const (
-	cpuResource resource = iota
-	memoryResource
-	diskResource
-	gpuResource
-	// swapResource may be named, and is not divided.
-	swapResource
-	resourceCount
-)
-
-func (r resource) String() string {
-	return [...]string{"CPUs", "MiB of memory", "KiB of disk", "GPUs", "KiB of swap"}[r]
-}
-
-// least is what a slot has at least, since it could run nothing with less.
-func (r resource) least() int64 {
-	if r == cpuResource || r == memoryResource {
-		return 1
+// findResource takes any abbreviation of a standard resource, as HTCondor does.
+func findResource(name string, rows []events.Resource) (events.Resource, bool) {
+	if at := slices.IndexFunc(rows, func(r events.Resource) bool { return string(r.Name) == name }); at >= 0 {
+		return rows[at], true
 	}
-	return 0
-}
-
-// findResource takes any abbreviation, as HTCondor does.
-func findResource(name string) (resource, bool) {
-	for r, names := range [...]string{"cpus", "memory ram", "disk", "gpus", "swap virtualmemory"} {
-		for full := range strings.FieldsSeq(names) {
-			if name != "" && strings.HasPrefix(full, name) {
-				return resource(r), true
-			}
+	standard := events.StandardResources()
+	synonyms := map[events.ResourceName]string{events.ResourceMemory: "ram", swap.Name: "virtualmemory"}
+	for _, r := range append(standard[:], swap) {
+		if name != "" && (strings.HasPrefix(string(r.Name), name) || strings.HasPrefix(synonyms[r.Name], name)) {
+			return r, true
 		}
 	}
-	return 0, false
+	return events.Resource{}, false
 }
 
 type shareKind int
@@ -62,7 +45,18 @@ type share struct {
 	value float64
 }
 
-type shares [resourceCount]share
+// shares are a slot's. Rest is for the resources that it does not name.
+type shares struct {
+	named map[events.ResourceName]share
+	rest  share
+}
+
+func (s shares) of(name events.ResourceName) share {
+	if own, ok := s.named[name]; ok {
+		return own
+	}
+	return s.rest
+}
 
 // of is 0 for an auto share, which is known only once all others are.
 func (s share) of(total int64) int64 {
@@ -79,54 +73,46 @@ var (
 )
 
 // parseShares reads a slot type such as "cpus=2, memory=1/4, 10%". A share without a name is for all the rest.
-// The shares of resources for which isCustom holds are passed over.
-func parseShares(text string, isCustom func(name string) bool) (shares, error) {
+// The shares of resources for which uncounted holds are passed over.
+func parseShares(text string, rows []events.Resource, uncounted func(name string) bool) (shares, error) {
 	text = spacedOperator.ReplaceAllString(strings.ToLower(text), "$1$2")
 	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\n' })
 	if len(items) == 1 && (strings.Count(text, "=") != 1 || !absoluteAmount.MatchString(text[strings.Index(text, "=")+1:])) {
 		items = strings.Fields(items[0])
 	}
-	var rest share
-	named := map[resource]share{}
+	all := shares{named: map[events.ResourceName]share{}}
 	for _, item := range items {
 		item = strings.TrimSpace(item)
-		if name, _, _ := strings.Cut(item, "="); item == "" || isCustom(name) {
+		if name, _, _ := strings.Cut(item, "="); item == "" || uncounted(name) {
 			continue
 		}
-		if err := parseItem(item, named, &rest); err != nil {
+		if err := all.parseItem(item, rows); err != nil {
 			return shares{}, fmt.Errorf("%q: %w", macro.Excerpt(item), err)
-		}
-	}
-	var all shares
-	for r := range resourceCount {
-		var ok bool
-		if all[r], ok = named[r]; !ok {
-			all[r] = rest
 		}
 	}
 	return all, nil
 }
 
-func parseItem(item string, named map[resource]share, rest *share) (err error) {
+func (s *shares) parseItem(item string, rows []events.Resource) (err error) {
 	name, amount, hasName := strings.Cut(item, "=")
 	if !hasName {
-		if *rest, err = parseShare(item, cpuResource); err != nil || rest.kind == absoluteShare && rest.value > 0 {
+		if s.rest, err = parseShare(item, events.ResourceCPUs.Row()); err != nil || s.rest.kind == absoluteShare && s.rest.value > 0 {
 			return errors.New("expected RESOURCE=AMOUNT, a fraction such as 1/4, a percentage or auto")
 		}
 		return nil
 	}
-	r, known := findResource(name)
+	r, known := findResource(name, rows)
 	if !known {
-		return errors.New("unknown resource; use cpus, memory, disk, gpus or swap")
+		return errors.New("unknown resource; use cpus, memory, disk, gpus, swap or one that MACHINE_RESOURCE_<name> defines")
 	}
 	if strings.Contains(amount, ":") {
-		return errors.New("a slot cannot choose its GPUs; slots take them in the order of MACHINE_RESOURCE_GPUs")
+		return fmt.Errorf("a slot cannot choose its %s; slots take them in the order of MACHINE_RESOURCE_%s", r.Noun, r.Attribute)
 	}
-	named[r], err = parseShare(amount, r)
+	s.named[r.Name], err = parseShare(amount, r)
 	return err
 }
 
-func parseShare(text string, r resource) (share, error) {
+func parseShare(text string, r events.Resource) (share, error) {
 	switch text {
 	case "auto", "automatic":
 		return share{}, nil
@@ -148,16 +134,13 @@ func parseShare(text string, r resource) (share, error) {
 	return share{}, errors.New("a fraction must be from 0 to 1, and a percentage from 0 to 100; put arithmetic in $INT()")
 }
 
-func parseAbsolute(number, unit string, r resource) (share, error) {
+func parseAbsolute(number, unit string, r events.Resource) (share, error) {
 	value, err := strconv.ParseFloat(number, 64)
 	if unit != "" {
-		if r == cpuResource || r == gpuResource {
-			return share{}, fmt.Errorf("%s have no unit", r)
+		if r.Bytes == 0 {
+			return share{}, fmt.Errorf("%s have no unit", r.Noun)
 		}
-		value *= math.Pow(1024, float64(strings.Index("kmgt", unit)))
-		if r == memoryResource {
-			value /= 1024
-		}
+		value *= math.Pow(1024, float64(1+strings.Index("kmgt", unit))) / float64(r.Bytes)
 	}
 	if err != nil || value > 1<<50 {
 		return share{}, errors.New("not a usable number")

@@ -28,7 +28,7 @@ type slot struct {
 	typeID int
 }
 
-func (v *view) slotTypes() []slotType {
+func (v *view) slotTypes(h hardware) []slotType {
 	byID := map[int]slotType{}
 	for def := range v.table.All() {
 		_, name := splitSubsystem(def.Name)
@@ -41,7 +41,7 @@ func (v *view) slotTypes() []slotType {
 			text, sharesDef := v.text("SLOT_TYPE_" + number)
 			t := slotType{id: id, count: count, def: cmp.Or(sharesDef, v.table.Lookup(name))}
 			t.partitionable = v.boolean("SLOT_TYPE_"+number+"_PARTITIONABLE", false)
-			if t.shares, err = parseShares(text, v.isCustomResource); err != nil {
+			if t.shares, err = parseShares(text, h.rows(), func(name string) bool { return v.isUncounted(h, name) }); err != nil {
 				v.failf(t.def, "%v", err)
 			}
 			byID[id] = t
@@ -57,14 +57,16 @@ func (v *view) slotTypes() []slotType {
 	}}
 }
 
-// isCustomResource recognises a resource that a file declares. The declaration draws the warning.
-func (v *view) isCustomResource(name string) bool {
-	return name != "gpus" && (v.table.Lookup("MACHINE_RESOURCE_"+name) != nil || v.table.Lookup("MACHINE_RESOURCE_INVENTORY_"+name) != nil)
+// isUncounted recognises a resource that a file names, and that the host does not count.
+func (v *view) isUncounted(h hardware, name string) bool {
+	resource := events.ResourceName(name)
+	return !resource.Standard() && !slices.Contains(h.custom, resource) &&
+		(v.table.Lookup(resourcePrefix+name) != nil || v.table.Lookup(resourcePrefix+"inventory_"+name) != nil)
 }
 
 // slots divides the hardware.
 func (v *view) slots(h hardware) []slot {
-	types := v.slotTypes()
+	types := v.slotTypes(h)
 	var slots []slot
 	for _, t := range types {
 		if len(slots)+t.count > maxSlots {
@@ -76,32 +78,39 @@ func (v *view) slots(h hardware) []slot {
 	if h.CPUs == 0 || v.err != nil {
 		return nil
 	}
-	cpus, memory := v.divide(types, cpuResource, int64(h.CPUs)), v.divide(types, memoryResource, int64(h.Memory))
-	disk, gpus := v.divide(types, diskResource, int64(h.Disk)), v.divide(types, gpuResource, int64(h.GPUs))
+	devices := make([]events.Devices, len(slots))
+	for _, r := range h.rows() {
+		ids := h.devices[r.Name]
+		for i, amount := range v.divide(types, r, h.Amount(r.Name)) {
+			slots[i].Resources = slots[i].With(r.Name, amount)
+			if len(ids) == 0 || amount == 0 {
+				continue
+			}
+			if devices[i] == nil {
+				devices[i] = events.Devices{}
+			}
+			devices[i][r.Name], ids = slices.Clone(ids[:amount]), ids[amount:]
+		}
+	}
 	if v.err != nil {
 		return nil
 	}
-	ids := h.gpuIDs
 	for i := range slots {
-		s := &slots[i]
-		s.Resources = events.Resources{CPUs: int(cpus[i]), Memory: events.Megabytes(memory[i]), Disk: events.Kilobytes(disk[i]), GPUs: int(gpus[i])}
-		if s.GPUs > 0 {
-			s.GPUIDs, ids = slices.Clone(ids[:s.GPUs]), ids[s.GPUs:]
-		}
+		slots[i].GPUIDs, slots[i].Devices = devices[i].Split()
 	}
 	return slots
 }
 
 // divide returns each slot's amount of a resource. The auto slots share evenly what the others leave.
-func (v *view) divide(types []slotType, r resource, total int64) []int64 {
+func (v *view) divide(types []slotType, r events.Resource, total int64) []int64 {
 	var amounts []int64
 	var autos []int
 	var needed int64
 	for _, t := range types {
-		share := t.shares[r]
-		amount := max(share.of(total), r.least())
+		share := t.shares.of(r.Name)
+		amount := max(share.of(total), r.Least)
 		if needed += amount * int64(t.count); amount > total || needed > total {
-			v.failf(t.def, "the slots need %d %s, and the host has %d", max(needed, amount), r, total)
+			v.failf(t.def, "the slots need %d %s, and the host has %d", max(needed, amount), r.Many, total)
 			return nil
 		}
 		for range t.count {
@@ -114,8 +123,8 @@ func (v *view) divide(types []slotType, r resource, total int64) []int64 {
 	left := total - needed
 	for n, i := range autos {
 		amounts[i] += left / int64(len(autos))
-		// GPUs are too few to round away: the first slots take the odd ones.
-		if r == gpuResource && int64(n) < left%int64(len(autos)) {
+		// GPUs and the like are too few to round away: the first slots take the odd ones.
+		if r.Bytes == 0 && r.Least == 0 && int64(n) < left%int64(len(autos)) {
 			amounts[i]++
 		}
 	}

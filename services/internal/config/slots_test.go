@@ -17,6 +17,9 @@ func layout(host Host) string {
 		if s.GPUs > 0 {
 			text += fmt.Sprint(s.GPUIDs)
 		}
+		for name, amount := range s.Custom.All() {
+			text += fmt.Sprintf(",%s=%d%v", name, amount, s.Devices[name])
+		}
 		slots = append(slots, text)
 	}
 	return strings.Join(slots, " ")
@@ -46,7 +49,9 @@ func TestSlots(t *testing.T) {
 
 		oneType(1, "cpus=2, memory=1000") + "NUM_SLOTS_TYPE_10 = 2\nSLOT_TYPE_10_PARTITIONABLE = TRUE\nNUM_SLOTS = 1": "2/1000/33333 3/7500/33333p 3/7500/33333p",
 		"NUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1 @=end\n cpus = 3\n memory = 10%\n@end":                                     "3/1600/100000",
-		oneType(1, "cogs=2, 50%") + "MACHINE_RESOURCE_Cogs = 4":                                                       "4/8000/50000",
+		oneType(1, "cogs=2, 50%") + "MACHINE_RESOURCE_Cogs = 4":                                                       "4/8000/50000,cogs=2[]",
+		"machine_resource_Port = a, b c\nNUM_SLOTS = 2":                                                               "4/8000/50000,port=2[a b] 4/8000/50000,port=1[c]",
+		"MACHINE_RESOURCE_NAMES = B\nMACHINE_RESOURCE_a = 1\nMACHINE_RESOURCE_b = 2 * 3":                              "8/16000/100000p,b=6[]",
 
 		"MACHINE_RESOURCE_GPUs = 2":                               "8/16000/100000p[0 1]",
 		"MACHINE_RESOURCE_GPUs = CUDA1, CUDA3":                    "8/16000/100000p[CUDA1 CUDA3]",

@@ -18,6 +18,7 @@ type gauges struct {
 	reader                                                                           *pool.Reader
 	history                                                                          *history.History
 	jobs, finished, hosts, cpus, limit, limitInUse, userCPUs, userIdle, userPriority *prometheus.Desc
+	resources, resourcesFree                                                         *prometheus.Desc
 	reservations, seq, projectionLag, historyLag                                     *prometheus.Desc
 }
 
@@ -32,6 +33,8 @@ func newGauges(reader *pool.Reader, finished *history.History) *gauges {
 		finished:      describe("roost_jobs_finished_total", "Jobs that have left the queue since the log began.", "result"),
 		hosts:         describe("roost_hosts", "Hosts.", "state"),
 		cpus:          describe("roost_cpus", "CPUs that jobs hold, that a job could be given, and the rest.", "use"),
+		resources:     describe("roost_resource", "How much hosts have of a resource.", "resource"),
+		resourcesFree: describe("roost_resource_free", "How much of a resource is free.", "resource"),
 		limit:         describe("roost_limit", "A concurrency limit's size.", "limit"),
 		limitInUse:    describe("roost_limit_in_use", "What jobs hold of a concurrency limit.", "limit"),
 		userCPUs:      describe("roost_user_cpus", "CPUs that a user's or group's jobs hold.", "user"),
@@ -110,16 +113,21 @@ func (g *gauges) shares(r *readings, state *projection.State, m pool.Moment) (he
 
 func (g *gauges) capacity(r *readings, m pool.Moment, held int) {
 	states := map[api.SlotState]int{api.Unclaimed: 0, api.Exhausted: 0, api.Owner: 0, api.Drained: 0, api.Absent: 0}
-	var total, free int
+	var total, free events.Resources
 	pool.EachHost(m, "", (*view.Status).Host, func(host *api.Host) bool {
 		states[host.State]++
-		total, free = total+host.CPUs, free+host.FreeCPUs
+		hostTotal, hostFree := host.Amounts()
+		total, free = total.Plus(hostTotal), free.Plus(hostFree)
 		return true
 	})
 	for state, n := range states {
 		r.add(g.hosts, float64(n), string(state))
 	}
 	r.add(g.cpus, float64(held), "held")
-	r.add(g.cpus, float64(free), "free")
-	r.add(g.cpus, float64(max(total-held-free, 0)), "unavailable")
+	r.add(g.cpus, float64(free.CPUs), "free")
+	r.add(g.cpus, float64(max(total.CPUs-held-free.CPUs, 0)), "unavailable")
+	for name, amount := range total.All() {
+		r.add(g.resources, float64(amount), name.Row().Key)
+		r.add(g.resourcesFree, float64(free.Amount(name)), name.Row().Key)
+	}
 }

@@ -1,6 +1,8 @@
 package projection
 
 import (
+	"strings"
+
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 )
@@ -9,21 +11,35 @@ import (
 // is read, so that a caller can tell how far an answer holds.
 type SlotAd struct {
 	Slot *Slot
-	// Free is what Cpus, Memory, Disk and GPUs give.
+	// Free is what Cpus, Memory and the other resources' attributes give.
 	Free events.Resources
 	// ReadSlot is set when an attribute is read that slots of one class need
 	// not share, and ReadFree when it is one of Free. The caller resets them.
 	ReadSlot, ReadFree bool
 }
 
-// SlotAttributes lists the attributes that a slot has besides its class's.
-func SlotAttributes() []string {
-	return []string{
+// Attributes lists those that a slot has besides its class's.
+func (slot *Slot) Attributes() []string {
+	names := []string{
 		"MyType", "Name", "Machine", "SlotID", "SlotType", "PartitionableSlot", "State", "Activity",
-		"Cpus", "Memory", "Disk", "GPUs", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs",
-		"TotalCpus", "TotalMemory", "TotalDisk", "TotalGPUs", "TotalSlots",
-		"TargetType", "SlotWeight", "UidDomain",
+		"TotalSlots", "TargetType", "SlotWeight", "UidDomain",
 	}
+	add := func(r events.Resource) {
+		names = append(names, r.Attribute, "TotalSlot"+r.Attribute, "Total"+r.Attribute)
+	}
+	for _, r := range events.StandardResources() {
+		add(r)
+	}
+	for _, name := range slot.Class.customResources() {
+		add(name.Row())
+	}
+	return names
+}
+
+// Devices returns the ids of the slot's devices.
+func (slot *Slot) Devices() events.Devices {
+	ad := &slot.Host.Ad.Slots[slot.Number-1]
+	return events.JoinDevices(ad.GPUIDs, ad.Devices)
 }
 
 // Lookup implements [classad.Scope].
@@ -53,7 +69,48 @@ func (ad *SlotAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool)
 	case "activity":
 		return classad.String("Idle"), nil, true
 	}
-	return ad.Slot.Class.Ad.Lookup(name)
+	if value, expr, ok := ad.Slot.Class.Ad.Lookup(name); ok {
+		return value, expr, true
+	}
+	value, ok := ad.custom(name)
+	return value, nil, ok
+}
+
+// customResources lists the custom resources of slots of this class.
+func (c *Class) customResources() (names []events.ResourceName) {
+	const attribute classad.Name = "machineresources"
+	value, expr, ok := c.Ad.Lookup(attribute)
+	if !ok {
+		return nil
+	} else if expr != nil {
+		value, _ = expr.Constant()
+	}
+	list, _ := value.Text()
+	for name := range strings.FieldsSeq(list) {
+		if name := events.ResourceName(strings.ToLower(name)); !name.Standard() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// custom gives the amounts of a custom resource, as Fpga, TotalSlotFpga and TotalFpga.
+func (ad *SlotAd) custom(name classad.Name) (classad.Value, bool) {
+	for _, resource := range ad.Slot.Class.customResources() {
+		switch prefix, _ := strings.CutSuffix(string(name), string(resource)); {
+		case len(prefix) == len(name):
+		case prefix == "":
+			ad.ReadFree = true
+			return classad.Int(ad.Free.Amount(resource)), true
+		case prefix == "totalslot":
+			ad.ReadSlot = true
+			return classad.Int(ad.Slot.Total.Amount(resource)), true
+		case prefix == "total":
+			ad.ReadSlot = true
+			return classad.Int(ad.Slot.Host.Total().Amount(resource)), true
+		}
+	}
+	return classad.Value{}, false
 }
 
 func (ad *SlotAd) own(name classad.Name) (classad.Value, bool) {
@@ -74,10 +131,12 @@ func (ad *SlotAd) own(name classad.Name) (classad.Value, bool) {
 		return classad.String("Static"), true
 	case "totalslots":
 		return classad.Int(int64(len(slot.Host.Slots))), true
-	case "totalslotcpus", "totalslotmemory", "totalslotdisk", "totalslotgpus":
-		return resource(slot.Total, name[len("totalslot"):])
-	case "totalcpus", "totalmemory", "totaldisk", "totalgpus":
-		return resource(slot.Host.Total(), name[len("total"):])
+	}
+	if rest, ok := strings.CutPrefix(string(name), "totalslot"); ok {
+		return resource(slot.Total, classad.Name(rest))
+	}
+	if rest, ok := strings.CutPrefix(string(name), "total"); ok && events.ResourceName(rest).Standard() {
+		return resource(slot.Host.Total(), classad.Name(rest))
 	}
 	return classad.Value{}, false
 }
@@ -91,15 +150,8 @@ func (h *Host) Total() (total events.Resources) {
 }
 
 func resource(r events.Resources, name classad.Name) (classad.Value, bool) {
-	switch name {
-	case "cpus":
-		return classad.Int(int64(r.CPUs)), true
-	case "memory":
-		return classad.Int(int64(r.Memory)), true
-	case "disk":
-		return classad.Int(int64(r.Disk)), true
-	case "gpus":
-		return classad.Int(int64(r.GPUs)), true
+	if resource := events.ResourceName(name); resource.Standard() {
+		return classad.Int(r.Amount(resource)), true
 	}
 	return classad.Value{}, false
 }

@@ -57,7 +57,7 @@ func (v *validator) field(f *events.Field, value reflect.Value) error {
 	case events.KindLimits:
 		return checkLimits(*pointer[map[events.LimitName]events.Amount](value))
 	case events.KindResources:
-		return checkResources(*pointer[map[events.ResourceName]int64](value))
+		return cmp.Or(checkResources(*pointer[map[events.ResourceName]int64](value)), invalid(f.Name, "cannot be requested"))
 	case events.KindBool, events.KindTargets, events.KindRemaps:
 	}
 	return nil
@@ -101,9 +101,6 @@ func checkResources(amounts map[events.ResourceName]int64) error {
 		}
 		if err := within(field, amounts[name], 0, events.MaxAmount); err != nil {
 			return err
-		}
-		if amounts[name] > 0 {
-			return invalid(field, "no host has this resource")
 		}
 	}
 	return nil

@@ -61,15 +61,29 @@ func checkJoin(join *Join) error {
 	if len(join.Ad.Slots)*attributesWeight(join.Ad.Attributes) > maxLoad {
 		return invalid("ad.attributes", "written out for each slot, they are past the limit of %d MiB", maxLoad>>20)
 	}
-	const most = projection.MaxRequest
 	for i, slot := range join.Ad.Slots {
-		err := cmp.Or(within("cpus", slot.CPUs, 0, most), within("memory_mb", slot.Memory, 0, most), within("disk_kb", slot.Disk, 0, most),
-			within("gpus", slot.GPUs, len(slot.GPUIDs), len(slot.GPUIDs)), v.attributes(slot.Attributes))
-		if err != nil {
+		if err := cmp.Or(checkSlotResources(&slot), v.attributes(slot.Attributes)); err != nil {
 			return inField(fmt.Sprintf("ad.slots[%d].", i), err)
 		}
 	}
 	return nil
+}
+
+func checkSlotResources(slot *events.SlotAd) error {
+	custom := slot.Custom.Map()
+	err := cmp.Or(within("resources", len(custom), 0, maxResources), checkResources(custom), within("gpus", slot.GPUs, len(slot.GPUIDs), len(slot.GPUIDs)))
+	for name, amount := range slot.All() {
+		err = cmp.Or(err, within(name.Row().Key, amount, 0, events.MaxAmount))
+		if name != lower(name) {
+			err = cmp.Or(err, invalid("resources."+string(name), "must be in lower case"))
+		}
+	}
+	for _, name := range sortedKeys(slot.Devices) {
+		if ids := slot.Devices[name]; int64(len(ids)) != custom[name] || len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
+			err = cmp.Or(err, invalid("devices."+string(name), "must have an id of its own for each of the slot's %d", custom[name]))
+		}
+	}
+	return err
 }
 
 // checkNewcomer checks a join against what the pool knows of the host.

@@ -15,7 +15,8 @@ type Slot struct {
 	// Number and Piece are those in its name.
 	Number, Piece int
 
-	of *projection.Slot
+	of      *projection.Slot
+	amounts events.Resources
 	// now is when it was shown, and load how busy its machine then was, if that is known.
 	now  time.Time
 	load *hostapi.Load
@@ -27,7 +28,7 @@ type Slot struct {
 // heldClaim is what a slot's ad tells of the job that holds it.
 type heldClaim struct {
 	started time.Time
-	gpuIDs  []string
+	devices events.Devices
 	spec    *projection.Spec
 }
 
@@ -36,14 +37,15 @@ func detach(h *projection.Host) *projection.Host {
 	kept := &projection.Host{HostStatus: h.HostStatus, Slots: make([]*projection.Slot, len(h.Slots))}
 	for i, s := range h.Slots {
 		kept.Slots[i] = &projection.Slot{
-			Host: kept, Number: s.Number, Name: s.Name, Partitionable: s.Partitionable, Total: s.Total, Class: s.Class, GPUIDs: s.GPUIDs,
+			Host: kept, Number: s.Number, Name: s.Name, Partitionable: s.Partitionable, Total: s.Total, Class: s.Class,
 		}
 	}
 	return kept
 }
 
 func (s *Slot) size(r events.Resources) {
-	s.CPUs, s.Memory, s.Disk, s.GPUs = max(r.CPUs, 0), max(r.Memory, 0), max(r.Disk, 0), max(r.GPUs, 0)
+	s.amounts = r.Max(events.Resources{})
+	s.CPUs, s.Memory, s.Disk, s.GPUs, s.Resources = s.amounts.CPUs, s.amounts.Memory, s.amounts.Disk, s.amounts.GPUs, s.amounts.Custom.Map()
 }
 
 // heldBy returns the slot, or the piece of it, that a claim with a job holds.
@@ -52,7 +54,7 @@ func (s *Slot) heldBy(c *projection.Claim) Slot {
 	held.Name, held.Piece, held.Job, held.Owner, held.Since = c.Name(), c.Piece, c.JobID, c.Owner, c.Since.UTC()
 	held.State, held.Activity, held.Detail = api.Claimed, api.ActivityBusy, ""
 	held.size(c.Resources)
-	held.claim = &heldClaim{started: c.Job.Attempt.StartedAt, gpuIDs: c.GPUIDs, spec: c.Job.Attempt.Spec}
+	held.claim = &heldClaim{started: c.Job.Attempt.StartedAt, devices: events.JoinDevices(c.GPUIDs, nil), spec: c.Job.Attempt.Spec}
 	if s.Type == api.Partitionable {
 		held.Type = api.Dynamic
 	}

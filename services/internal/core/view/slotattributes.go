@@ -45,13 +45,6 @@ func stateAttributes() []slotAttribute {
 		{"EnteredCurrentActivity", since},
 		{"MyCurrentTime", func(s *Slot) classad.Value { return classad.Int(s.now.Unix()) }},
 		{"Draining", func(s *Slot) classad.Value { return only(s.of.Host.Drained, classad.Bool(true)) }},
-		{"AssignedGPUs", func(s *Slot) classad.Value {
-			ids := s.of.GPUIDs
-			if s.claim != nil {
-				ids = s.claim.gpuIDs
-			}
-			return only(len(ids) > 0, classad.String(strings.Join(ids, ",")))
-		}},
 		{"NumDynamicSlots", func(s *Slot) classad.Value { return only(s.Type == api.Partitionable, classad.Int(int64(s.pieces))) }},
 	}
 }
@@ -117,8 +110,20 @@ func (s *Slot) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) {
 			return value, nil, true
 		}
 	}
-	ad := projection.SlotAd{Slot: s.of, Free: events.Resources{CPUs: s.CPUs, Memory: s.Memory, Disk: s.Disk, GPUs: s.GPUs}}
+	if resource, ok := strings.CutPrefix(string(name), "assigned"); ok {
+		if ids := s.devices()[events.ResourceName(resource)]; len(ids) > 0 {
+			return classad.String(strings.Join(ids, ",")), nil, true
+		}
+	}
+	ad := projection.SlotAd{Slot: s.of, Free: s.amounts}
 	return ad.Lookup(name)
+}
+
+func (s *Slot) devices() events.Devices {
+	if s.claim != nil {
+		return s.claim.devices
+	}
+	return s.of.Devices()
 }
 
 // Texts returns the whole ad as it goes on the wire.
@@ -127,7 +132,10 @@ func (s *Slot) Texts() map[string]events.Expression {
 	for name, expr := range s.of.Class.Ad.All() {
 		ad.Set(name, expr)
 	}
-	names := projection.SlotAttributes()
+	names := s.of.Attributes()
+	for resource := range s.devices() {
+		names = append(names, "Assigned"+resource.Row().Attribute)
+	}
 	for _, own := range slotAttributes {
 		names = append(names, own.name)
 	}

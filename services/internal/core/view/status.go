@@ -47,7 +47,7 @@ func NewStatus(s *projection.State, now time.Time) *Status {
 func (st *Status) Host(h *projection.Host) api.Host {
 	total := h.Total()
 	host := api.Host{
-		Name: h.Name, CPUs: total.CPUs, Memory: total.Memory, Disk: total.Disk, GPUs: total.GPUs,
+		Name: h.Name, CPUs: total.CPUs, Memory: total.Memory, Disk: total.Disk, GPUs: total.GPUs, Resources: total.Custom.Map(),
 		Machine: h.Ad.Machine, FilesystemDomain: h.Ad.FilesystemDomain, Attributes: h.Ad.Attributes,
 		State: api.Exhausted, Detail: "it has no slots",
 	}
@@ -59,6 +59,7 @@ func (st *Status) Host(h *projection.Host) api.Host {
 			host.Jobs++
 		}
 	}
+	var usable events.Resources
 	// The host is as its most available slot is.
 	order, best := []api.SlotState{api.Owner, api.Exhausted, api.Unclaimed}, -1
 	for _, slot := range h.Slots {
@@ -68,12 +69,13 @@ func (st *Status) Host(h *projection.Host) api.Host {
 		}
 		free := slot.Free()
 		if state == api.Unclaimed {
-			host.FreeCPUs, host.FreeGPUs = host.FreeCPUs+free.CPUs, host.FreeGPUs+free.GPUs
+			usable = usable.Plus(free)
 		}
 		if state == api.Unclaimed || state == api.Exhausted {
 			host.FreeMemory, host.FreeDisk = host.FreeMemory+max(free.Memory, 0), host.FreeDisk+max(free.Disk, 0)
 		}
 	}
+	host.FreeCPUs, host.FreeGPUs, host.FreeResources = usable.CPUs, usable.GPUs, usable.Custom.Map()
 	if state, detail, isClosed := closed(h); isClosed {
 		host.State, host.Detail = state, detail
 	}

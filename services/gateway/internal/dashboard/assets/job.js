@@ -15,7 +15,8 @@ const code = (text) => text && el("code", text);
 function details(job, now) {
   const hosts = [...new Set(job.hosts)], cluster = job.id.split(".")[0];
   const { user_cpu_s: user = 0, system_cpu_s: system = 0, peak_memory_mb: peak } = job.usage ?? {};
-  const request = [count(job.request_cpus, "CPU"), memory(job.request_memory_mb), job.request_gpus && count(job.request_gpus, "GPU")];
+  const request = [count(job.request_cpus, "CPU"), memory(job.request_memory_mb), job.request_gpus && count(job.request_gpus, "GPU"),
+    ...Object.entries(job.resources ?? {}).map(([resource, amount]) => `${amount} ${resource}`)];
   const end = job.finished_at ?? (job.state === "running" && now);
   return facts([
     ["Owner", owner(job.owner)],

@@ -37,6 +37,7 @@ async function hostDetails(frame, name) {
       ["CPUs", `${number(host.free_cpus)} of ${number(host.cpus)} free`],
       ["Memory", `${memory(host.free_memory_mb)} of ${memory(host.memory_mb)} free`],
       ["GPUs", host.gpus > 0 && `${host.free_gpus} of ${host.gpus} free`],
+      ...Object.entries(host.resources ?? {}).map(([resource, all]) => [resource, `${host.free_resources?.[resource] ?? 0} of ${all} free`]),
     ]),
     table([
       ["Job", (slot) => jobLink(slot.job)],
