@@ -97,7 +97,7 @@ func (o *objects) putChunks(ctx context.Context, info *jetstream.ObjectInfo, r i
 		}
 	}
 	info.Digest = jetstream.GetObjectDigestValue(sum)
-	return nil
+	return o.checkChunks(ctx, info)
 }
 
 // store sends a message again only while nobody takes it, so it is never stored twice.

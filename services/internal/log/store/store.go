@@ -95,7 +95,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 // Files returns the store of jobs' files, which are named by content hash. Its
 // Put and Get hold little in memory, and take as long as they need. Put fails
 // with [ErrFull] where there is no room.
-func (s *Store) Files() jetstream.ObjectStore { return s.files }
+func (s *Store) Files() Files { return s.files }
 
 func (s *Store) openStream(ctx context.Context) error {
 	stream, err := s.js.Stream(ctx, streamName)
