@@ -27,13 +27,14 @@ func (s *Service) eventRoutes() []routing.Route {
 }
 
 type eventsInput struct {
-	After  events.Seq                      `query:"after" doc:"Start after this event."`
-	Resume routing.Optional[events.Seq]    `header:"Last-Event-ID" doc:"Takes the place of after."`
-	Until  routing.Optional[events.Seq]    `query:"until" doc:"End with this event."`
-	Limit  routing.Optional[int]           `query:"limit" doc:"End after this many events."`
-	Types  []routing.Text[eventType]       `query:"type" doc:"A comma list of event types."`
-	Job    routing.Optional[events.Target] `query:"job" doc:"A job, or a cluster."`
-	Follow bool                            `query:"follow" doc:"Stay open and send events as they are committed."`
+	After    events.Seq                      `query:"after" doc:"Start after this event."`
+	Resume   routing.Optional[events.Seq]    `header:"Last-Event-ID" doc:"Takes the place of after."`
+	Until    routing.Optional[events.Seq]    `query:"until" doc:"End with this event."`
+	Limit    routing.Optional[int]           `query:"limit" doc:"End after this many events."`
+	Types    []routing.Text[eventType]       `query:"type" doc:"A comma list of event types."`
+	Job      routing.Optional[events.Target] `query:"job" doc:"A job, or a cluster."`
+	Follow   bool                            `query:"follow" doc:"Stay open and send events as they are committed."`
+	Describe bool                            `query:"describe" doc:"Add to each event a sentence, whose words may change with any release."`
 }
 
 type eventType events.Type
@@ -124,6 +125,9 @@ func (f *eventFilter) send(commit *journal.Commit, out *feed) error {
 		if seq <= f.After || !f.wants(line) {
 			continue
 		}
+		if f.Describe {
+			line = described(line)
+		}
 		if err := out.send(seq, line); err != nil {
 			return err
 		}
@@ -167,4 +171,15 @@ func (f *eventFilter) wants(line []byte) bool {
 	}
 	event.Data.Count = max(event.Data.Count, 1)
 	return event.Data.Overlaps(f.Job.Value)
+}
+
+// described adds a last member to an event's line. An event from a newer Roost gets none.
+func described(line []byte) []byte {
+	var e events.Event
+	end := bytes.LastIndexByte(line, '}')
+	if json.Unmarshal(line, &e) != nil {
+		return line
+	}
+	sentence, _ := json.Marshal(events.Describe(e.Data))
+	return slices.Concat(line[:end], []byte(`,"sentence":`), sentence, line[end:])
 }

@@ -51,6 +51,7 @@ func newSchemas() *schemas {
 		bodies:   map[reflect.Type]*huma.Schema{},
 	}
 	s.registry.RegisterTypeAlias(reflect.TypeFor[events.Target](), reflect.TypeFor[targetText]())
+	s.registry.RegisterTypeAlias(reflect.TypeFor[events.Counts](), reflect.TypeFor[map[events.ResourceName]int64]())
 	s.document = &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Roost", Version: "1", Description: "A batch scheduler on an event log."},

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -13,36 +14,41 @@ import (
 
 // resource is one of the things that a job requests.
 type resource struct {
-	name api.WhyResource
+	name events.ResourceName
 	// noun names it, unit one of it, and units more.
 	noun, unit, units string
 	// command is its submit command.
 	command string
-	of      func(events.Resources) int64
-	// with copies it from one request to another.
-	with func(into *events.Resources, from events.Resources)
 }
 
-// resources is in the order in which they are blamed.
-func resources() []resource {
-	return []resource{
-		{
-			api.WhyGPUs, "GPUs", "GPU", "GPUs", "request_gpus",
-			func(r events.Resources) int64 { return int64(r.GPUs) }, func(into *events.Resources, r events.Resources) { into.GPUs = r.GPUs },
-		},
-		{
-			api.WhyCPUs, "CPUs", "CPU", "CPUs", "request_cpus",
-			func(r events.Resources) int64 { return int64(r.CPUs) }, func(into *events.Resources, r events.Resources) { into.CPUs = r.CPUs },
-		},
-		{
-			api.WhyMemory, "memory", "MB of memory", "MB of memory", "request_memory",
-			func(r events.Resources) int64 { return int64(r.Memory) }, func(into *events.Resources, r events.Resources) { into.Memory = r.Memory },
-		},
-		{
-			api.WhyDisk, "disk", "KB of disk", "KB of disk", "request_disk",
-			func(r events.Resources) int64 { return int64(r.Disk) }, func(into *events.Resources, r events.Resources) { into.Disk = r.Disk },
-		},
+// blameOrder lists what a request asks for, the scarce resources first.
+func blameOrder(request events.Resources) []resource {
+	var scarce, common []resource
+	for name, amount := range request.All() {
+		if amount == 0 {
+			continue
+		}
+		row := name.Row()
+		r := resource{name, row.Noun, row.One, row.Many, row.Command()}
+		if row.Bytes > 0 {
+			// Submit files write MiB as MB.
+			r.unit = strings.Replace(row.One, "iB", "B", 1)
+			r.units = r.unit
+		}
+		if request.Scarce().Amount(name) > 0 {
+			scarce = append(scarce, r)
+		} else {
+			common = append(common, r)
+		}
 	}
+	return append(scarce, common...)
+}
+
+func (r resource) of(amounts events.Resources) int64 { return amounts.Amount(r.name) }
+
+// with copies the resource's amount from one request to another.
+func (r resource) with(into *events.Resources, from events.Resources) {
+	*into = into.With(r.name, r.of(from))
 }
 
 func (r resource) amount(n int64) string { return fmt.Sprintf("%d %s", n, choose(n, r.unit, r.units)) }
@@ -67,12 +73,9 @@ type shortage struct {
 // findShortage returns nil if the part fits some room on the slots.
 func findShortage(part projection.Part, slots []*projection.Slot, room func(*projection.Slot) events.Resources) *shortage {
 	var before, request events.Resources
-	for _, r := range resources() {
-		if r.of(part.Request) == 0 {
-			continue
-		}
+	for _, r := range blameOrder(part.Request) {
 		r.with(&request, part.Request)
-		s := &shortage{WhyShortage: api.WhyShortage{Resource: r.name, Needed: r.of(part.Request), Nodes: part.Nodes}, resource: r}
+		s := &shortage{WhyShortage: api.WhyShortage{Resource: api.WhyResource(r.name.Row().Key), Needed: r.of(part.Request), Nodes: part.Nodes}, resource: r}
 		for _, sl := range slots {
 			has := room(sl)
 			s.Total += r.of(sl.Total)
@@ -108,7 +111,7 @@ func (s *shortage) findWhatFits(part projection.Part, slots []*projection.Slot, 
 // nodesOf counts nodes for a request that may ask for no CPUs.
 func nodesOf(sl *projection.Slot, room, request events.Resources) int {
 	if request.CPUs == 0 && sl.Partitionable {
-		return room.GPUs / request.GPUs
+		return room.With(events.ResourceCPUs, math.MaxInt32).Fits(request)
 	}
 	return match.NodesThatFit(sl, room, request)
 }

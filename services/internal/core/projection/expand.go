@@ -44,25 +44,24 @@ func (s *State) SpecToRun(c *Claim) (events.JobSpec, error) {
 	if !spec.SubmitMacros {
 		return spec, nil
 	}
-	part, _ := c.Job.Attempt.Part(c.Node)
-	env := &classad.Env{My: s.partAd(&c.Job.Record, part), Target: c.Host.Class.Ad, Now: c.Job.Attempt.StartedAt}
+	env := &classad.Env{My: s.claimAd(c), Target: c.Host.Class.Ad, Now: c.Job.Attempt.StartedAt}
 	if c.Slot != nil {
 		env.Target = &SlotAd{Slot: c.Slot, Free: c.Resources}
 	}
 	var failure error
 	macros := 0
-	rewrite(&spec, "$$(", func(text string) string {
+	expanded := rewritten(new(spec), "$$(", func(text string) string {
 		if macros += strings.Count(text, "$$("); macros > maxMatchMacros {
 			failure = fmt.Errorf("it is past the limit of %d $$() macros", maxMatchMacros)
 			return text
 		}
-		expanded, err := s.expandMatchMacros(text, env)
+		text, err := s.expandMatchMacros(text, env)
 		if err != nil {
 			failure = err
 		}
-		return expanded
+		return text
 	})
-	return spec, failure
+	return *expanded, failure
 }
 
 // expandMatchMacros expands $$(Name), $$(Name:default) and $$([expression]).
@@ -108,58 +107,65 @@ func (s *State) matchMacro(body string, env *classad.Env) (string, bool) {
 }
 
 func expandIDs(from *events.JobSpec, id events.JobID, node string) events.JobSpec {
-	spec := *from
-	rewrite(&spec, "$(", func(text string) string {
+	return *rewritten(from, "$(", func(text string) string {
 		text = strings.ReplaceAll(text, "$(Cluster)", strconv.FormatInt(int64(id.Cluster), 10))
 		text = strings.ReplaceAll(text, "$(Process)", strconv.Itoa(id.Proc))
 		return strings.ReplaceAll(text, "$(Node)", node)
 	})
-	return spec
 }
 
 var macroFields = events.FieldsThat(func(f *events.Field) bool { return f.Macros })
 
-// rewrite expands the texts that contain marker, in the fields in which macros
-// expand. It copies a list or map before it changes it.
-func rewrite(spec *events.JobSpec, marker string, expand func(string) string) {
-	marked := func(text string) bool { return strings.Contains(text, marker) }
+// rewritten expands the texts that contain marker, in the fields in which macros
+// expand. Most specs have none, and are returned as they are.
+func rewritten(from *events.JobSpec, marker string, expand func(string) string) *events.JobSpec {
+	spec := from
 	for _, f := range macroFields {
-		field := f.In(spec)
-		if field.Len() == 0 {
-			continue
-		}
-		switch f.Kind {
-		case events.KindArguments, events.KindFiles:
-			if list, _ := reflect.TypeAssert[[]string](field); slices.ContainsFunc(list, marked) {
-				list = slices.Clone(list)
-				for i, text := range list {
-					list[i] = expand(text)
-				}
-				field.Set(reflect.ValueOf(list))
+		if field := f.In(from); field.Len() > 0 && hasMarker(field, marker) {
+			if spec == from {
+				spec = new(*from)
 			}
-		case events.KindEnvironment:
-			old, _ := reflect.TypeAssert[map[string]string](field)
-			field.Set(reflect.ValueOf(rewriteMap(old, marked, func(name string) string { return name }, expand)))
-		case events.KindRemaps:
-			old, _ := reflect.TypeAssert[map[string]string](field)
-			field.Set(reflect.ValueOf(rewriteMap(old, marked, expand, expand)))
-		default:
-			if marked(field.String()) {
-				field.SetString(expand(field.String()))
-			}
+			rewrite(f.Kind, f.In(spec), expand)
 		}
 	}
+	return spec
 }
 
-func rewriteMap(old map[string]string, marked func(string) bool, expandKey, expand func(string) string) map[string]string {
-	for key, value := range old {
-		if marked(key) || marked(value) {
-			expanded := make(map[string]string, len(old))
-			for key, value := range old {
-				expanded[expandKey(key)] = expand(value)
-			}
-			return expanded
-		}
+func hasMarker(field reflect.Value, marker string) bool {
+	marked := func(text string) bool { return strings.Contains(text, marker) }
+	if list, ok := reflect.TypeAssert[[]string](field); ok {
+		return slices.ContainsFunc(list, marked)
 	}
-	return old
+	if texts, ok := reflect.TypeAssert[map[string]string](field); ok {
+		for key, value := range texts {
+			if marked(key) || marked(value) {
+				return true
+			}
+		}
+		return false
+	}
+	return marked(field.String())
+}
+
+// rewrite copies a list or map before it changes it.
+func rewrite(kind events.Kind, field reflect.Value, expand func(string) string) {
+	switch old := field.Interface().(type) {
+	case []string:
+		list := make([]string, len(old))
+		for i, text := range old {
+			list[i] = expand(text)
+		}
+		field.Set(reflect.ValueOf(list))
+	case map[string]string:
+		texts := make(map[string]string, len(old))
+		for key, value := range old {
+			if kind != events.KindEnvironment {
+				key = expand(key)
+			}
+			texts[key] = expand(value)
+		}
+		field.Set(reflect.ValueOf(texts))
+	default:
+		field.SetString(expand(field.String()))
+	}
 }

@@ -177,8 +177,10 @@ func (s *State) readsProc(j *Job, spec *Spec) bool {
 func ReadsProc(spec *events.JobSpec, expressions *Expressions) bool {
 	record := &Record{Origin: new(Origin), State: events.Idle}
 	r := reach{job: &JobAd{record: record, spec: spec, expressions: expressions}}
-	r.texts(spec.Requirements, spec.Rank, spec.PeriodicHold, spec.PeriodicRelease, spec.PeriodicRemove,
-		spec.RequestCPUsExpr, spec.RequestMemoryExpr, spec.RequestDiskExpr, spec.RequestGPUsExpr)
+	r.texts(spec.Requirements, spec.Rank, spec.PeriodicHold, spec.PeriodicRelease, spec.PeriodicRemove)
+	for _, text := range spec.RequestExpressions() {
+		r.texts(*text)
+	}
 	return r.seen[procID]
 }
 
@@ -194,8 +196,7 @@ func (s *State) AdForHost(c *Claim) map[string]events.Expression {
 	}
 	var reads hostReads
 	reads.add(class, 1)
-	part, _ := c.Job.Attempt.Part(c.Node)
-	r := reach{job: s.partAd(&c.Job.Record, part)}
+	r := reach{job: s.claimAd(c)}
 	r.hosts(&reads)
 	return Texts(r.ad())
 }

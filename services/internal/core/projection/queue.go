@@ -3,13 +3,11 @@ package projection
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"iter"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/feature"
 )
@@ -98,6 +96,7 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 		if err != nil {
 			return &events.Hold{Code: events.HoldBadExpression, Reason: err.Error()}
 		}
+		ad.settleRequests(request)
 		shape.Parts = append(shape.Parts, Part{Nodes: part.MachineCount, Request: request, Profile: s.profileOf(ad)})
 	}
 	q := s.internQueue(&shape)
@@ -146,7 +145,14 @@ func (q *Queue) appendKey(key []byte) []byte {
 		numbers(int64(use.Amount))
 	}
 	for _, p := range q.Parts {
-		numbers(int64(p.Nodes), int64(p.Request.CPUs), int64(p.Request.Memory), int64(p.Request.Disk), int64(p.Request.GPUs))
+		numbers(int64(p.Nodes))
+		for name, amount := range p.Request.All() {
+			if !name.Standard() {
+				text(string(name))
+			}
+			numbers(amount)
+		}
+		text("")
 		text(p.Profile.key)
 	}
 	return key
@@ -213,40 +219,6 @@ func limitUses(amounts map[events.LimitName]events.Amount) (uses []LimitUse) {
 	return uses
 }
 
-// Request evaluates what one node of the job asks for in its next attempt.
-func (ad *JobAd) Request() (request events.Resources, err error) {
-	spec := ad.spec
-	if spec.Universe == events.Local {
-		return request, nil
-	}
-	amount := func(name string, number int64, text events.Expression, least int64) int64 {
-		if text == "" {
-			return number
-		}
-		value := ad.Eval(text)
-		n, ok := value.Number()
-		if !ok || value.Kind() == classad.KindBool || !(math.Ceil(n) >= float64(least) && n <= MaxRequest) {
-			err = cmp.Or(err, fmt.Errorf("%s = %s gives %s, which is not an amount that can be requested", name, text, value))
-		}
-		return int64(math.Ceil(n))
-	}
-	request = events.Resources{
-		CPUs:   int(amount("request_cpus", int64(spec.RequestCPUs), spec.RequestCPUsExpr, 1)),
-		Memory: events.Megabytes(amount("request_memory", int64(spec.RequestMemory), spec.RequestMemoryExpr, 1)),
-		Disk:   events.Kilobytes(amount("request_disk", int64(spec.RequestDisk), spec.RequestDiskExpr, 0)),
-		GPUs:   int(amount("request_gpus", int64(spec.RequestGPUs), spec.RequestGPUsExpr, 0)),
-	}
-	return request, err
-}
-
-// RequestSteps returns the work of evaluating a new job's requests.
-func RequestSteps(spec *events.JobSpec, expressions *Expressions) int {
-	ad := &JobAd{record: &Record{Origin: new(Origin), State: events.Idle}, spec: spec, expressions: expressions}
-	// Whether they can be requested depends on the job's id and the time.
-	_, _ = ad.Request()
-	return ad.steps
-}
-
 // MaxRequest bounds every quantity of a request or a slot, so that sums of
 // them cannot overflow.
-const MaxRequest = 1 << 44
+const MaxRequest = events.MaxAmount

@@ -57,7 +57,7 @@ func (v *validator) field(f *events.Field, value reflect.Value) error {
 	case events.KindLimits:
 		return checkLimits(*pointer[map[events.LimitName]events.Amount](value))
 	case events.KindResources:
-		return cmp.Or(checkResources(*pointer[map[events.ResourceName]int64](value)), invalid(f.Name, "cannot be requested"))
+		return checkResources(*pointer[map[events.ResourceName]int64](value))
 	case events.KindBool, events.KindTargets, events.KindRemaps:
 	}
 	return nil
