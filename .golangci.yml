@@ -78,7 +78,7 @@ linters:
           deny: [{ pkg: github.com/roost-sched/roost/cli, desc: the commands are built on the SDK }]
         not-the-controller:
           list-mode: lax
-          files: ["**/services/**", "!**/services/controller/**", "!**/services/command/**", "!$test"]
+          files: ["**/services/**", "!**/services/controller/**", "!**/services/command/**", "!**/gatewaytest/**", "!$test"]
           deny: [{ pkg: github.com/roost-sched/roost/services/controller, desc: no service imports another }]
         not-the-dedicated-scheduler:
           list-mode: lax

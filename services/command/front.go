@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -60,11 +62,11 @@ func (f *front) listen(flags *serverFlags, log *slog.Logger) (err error) {
 	}
 	f.url = f.localURL(addr.IP)
 	if !flags.set.Changed("socket") {
-		if f.socket, err = listenUnix(filepath.Join(f.dir, datadir.SocketFile)); err != nil {
+		if f.socket, err = listenUnix(filepath.Join(f.dir, datadir.SocketFile), flags.socketMode()); err != nil {
 			log.Warn("local users will need tokens; name another place with --socket", "error", err)
 		}
 	} else if flags.socket != "" {
-		if f.socket, err = listenUnix(flags.socket); err != nil {
+		if f.socket, err = listenUnix(flags.socket, flags.socketMode()); err != nil {
 			return fmt.Errorf("--socket: %w", err)
 		}
 	}
@@ -92,7 +94,7 @@ func (f *front) localURL(ip net.IP) string {
 }
 
 // listenUnix takes the place of a socket that a killed server left behind.
-func listenUnix(path string) (net.Listener, error) {
+func listenUnix(path string, mode fs.FileMode) (net.Listener, error) {
 	addr := &net.UnixAddr{Net: "unix", Name: path}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		if conn, err := net.DialUnix("unix", nil, addr); err == nil {
@@ -102,11 +104,16 @@ func listenUnix(path string) (net.Listener, error) {
 			return nil, err
 		}
 	}
-	listener, err := net.ListenUnix("unix", addr)
+	// Linux makes the file with the socket's mode, less the umask, so it is never more open than it should be.
+	private := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
+		controlErr := socket.Control(func(fd uintptr) { err = syscall.Fchmod(int(fd), uint32(mode)) })
+		return errors.Join(controlErr, err)
+	}}
+	listener, err := private.Listen(context.Background(), "unix", path)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(path, 0o666); err != nil {
+	if err := os.Chmod(path, mode); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

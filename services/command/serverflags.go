@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -33,6 +34,8 @@ type serverFlags struct {
 	configFile     string
 	services       []service
 	cert, key      string
+	// withAgent says that the process also runs jobs.
+	withAgent bool
 	// broker is set by complete.
 	broker broker.Config
 }
@@ -50,6 +53,16 @@ func (f *serverFlags) register(set *pflag.FlagSet) {
 }
 
 func (f *serverFlags) runs(s service) bool { return slices.Contains(f.services, s) }
+
+// socketMode keeps other accounts out of a personal pool, whose jobs all run as its owner.
+// A server is personal unless it was given a place for its data or its socket.
+func (f *serverFlags) socketMode() fs.FileMode {
+	placed := f.set.Changed("data") || f.set.Changed("socket") || os.Getenv("ROOST_DATA") != ""
+	if os.Geteuid() != 0 && (f.withAgent || !placed) {
+		return 0o600
+	}
+	return 0o666
+}
 
 // complete checks the flags, and fills in their defaults.
 func (f *serverFlags) complete(log *slog.Logger) (err error) {

@@ -26,7 +26,7 @@ func ByName(ctx context.Context, name string) (Account, error) {
 	if local, err := user.Lookup(name); err == nil {
 		return accountOf(local)
 	}
-	account, err := getent(ctx, name)
+	account, err := getent(ctx, "--", name)
 	if err == nil && account.Name != name {
 		// getent also takes a number, and would give the name "1000" that uid.
 		return Account{}, ErrUnknown
@@ -43,9 +43,9 @@ func ByUID(ctx context.Context, uid uint32) (Account, error) {
 	return getent(ctx, key)
 }
 
-func getent(ctx context.Context, key string) (Account, error) {
+func getent(ctx context.Context, args ...string) (Account, error) {
 	const keyNotFound = 2
-	line, err := exec.CommandContext(ctx, "getent", "passwd", "--", key).Output()
+	line, err := exec.CommandContext(ctx, "getent", append([]string{"passwd"}, args...)...).Output()
 	// A host without getent, such as a bare container, has only /etc/passwd.
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == keyNotFound || errors.Is(err, exec.ErrNotFound) {
 		return Account{}, ErrUnknown

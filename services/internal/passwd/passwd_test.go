@@ -10,7 +10,7 @@ import (
 func TestAccountsOfANameService(t *testing.T) {
 	dir := t.TempDir()
 	script := `#!/bin/sh
-case $3 in
+case ${3-$2} in
 far|71234) echo far:x:71234:700::/home/far:/bin/sh ;;
 broken) exit 1 ;;
 *) exit 2 ;;

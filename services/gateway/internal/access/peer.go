@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,13 +29,21 @@ func WithPeer(ctx context.Context, conn net.Conn) context.Context {
 	if !ok {
 		return ctx
 	}
-	return context.WithValue(ctx, peerKey{}, peer(sync.OnceValues(func() (api.Identity, error) {
+	var known atomic.Pointer[api.Identity]
+	return context.WithValue(ctx, peerKey{}, peer(func() (api.Identity, error) {
+		if identity := known.Load(); identity != nil {
+			return *identity, nil
+		}
 		uid, err := peerUID(socket)
 		if err != nil {
 			return api.Identity{}, err
 		}
-		return localIdentity(ctx, uid, uint32(os.Geteuid()))
-	})))
+		identity, err := localIdentity(ctx, uid, uint32(os.Geteuid()))
+		if err == nil {
+			known.Store(&identity)
+		}
+		return identity, err
+	}))
 }
 
 func peerUID(socket *net.UnixConn) (uint32, error) {
@@ -59,8 +67,10 @@ func localIdentity(ctx context.Context, uid, serverUID uint32) (api.Identity, er
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	account, err := passwd.ByUID(ctx, uid)
-	if err != nil {
-		return api.Identity{}, problem.New(http.StatusUnauthorized, "the server cannot name the account with uid %d (%v); use a token", uid, err)
+	if errors.Is(err, passwd.ErrUnknown) {
+		return api.Identity{}, problem.New(http.StatusUnauthorized, "the server knows no account with uid %d; use a token", uid)
+	} else if err != nil {
+		return api.Identity{}, problem.New(http.StatusServiceUnavailable, "the server cannot look up the account with uid %d: %v", uid, err)
 	}
 	identity := api.Identity{Name: events.UserName(account.Name), Role: events.RoleUser}
 	if uid == 0 || uid == serverUID {
