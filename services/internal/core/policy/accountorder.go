@@ -94,7 +94,7 @@ func (ps *pass) rate(a *account) {
 	case a.yields(contender):
 		a.standing, a.score = overShare, float64(a.Held)/a.Due
 	case c.overdue:
-		a.standing, a.score = belowShare, debtWeight*a.debt+float64(ps.state.RunTimes.Typical())
+		a.standing, a.score = belowShare, debtWeight*a.debt+float64(ps.typical)
 	default:
 		a.standing, a.score = belowShare, debtWeight*a.debt+c.area
 	}

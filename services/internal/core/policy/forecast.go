@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -32,7 +33,11 @@ type outlook struct {
 }
 
 func (ps *pass) predict(a *projection.Account, width int) projection.Prediction {
-	return cmp.Or(ps.state.Predict(a, width), projection.Prediction{Least: unknownRunTime, Most: unknownRunTime})
+	if len(a.Runs) > 0 {
+		return ps.state.Predict(a, width)
+	}
+	length := cmp.Or(ps.typical, unknownRunTime)
+	return projection.Prediction{Least: length, Most: length}
 }
 
 // runOf returns the run of the queue's next job, if it were to start now.
@@ -56,11 +61,7 @@ func (ps *pass) runSoFar(a *projection.Attempt) run {
 	if a.Stop != nil {
 		return r
 	}
-	expected := cmp.Or(a.Estimate(), a.Predicted)
-	if expected == 0 {
-		expected = cmp.Or(ps.state.RunTimes.Typical(), unknownRunTime)
-	}
-	length := max(expected.Duration(), time.Millisecond)
+	length := max(cmp.Or(a.Estimate(), a.Predicted, ps.typical, unknownRunTime).Duration(), time.Millisecond)
 	for ran := ps.now.Sub(a.MatchedAt); length <= ran; {
 		length *= 2
 	}
@@ -105,18 +106,20 @@ func (ps *pass) outlook(sl *index.Slot) *outlook {
 	if o.whole {
 		return o
 	}
-	o.whole = true
+	first := len(ps.releases)
+	ps.releases = append(ps.releases, o.releases...)
 	var last *projection.Job
 	for _, c := range sl.Claims {
 		switch c.Job {
 		case nil:
 		case last:
-			back := &o.releases[len(o.releases)-1]
+			back := &ps.releases[len(ps.releases)-1]
 			back.resources = back.resources.Plus(c.Resources)
 		default:
-			last, o.releases = c.Job, append(o.releases, release{ps.runSoFar(c.Job.Attempt), c.Resources})
+			last, ps.releases = c.Job, append(ps.releases, release{ps.runSoFar(c.Job.Attempt), c.Resources})
 		}
 	}
+	o.releases, o.whole = slices.Clip(ps.releases[first:]), true
 	return o
 }
 

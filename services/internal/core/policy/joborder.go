@@ -49,8 +49,12 @@ func jobFirst(a, b *cursor) bool {
 // of the pool it needs, the longer it must then wait for room, and so the more
 // its own length counts in place of the horizon, if that is less.
 func (ps *pass) overdueAt(q *index.Queue) time.Time {
+	return ps.overdueGiven(q, ps.predict(q.Account, q.Set.Width).Middle())
+}
+
+func (ps *pass) overdueGiven(q *index.Queue, predicted events.Seconds) time.Time {
 	width := events.Seconds(min(float64(q.Set.Width)/float64(max(ps.slots.CPUs, 1)), 1))
-	length := min(events.Seconds(likely(q.Estimate, ps.predict(q.Account, q.Set.Width).Middle())), ps.horizon)
+	length := min(events.Seconds(likely(q.Estimate, predicted)), ps.horizon)
 	at := q.Since.Add((patienceHorizons * ((1-width)*ps.horizon + width*length)).Duration())
 	// Giving way after the pool has drained for it would waste the drain.
 	if r := ps.logged(q.Next); r != nil && r.Since.Add(ps.horizons(1)).Before(at) {
@@ -112,7 +116,7 @@ func (ps *pass) pick(c *cursor) bool {
 		return c.queue != nil
 	}
 	if !c.pastOverdue {
-		if q := ps.backlog.At(&c.set.Oldest, 0); q != nil && ps.worthTrying(c, q) && ps.isOverdue(q) {
+		if q := ps.backlog.At(&c.set.Oldest, 0); q != nil && ps.worthTrying(c, q) && !ps.now.Before(ps.overdueGiven(q, c.predicted)) {
 			c.queue, c.overdue, c.area = q, true, 0
 			return true
 		}

@@ -18,8 +18,9 @@ type pass struct {
 	now     time.Time
 	options Options
 	policy  events.Policy
-	horizon events.Seconds
-	plan    Plan
+	// horizon and typical are those of the pool's run times.
+	horizon, typical events.Seconds
+	plan             Plan
 	// undone says that some job was passed over for want of budget.
 	undone bool
 
@@ -35,9 +36,11 @@ type pass struct {
 
 func (p *Planner) newPass(now time.Time, opts Options) *pass {
 	p.passes++
+	p.releases = p.releases[:0]
 	ps := &pass{
 		Planner: p, slots: p.index.Slots, backlog: p.index.Backlog, matcher: p.index.Matcher,
-		now: now, options: opts, policy: p.state.Config.Policy, horizon: p.state.RunTimes.Horizon(),
+		now: now, options: opts, policy: p.state.Config.Policy,
+		horizon: p.state.RunTimes.Horizon(), typical: p.state.RunTimes.Typical(),
 	}
 	ps.foreseeTurns()
 	return ps

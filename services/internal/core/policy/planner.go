@@ -38,6 +38,7 @@ type Planner struct {
 	// Each pass reuses the memory of these.
 	accounts map[*projection.Account]*account
 	offers   []offer
+	releases []release
 }
 
 // NewPlanner returns a planner that has seen no state.

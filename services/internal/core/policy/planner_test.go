@@ -16,7 +16,6 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
-	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
 // chaos is a world in which random things happen.
@@ -188,12 +187,11 @@ func (c chaos) nodes(q *projection.Queue, room func(*projection.Slot) events.Res
 
 func TestMaxStartsCutsAPassShort(t *testing.T) {
 	w := newWorld(t, "host a cpus=5", "submit alice count=9")
-	planner, tx := policy.NewPlanner(), rules.Tx{State: w.State}
-	tx.SetTime(w.Now())
+	planner := policy.NewPlanner()
 	var sizes []int
 	for more := true; more; {
 		plan := planner.Plan(w.State, w.Now(), policy.Options{MaxStarts: 2})
-		w.must(tx.Propose(&plan.Proposal))
+		w.must(w.Tx.Propose(&plan.Proposal))
 		sizes, more = append(sizes, len(plan.Starts)), plan.More
 	}
 	if diff := cmp.Diff([]int{2, 2, 1}, sizes); diff != "" {
@@ -239,13 +237,13 @@ func TestCostlyExpressionsDelayOnlyTheirOwner(t *testing.T) {
 
 func TestManyUnlikeJobsAllGetTheirTurn(t *testing.T) {
 	w := newWorld(t, "host a cpus=2 Site=-1", "host b Site=-2", "limit matlab 1")
-	const unlike = 150
+	const unlike = 300
 	for i := range unlike {
 		w.do("submit alice runs=1s %s requirements={Site == -1 || Site == %d}", []string{"", "cpus=2", "limits=matlab"}[i%3], i)
 		w.do("submit bob runs=100ms")
 	}
-	// Host a has 200 core-seconds of alice's to run, and some of bob's.
-	w.run(125 * time.Second)
+	// Host a has 400 core-seconds of alice's to run, and some of bob's.
+	w.run(250 * time.Second)
 	if counts := w.State.Counts(); counts.Completed != 2*unlike {
 		t.Errorf("jobs are left: %+v", counts)
 	}

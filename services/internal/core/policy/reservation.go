@@ -37,7 +37,7 @@ type reservations struct {
 	// made is in order of turn, and pending has those not yet worked out.
 	made, pending []*reservation
 	reserved      map[*index.Slot]*reservedSlot
-	demands       map[demand]bool
+	demands       []demand
 	// mustRecord counts those, from the first, that the log needs though nothing contests them.
 	mustRecord int
 	// fulfilled has the jobs whose start ends their reservation in the log.
@@ -78,7 +78,7 @@ func (ps *pass) reserve(q *index.Queue, wantsSlots bool) {
 	if ps.policy == events.PolicyFCFS {
 		return
 	}
-	if wantsSlots && (len(ps.demands) >= maxReservations || ps.demands[demandOf(q)]) {
+	if wantsSlots && (len(ps.demands) >= maxReservations || slices.Contains(ps.demands, demandOf(q))) {
 		// An overdue job keeps the limits that it has gathered while it waits for its turn at slots.
 		if logged := ps.logged(q.Next); logged == nil || len(logged.Limits) == 0 || !ps.isOverdue(q) {
 			return
@@ -99,8 +99,7 @@ func (ps *pass) reserve(q *index.Queue, wantsSlots bool) {
 		lim.reservation = r
 	}
 	if wantsSlots {
-		put(&ps.demands, demandOf(q), true)
-		ps.pending = append(ps.pending, r)
+		ps.demands, ps.pending = append(ps.demands, demandOf(q)), append(ps.pending, r)
 	}
 	ps.made = append(ps.made, r)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -13,11 +14,11 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/explain"
 )
 
-// TestScenarios runs the stories in testdata, with a pass after each line.
+// TestScenarios runs the stories in testdata/stories, with a pass after each line.
 // A "story" block begins on an empty pool, and a "then" block goes on. Run it
 // with -rewrite to update them.
 func TestScenarios(t *testing.T) {
-	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+	datadriven.Walk(t, "testdata/stories", func(t *testing.T, path string) {
 		s := newStory(t)
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			if d.Cmd != "story" && d.Cmd != "then" {
@@ -55,16 +56,21 @@ func (s *story) play(line string) {
 		s.must(s.Schedule())
 		return
 	}
-	why, ok := explain.Why(s.State, parse(s.world, events.ParseJobID, id), s.Now())
+	s.told.WriteString(s.why(id))
+}
+
+func (w *world) why(id string) string {
+	why, ok := explain.Why(w.State, parse(w, events.ParseJobID, id), w.Now())
 	if !ok {
-		s.tb.Fatalf("%s is not in the queue", id)
+		w.tb.Fatalf("%s is not in the queue", id)
 	}
-	fmt.Fprintf(&s.told, "[%s] %s\n", why.Reason, why.Summary)
+	text := fmt.Sprintf("[%s] %s\n", why.Reason, why.Summary)
 	for _, detail := range slices.Concat(why.Details, []string{why.Suggestion}) {
 		if detail != "" {
-			fmt.Fprintf(&s.told, "  %s\n", detail)
+			text += "  " + detail + "\n"
 		}
 	}
+	return text
 }
 
 func (s *story) tell(e *events.Event) {
@@ -76,7 +82,7 @@ func (s *story) tell(e *events.Event) {
 		}
 	case *events.ReservationMade:
 		if !data.Turn {
-			text = s.reservation(data)
+			text = describeReservation(data, s.began)
 		}
 	case *events.ReservationEnded:
 		text = fmt.Sprintf("%s loses its reservation", data.Job)
@@ -94,7 +100,7 @@ func (s *story) tell(e *events.Event) {
 	}
 }
 
-func (s *story) reservation(r *events.ReservationMade) string {
+func describeReservation(r *events.ReservationMade, began time.Time) string {
 	var what []string
 	for _, slot := range r.Slots {
 		what = append(what, fmt.Sprintf("%s:%d", slot.Host, slot.Resources.CPUs))
@@ -102,9 +108,12 @@ func (s *story) reservation(r *events.ReservationMade) string {
 	for _, name := range slices.Sorted(maps.Keys(r.Limits)) {
 		what = append(what, fmt.Sprintf("%s:%v", name, r.Limits[name]))
 	}
+	if r.Turn {
+		return fmt.Sprintf("%s has its turn on %s", r.Job, strings.Join(what, " "))
+	}
 	how := ""
 	if r.Strict {
 		how = " strictly"
 	}
-	return fmt.Sprintf("%s reserves %s%s for %s", r.Job, strings.Join(what, " "), how, r.Start.Sub(s.began))
+	return fmt.Sprintf("%s reserves %s%s for %s", r.Job, strings.Join(what, " "), how, r.Start.Sub(began))
 }

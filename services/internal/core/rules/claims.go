@@ -72,9 +72,14 @@ func (tx *Tx) reusable(c *projection.Claim, j *projection.Job, resources events.
 func needsOffer(spec *events.JobSpec) bool { return spec.APIAccess || spec.Universe == events.Parallel }
 
 func (tx *Tx) makeRoom(slot *projection.Slot, resources events.Resources) {
-	free := slot.Total
+	if len(tx.State.UnusedClaims()) == 0 {
+		return
+	}
+	free := slot.Total.Minus(slot.Used)
 	for _, c := range slot.Claims {
-		free = free.Minus(c.Resources)
+		if c.Phase == projection.Unused {
+			free = free.Minus(c.Resources)
+		}
 	}
 	for i := 0; i < len(slot.Claims) && !free.Covers(resources); {
 		if c := slot.Claims[i]; c.Phase == projection.Unused {

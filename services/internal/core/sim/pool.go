@@ -23,10 +23,11 @@ const session = "sim"
 // Pool is a pool whose hosts run no processes, and answer at once.
 type Pool struct {
 	State *projection.State
+	// Tx is the controller's. It has the events since the last [Pool.Schedule].
+	Tx rules.Tx
 	// Watch, if set, sees each event.
 	Watch func(*events.Event)
 
-	tx         rules.Tx
 	matchmaker *policy.Matchmaker
 	wake       time.Time
 	lengths    map[events.ClusterID]time.Duration
@@ -45,20 +46,20 @@ func NewPool(now time.Time) *Pool {
 	const degree = 16
 	state := projection.New()
 	p := &Pool{
-		State: state, tx: rules.Tx{State: state}, matchmaker: policy.NewMatchmaker(now), lengths: map[events.ClusterID]time.Duration{},
+		State: state, Tx: rules.Tx{State: state}, matchmaker: policy.NewMatchmaker(now), lengths: map[events.ClusterID]time.Duration{},
 		ends: btree.NewG(degree, func(a, b end) bool { return a.at.Before(b.at) || a.at.Equal(b.at) && a.job.Compare(b.job) < 0 }),
 	}
-	p.tx.SetTime(now)
+	p.Tx.SetTime(now)
 	return p
 }
 
 // Now returns the virtual time.
-func (p *Pool) Now() time.Time { return p.tx.Now() }
+func (p *Pool) Now() time.Time { return p.Tx.Now() }
 
 // Do carries out a command of an admin's.
 func (p *Pool) Do(c rules.Command) error {
 	c.By = rules.Server()
-	_, err := p.tx.Do(&c)
+	_, err := p.Tx.Do(&c)
 	return err
 }
 
@@ -75,7 +76,7 @@ func (p *Pool) Submit(owner events.UserName, spec events.ClusterSpec, length tim
 	if err != nil {
 		return 0, err
 	}
-	result, err := p.tx.Do(&rules.Command{By: by, Submit: submit})
+	result, err := p.Tx.Do(&rules.Command{By: by, Submit: submit})
 	if length > 0 {
 		p.lengths[result.Cluster] = length
 	}
@@ -94,7 +95,7 @@ func (p *Pool) report(id events.JobID, r hostapi.Report) error {
 		return fmt.Errorf("job %s is not running", id)
 	}
 	nodes := j.Attempt.Nodes
-	var batch []hostapi.Report
+	batch := make([]hostapi.Report, 0, len(nodes))
 	for i := len(nodes) - 1; i >= 0; i-- {
 		c := nodes[i].Claim
 		if c == nil {
@@ -117,22 +118,22 @@ func (p *Pool) report(id events.JobID, r hostapi.Report) error {
 // they are asked. It goes round again if that has freed room.
 func (p *Pool) Schedule() error {
 	for again := true; again; {
-		decided := len(p.tx.Events)
+		decided := len(p.Tx.Events)
 		p.matchmaker.HeardDedicated(p.Now())
 		var err error
-		if p.wake, err = p.matchmaker.Run(&p.tx, p.Now()); err != nil {
+		if p.wake, err = p.matchmaker.Run(&p.Tx, p.Now()); err != nil {
 			return err
 		}
 		moved, err := p.allocate()
-		if err = cmp.Or(err, p.answer(p.tx.Events[decided:])); err != nil {
+		if err = cmp.Or(err, p.answer(p.Tx.Events[decided:])); err != nil {
 			return err
 		}
 		if p.Watch != nil {
-			for i := range p.tx.Events {
-				p.Watch(&p.tx.Events[i])
+			for i := range p.Tx.Events {
+				p.Watch(&p.Tx.Events[i])
 			}
 		}
-		p.tx.Events = p.tx.Events[:0]
+		p.Tx.Events = p.Tx.Events[:0]
 		again = moved || !p.wake.IsZero() && !p.wake.After(p.Now())
 	}
 	return nil
@@ -197,7 +198,7 @@ func (p *Pool) RunUntil(until time.Time) error {
 		if p.wake.After(p.Now()) && p.wake.Before(next) {
 			next = p.wake
 		}
-		p.tx.SetTime(next)
+		p.Tx.SetTime(next)
 		if err := p.endJobs(); err != nil || !next.Before(until) {
 			return err
 		}

@@ -84,7 +84,9 @@ func (r *Recording) note(data events.Data) {
 	case *events.ClaimReleased:
 		r.endRun(e.ClaimRef)
 	case *events.ReservationMade:
-		r.reserve(e)
+		if !e.Turn {
+			r.reserve(e)
+		}
 	case *events.HostJoined:
 		r.noteHost(e.Host)
 	case *events.HostAbsent:

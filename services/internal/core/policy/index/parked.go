@@ -8,9 +8,11 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// maxWaitingSets is how many of an account's sets take turns while they are
-// known to wait. Only the first few could get a reservation.
-const maxWaitingSets = 32
+// An account with more than manySets has only its first firstSets take turns
+// while they are known to wait, since only those could get a reservation. This is
+// the one shortcut that can change a plan: for a while, a reservation may go to a
+// job other than the one whose turn it is.
+const manySets, firstSets = 256, 32
 
 // parked has the rest of an account's waiting sets, which passes leave out until
 // what they wait for changes.
@@ -39,7 +41,7 @@ func (a *Account) Sets(now time.Time) []*Set {
 // went before it, it is parked until that ends, and for no longer than until.
 func (s *Set) Waited(until time.Time) {
 	a, p := s.Account, &s.Account.parked
-	if p.waited++; p.waited <= maxWaitingSets || len(a.sets) == 1 || s.parked {
+	if p.waited++; p.waited <= firstSets || a.all <= manySets || len(a.sets) == 1 || s.parked {
 		return
 	}
 	if len(p.sets) == 0 {
