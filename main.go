@@ -28,7 +28,7 @@ func main() {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Jobs and the pool:", cli.Commands())
-	addGroup(root, "Running a pool:", command.Commands())
+	addGroup(root, "Running a pool:", command.Commands(cli.ReadBatch))
 	os.Exit(exitCode(root.ExecuteContext(context.Background())))
 }
 

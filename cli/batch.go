@@ -15,17 +15,18 @@ import (
 	"github.com/roost-sched/roost/sdk"
 )
 
-// Batch is submit files and DAGs that have been read and not yet queued.
-type Batch struct {
+// batch is submit files and DAGs that have been read and not yet queued.
+type batch struct {
 	files []string
 	specs []api.ClusterSpec
 	// workflows has the DAGs, by their place among the files.
 	workflows map[int]*workflow.Workflow
 }
 
-// ReadBatch reads submit files, and prints their warnings. It needs no pool.
-func ReadBatch(files []string, stderr io.Writer) (*Batch, error) {
-	batch := &Batch{files: files, workflows: map[int]*workflow.Workflow{}}
+// ReadBatch reads submit files and DAGs, and prints their warnings. It needs no
+// pool. The function that it returns queues them and shows their progress.
+func ReadBatch(files []string, stderr io.Writer) (func(ctx context.Context, client *sdk.Client, stdout, stderr io.Writer) (bool, error), error) {
+	batch := &batch{files: files, workflows: map[int]*workflow.Workflow{}}
 	for i, file := range files {
 		if workflow.IsFile(file) {
 			loaded, err := loadWorkflow(&console{stderr: stderr}, file, workflow.Defaults())
@@ -44,13 +45,13 @@ func ReadBatch(files []string, stderr io.Writer) (*Batch, error) {
 		}
 		batch.specs = append(batch.specs, parsed.Cluster)
 	}
-	return batch, nil
+	return batch.run, nil
 }
 
-// Run queues each file as a cluster and shows the jobs' progress, with a bar if
+// run queues each file as a cluster and shows the jobs' progress, with a bar if
 // stdout is a terminal. It returns once every job has finished, is held or can
 // never run on the pool as it is, and reports whether all succeeded.
-func (b *Batch) Run(ctx context.Context, client *sdk.Client, stdout, stderr io.Writer) (bool, error) {
+func (b *batch) run(ctx context.Context, client *sdk.Client, stdout, stderr io.Writer) (bool, error) {
 	if len(b.specs) == 0 {
 		return true, nil
 	}
@@ -78,7 +79,7 @@ func (b *Batch) Run(ctx context.Context, client *sdk.Client, stdout, stderr io.W
 }
 
 // queue also returns what to say of the file.
-func (b *Batch) queue(ctx context.Context, client *sdk.Client, i int, options submission.Options) (api.Submitted, string, error) {
+func (b *batch) queue(ctx context.Context, client *sdk.Client, i int, options submission.Options) (api.Submitted, string, error) {
 	if workflow := b.workflows[i]; workflow != nil {
 		return queueWorkflow(ctx, client, workflow, options)
 	}

@@ -5,9 +5,9 @@ package command
 import "github.com/spf13/cobra"
 
 // Commands returns the commands, for the root of the program to mount.
-func Commands() []*cobra.Command {
+func Commands(readBatch ReadBatch) []*cobra.Command {
 	return []*cobra.Command{
-		newUpCommand(),
+		newUpCommand(readBatch),
 		newServerCommand(),
 		newAgentCommand(),
 		newConfigCommand(),

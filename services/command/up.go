@@ -16,22 +16,28 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/api"
-	"github.com/roost-sched/roost/cli"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 	"github.com/roost-sched/roost/services/agent"
 )
 
+// ReadBatch reads the files that "roost up" is given, before there is a pool.
+type ReadBatch func(files []string, stderr io.Writer) (RunBatch, error)
+
+// RunBatch queues those files and shows their progress. It reports whether every job succeeded.
+type RunBatch = func(ctx context.Context, client *sdk.Client, stdout, stderr io.Writer) (bool, error)
+
 // up is a whole pool in one process.
 type up struct {
 	serverFlags
 	host           hostFlags
+	readBatch      ReadBatch
 	exitWhenDone   bool
 	stdout, stderr io.Writer
 }
 
-func newUpCommand() *cobra.Command {
-	var u up
+func newUpCommand(readBatch ReadBatch) *cobra.Command {
+	u := up{readBatch: readBatch}
 	cmd := &cobra.Command{
 		Use:   "up [FILE.sub | FILE.dag]…",
 		Short: "Run a whole pool on this machine, and submit files to it",
@@ -90,7 +96,7 @@ func (u *up) run(ctx context.Context, files []string) error {
 }
 
 // read checks the files before there is a pool.
-func (u *up) read(files []string) (*cli.Batch, error) {
+func (u *up) read(files []string) (RunBatch, error) {
 	switch {
 	case u.exitWhenDone && len(files) == 0:
 		return nil, errors.New("--exit-when-done needs a submit file")
@@ -103,11 +109,11 @@ func (u *up) read(files []string) (*cli.Batch, error) {
 			u.configFile = beside
 		}
 	}
-	return cli.ReadBatch(files, u.stderr)
+	return u.readBatch(files, u.stderr)
 }
 
 // work runs the agent, and the files' jobs on it.
-func (u *up) work(ctx context.Context, at address, host agent.Config, joined <-chan struct{}, batch *cli.Batch) error {
+func (u *up) work(ctx context.Context, at address, host agent.Config, joined <-chan struct{}, batch RunBatch) error {
 	host.Servers, host.Token, host.CAFile = []string{at.url}, at.token, at.caFile
 	host.DataDir = filepath.Join(u.broker.DataDir, "agent")
 	running, stop := context.WithCancel(ctx)
@@ -140,7 +146,7 @@ func (u *up) interrupted(ctx context.Context) error {
 	return nil
 }
 
-func (u *up) show(ctx context.Context, at address, batch *cli.Batch) error {
+func (u *up) show(ctx context.Context, at address, batch RunBatch) error {
 	client, err := sdk.New(sdk.Config{URLs: []string{at.url}, Token: at.token, CAFile: at.caFile})
 	if err != nil {
 		return err
@@ -157,7 +163,7 @@ func (u *up) show(ctx context.Context, at address, batch *cli.Batch) error {
 		}
 		fmt.Fprintf(u.stdout, "Dashboard: %s\n", link)
 	}
-	succeeded, err := batch.Run(ctx, client, u.stdout, u.stderr)
+	succeeded, err := batch(ctx, client, u.stdout, u.stderr)
 	switch {
 	case err != nil:
 		return err
