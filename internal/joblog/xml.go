@@ -9,6 +9,9 @@ import (
 	"github.com/roost-sched/roost/internal/table"
 )
 
+// xmlEscaper leaves quotes alone, as HTCondor does, and replaces the two characters that XML forbids.
+var xmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\uFFFE", "\uFFFD", "\uFFFF", "\uFFFD")
+
 // xmlAd is a ClassAd in XML, as it is being written.
 type xmlAd []byte
 
@@ -18,7 +21,7 @@ func (a *xmlAd) add(name, element string) {
 
 func (a *xmlAd) text(name, text string) {
 	if text != "" {
-		a.add(name, "<s>"+strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\uFFFE", "\uFFFD", "\uFFFF", "\uFFFD").Replace(table.Clean(text))+"</s>")
+		a.add(name, "<s>"+xmlEscaper.Replace(table.Clean(text))+"</s>")
 	}
 }
 
@@ -28,7 +31,7 @@ func (a *xmlAd) truth(name string, b bool) { a.add(name, fmt.Sprintf(`<b v="%.1s
 
 func formatXML(to []byte, e *api.JobLogEntry) []byte {
 	a := xmlAd(append(to, "<c>\n"...))
-	a.text("MyType", typeName(e.Code))
+	a.text("MyType", typeNames[e.Code]+"Event")
 	a.integer("EventTypeNumber", int(e.Code))
 	a.text("EventTime", strings.Replace(stamp(e), " ", "T", 1))
 	a.integer("Cluster", int(e.Job.Cluster))
@@ -41,12 +44,10 @@ func formatXML(to []byte, e *api.JobLogEntry) []byte {
 	return append(a, "</c>\n"...)
 }
 
-func typeName(code api.JobLogCode) string {
-	return map[api.JobLogCode]string{
-		api.LogSubmit: "Submit", api.LogExecute: "Execute", api.LogEvicted: "JobEvicted", api.LogTerminated: "JobTerminated",
-		api.LogAborted: "JobAborted", api.LogSuspended: "JobSuspended", api.LogUnsuspended: "JobUnsuspended", api.LogHeld: "JobHeld",
-		api.LogReleased: "JobRelease", api.LogNodeExecute: "NodeExecute", api.LogNodeTerminated: "NodeTerminated",
-	}[code] + "Event"
+var typeNames = map[api.JobLogCode]string{
+	api.LogSubmit: "Submit", api.LogExecute: "Execute", api.LogEvicted: "JobEvicted", api.LogTerminated: "JobTerminated",
+	api.LogAborted: "JobAborted", api.LogSuspended: "JobSuspended", api.LogUnsuspended: "JobUnsuspended", api.LogHeld: "JobHeld",
+	api.LogReleased: "JobRelease", api.LogNodeExecute: "NodeExecute", api.LogNodeTerminated: "NodeTerminated",
 }
 
 func (a *xmlAd) detail(e *api.JobLogEntry) {
