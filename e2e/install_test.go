@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -10,45 +12,51 @@ import (
 	"github.com/roost-sched/roost/internal/need"
 )
 
-// installScript publishes the checkout's files as a tagged repository, and
-// installs from that. An overlay takes what would go to the module cache, and
-// leaves its paths alone, so that no dependency is compiled again.
-const installScript = `set -e
-git init --quiet --bare repository
+// installCommand is the manual's.
+const installCommand = "go install -buildvcs=true ."
+
+// cloneScript commits the files of the checkout $1 as they are, and clones that.
+const cloneScript = `set -e
 export GIT_CONFIG_GLOBAL=$PWD/gitconfig
 git config --global user.name alice
 git config --global user.email alice@example.org
-git config --global url."file://$PWD/repository".insteadOf https://github.com/roost-sched/roost
+git init --quiet --bare repository
 (export GIT_DIR=$PWD/repository GIT_WORK_TREE=$1 && cd "$1" && git add --all && git commit --quiet --message Release && git tag v0.99.0)
+git clone --quiet repository clone
+git -C clone rev-parse HEAD`
 
-cache=$(go env GOMODCACHE)
-mkdir overlay && mount -t tmpfs tmpfs overlay && mkdir overlay/upper overlay/work
-mount -t overlay overlay -o "lowerdir=$cache,upperdir=overlay/upper,workdir=overlay/work" "$cache"
-# Go's index of a module would be that of an earlier run, which had the same version.
-GODEBUG=goindex=0 GOBIN=$PWD GOPRIVATE=github.com/roost-sched GOSUMDB=off go install github.com/roost-sched/roost@latest`
-
-func TestGoInstallFromGitRunsAJob(t *testing.T) {
+func TestTheManualsInstallFromACloneNamesItsCommitAndRunsAJob(t *testing.T) {
 	t.Parallel()
-	need.Root(t)
 	need.Program(t, "git")
+	for _, page := range []string{"README.md", "docs/operations.md"} {
+		if !strings.Contains(string(pool.Must(os.ReadFile(filepath.Join(need.Checkout(), page))).Or(t)), installCommand) {
+			t.Errorf("%s does not say %q", page, installCommand)
+		}
+	}
 	dir := pool.Dir(t)
 	run := func(program string, args ...string) string {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program, args...)
-		cmd.Dir, cmd.Env = dir, pool.Environ()
+		// With -trimpath, the clone reuses what was compiled in the checkout.
+		cmd.Dir, cmd.Env = dir, pool.Environ("GOBIN="+dir, "GOFLAGS=-buildvcs=false -trimpath -ldflags=-s")
 		output, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", program, err, output)
 		}
-		return string(output)
+		return strings.TrimSpace(string(output))
 	}
-	run(need.Program(t, "unshare"), "--mount", "sh", "-c", installScript, "sh", need.Checkout())
+	commit := run("sh", "-c", cloneScript, "sh", need.Checkout())
+	run("sh", "-c", "cd clone && "+installCommand)
 
 	roost := filepath.Join(dir, "roost")
 	for _, arg := range []string{"version", "--version"} {
-		if got := run(roost, arg); !strings.HasPrefix(got, "roost version v0.99.0") {
-			t.Errorf("roost %s printed %q", arg, got)
+		if got := run(roost, arg); !strings.HasPrefix(got, "roost version v0.99.0 ") || !strings.HasSuffix(got, "commit "+commit[:12]) {
+			t.Errorf("roost %s printed %q at commit %s", arg, got, commit)
 		}
+	}
+	var build struct{ Version, Commit string }
+	if err := json.Unmarshal([]byte(run(roost, "version", "--json")), &build); err != nil || build.Version != "v0.99.0" || build.Commit != commit {
+		t.Errorf("got %+v, %v", build, err)
 	}
 	pool.WriteFile(t, dir, "job.sub", "executable = /bin/echo\narguments = installed\noutput = job.out\nqueue\n")
 	run(roost, "up", "--data", "data", "--listen", "127.0.0.1:0", "--exit-when-done", "job.sub")
