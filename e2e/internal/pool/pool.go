@@ -26,6 +26,8 @@ type Pool struct {
 	// Admin is a client with the admin token.
 	Admin  *sdk.Client
 	Server *Process
+	// Binary is what Restart, Agent and Run start.
+	Binary string
 
 	tb   testing.TB
 	args []string
@@ -34,13 +36,19 @@ type Pool struct {
 // Up starts "roost up" with more flags, and waits until it is ready.
 func Up(tb testing.TB, flags ...string) *Pool {
 	tb.Helper()
-	return start(tb, "up", flags)
+	return start(tb, Binary(), "up", flags)
 }
 
 // Serve starts "roost server" with more flags, and waits until it is ready.
 func Serve(tb testing.TB, flags ...string) *Pool {
 	tb.Helper()
-	return start(tb, "server", flags)
+	return ServeBinary(tb, Binary(), flags...)
+}
+
+// ServeBinary is Serve for any roost binary, such as a release's.
+func ServeBinary(tb testing.TB, binary string, flags ...string) *Pool {
+	tb.Helper()
+	return start(tb, binary, "server", flags)
 }
 
 // Config writes a config file, and returns the flag that names it.
@@ -59,9 +67,9 @@ func WriteFile(tb testing.TB, dir, name, text string) string {
 	return path
 }
 
-func start(tb testing.TB, command string, flags []string) *Pool {
+func start(tb testing.TB, binary, command string, flags []string) *Pool {
 	tb.Helper()
-	p := &Pool{tb: tb, Data: filepath.Join(Dir(tb), "data"), Dir: Dir(tb)}
+	p := &Pool{tb: tb, Binary: binary, Data: filepath.Join(Dir(tb), "data"), Dir: Dir(tb)}
 	p.args = append([]string{command, "--data", p.Data}, flags...)
 	p.launch("127.0.0.1:0")
 	return p
@@ -82,7 +90,7 @@ func (p *Pool) Restart() {
 
 func (p *Pool) launch(listen string) {
 	p.tb.Helper()
-	p.Server = Spawn(p.tb, nil, append(slices.Clone(p.args), "--listen", listen)...)
+	p.Server = SpawnBinary(p.tb, p.Binary, nil, append(slices.Clone(p.args), "--listen", listen)...)
 	Eventually(p.tb, "the server to be ready", func() bool {
 		if p.Server.Exited() {
 			p.tb.Fatalf("the server ended:\n%s", p.Server.Output())
@@ -133,6 +141,8 @@ type Agent struct {
 	*Process
 	Name events.HostName
 	Data string
+	// Binary is what Restart starts.
+	Binary string
 
 	pool      *Pool
 	env, args []string
@@ -141,7 +151,7 @@ type Agent struct {
 // Agent starts an agent with a token of its own, and waits until it has joined.
 func (p *Pool) Agent(name events.HostName, flags ...string) *Agent {
 	p.tb.Helper()
-	a := &Agent{Name: name, Data: filepath.Join(Dir(p.tb), "agent"), pool: p}
+	a := &Agent{Name: name, Binary: p.Binary, Data: filepath.Join(Dir(p.tb), "agent"), pool: p}
 	a.env = []string{"ROOST_TOKEN=" + p.NewToken(events.UserName(name), events.RoleAgent)}
 	a.args = append([]string{"agent", "--server", p.URL, "--data", a.Data, "--name", string(name)}, flags...)
 	a.Restart()
@@ -153,7 +163,7 @@ func (a *Agent) Restart() {
 	p := a.pool
 	p.tb.Helper()
 	before := Must(p.Admin.Seq(p.Context())).Or(p.tb)
-	a.Process = Spawn(p.tb, a.env, a.args...)
+	a.Process = SpawnBinary(p.tb, a.Binary, a.env, a.args...)
 	p.Await(sdk.EventFilter{After: before, Types: []events.Type{events.TypeHostJoined}}, func(e events.Event) bool {
 		return e.Actor == a.Name.Actor()
 	})
@@ -171,7 +181,7 @@ func (p *Pool) Env() []string { return []string{"ROOST_URL=" + p.URL, "ROOST_TOK
 // Run runs a roost command as the admin, in Dir.
 func (p *Pool) Run(args ...string) Output {
 	p.tb.Helper()
-	cmd := exec.CommandContext(p.Context(), Binary(), args...)
+	cmd := exec.CommandContext(p.Context(), p.Binary, args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.Dir, Environ(p.Env()...), &stdout, &stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {

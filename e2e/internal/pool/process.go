@@ -24,15 +24,16 @@ const binaryVariable = "ROOST_TEST_BINARY"
 // Patience is how long a test waits for anything. Only a failure takes so long.
 const Patience = 60 * time.Second
 
+// binaries is the directory of what the tests build.
+var binaries string
+
 // Main builds the binary and runs a package's tests. Call it from TestMain.
 func Main(m *testing.M) int {
-	if os.Getenv(binaryVariable) != "" {
-		return m.Run()
-	}
-	dir, err := os.MkdirTemp("", "roost-bin-")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		err = build(dir)
+	var err error
+	if binaries, err = os.MkdirTemp("", "roost-bin-"); err == nil {
+		defer os.RemoveAll(binaries)
+		// Jobs run the binaries too, under other accounts.
+		err = errors.Join(os.Chmod(binaries, 0o755), build())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "build roost:", err)
@@ -41,12 +42,14 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-func build(dir string) error {
-	binary := filepath.Join(dir, "roost")
-	build := exec.Command("go", "build", "-o", binary, ".")
+func build() error {
+	if Binary() != "" {
+		return nil
+	}
+	binary := filepath.Join(binaries, "roost")
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", binary, ".")
 	build.Dir, build.Stderr = need.Checkout(), os.Stderr
-	// Jobs run it too, under other accounts.
-	return errors.Join(os.Chmod(dir, 0o755), build.Run(), os.Setenv(binaryVariable, binary))
+	return errors.Join(build.Run(), os.Setenv(binaryVariable, binary))
 }
 
 // Binary returns the path of the binary under test.
@@ -99,7 +102,13 @@ type Process struct {
 // Spawn starts the binary. Its output is logged if the test fails.
 func Spawn(tb testing.TB, env []string, args ...string) *Process {
 	tb.Helper()
-	p := &Process{cmd: exec.Command(Binary(), args...), exited: make(chan struct{})}
+	return SpawnBinary(tb, Binary(), env, args...)
+}
+
+// SpawnBinary is Spawn for any roost binary, such as a release's.
+func SpawnBinary(tb testing.TB, binary string, env []string, args ...string) *Process {
+	tb.Helper()
+	p := &Process{cmd: exec.Command(binary, args...), exited: make(chan struct{})}
 	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = Environ(env...), &p.output, &p.output, time.Second
 	if err := p.cmd.Start(); err != nil {
 		tb.Fatal(err)
