@@ -15,7 +15,7 @@ func TestManualHasNoBrokenLinkOrLostPage(t *testing.T) {
 	readme := filepath.Join(need.Checkout(), "README.md")
 	pages := pool.Must(filepath.Glob(filepath.Join(need.Checkout(), "docs", "*.md"))).Or(t)
 	link, code := regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`), regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
-	for _, page := range append(pages, readme) {
+	for _, page := range append(pages, readme, filepath.Join(need.Checkout(), "CONTRIBUTING.md"), filepath.Join(need.Checkout(), "CHANGELOG.md")) {
 		text := code.ReplaceAllString(string(pool.Must(os.ReadFile(page)).Or(t)), "")
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {

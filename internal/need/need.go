@@ -37,10 +37,14 @@ func Root(tb testing.TB) {
 }
 
 // Shared returns the path of a file in the shared directory beside the checkout.
+// The directory is not in the repository, so a CI that lacks it can say so.
 func Shared(tb testing.TB, name string) string {
 	tb.Helper()
 	path := filepath.Join(Checkout(), "..", "shared", name)
 	if _, err := os.Stat(path); err != nil {
+		if os.Getenv("ROOST_TEST_WITHOUT_SHARED") != "" {
+			tb.Skipf("needs ../shared/%s", name)
+		}
 		Missing(tb, "../shared/"+name)
 	}
 	return path
