@@ -30,6 +30,8 @@ type foreground struct {
 	*session
 	// patient waits for a job that the pool as it is can never run.
 	patient bool
+	// inPlace takes the job's paths as those of whichever host runs it.
+	inPlace bool
 
 	id events.JobID
 	// started counts the job's attempts, and shown those whose output is or was being copied.
@@ -57,7 +59,8 @@ func (f *foreground) run(ctx context.Context, spec *api.JobSpec) error {
 	steady := context.WithoutCancel(ctx)
 	var hopeless bool
 	submitted, err := submission.Submit(steady, f.client, api.ClusterSpec{Common: *spec, Jobs: []api.JobSpec{{Count: 1}}}, submission.Options{
-		Warn: func(why api.Why) { hopeless = true; f.console.explain(f.stderr, "", why) },
+		InPlace: f.inPlace,
+		Warn:    func(why api.Why) { hopeless = true; f.console.explain(f.stderr, "", why) },
 	})
 	if err != nil {
 		return err

@@ -3,18 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/api"
-	"github.com/roost-sched/roost/cli/internal/submission"
-	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/when"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -49,7 +45,8 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a command as a job, and show its output",
 		Long: "Run a command as a job, show its output, and exit as it does: with its code, or 128\n" +
 			"plus its signal. The status is 125 if the job cannot run. Ctrl-C removes the job.\n\n" +
-			"The job runs in this directory if every host shares it, and else in its scratch directory.",
+			"The job runs in this directory if every host shares it, and else in its scratch directory.\n" +
+			"With --dir it runs in that directory of whichever host it gets, and fails if there is none.",
 		Example: "  roost run --cpus 4 --memory 8G -- make -j4\n  roost run --nodes 2 --limit license1 -- mpirun ./solver",
 		Args:    takes(1, unlimited),
 	}, c.run)
@@ -96,11 +93,12 @@ func (c *runCommand) run(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	if spec.InitialDir == "" && !c.scratch {
-		spec.InitialDir = sharedDir(ctx, s.client, hosts)
+	inPlace, err := c.place(ctx, s.client, &spec, len(hosts) > 0)
+	if err != nil {
+		return err
 	}
 	// A pool without hosts is most likely still starting.
-	job := &foreground{session: s, patient: c.wait || len(hosts) == 0}
+	job := &foreground{session: s, patient: c.wait || len(hosts) == 0, inPlace: inPlace}
 	return job.run(ctx, &spec)
 }
 
@@ -116,8 +114,7 @@ func (c *runCommand) spec(args []string) (api.JobSpec, error) {
 		return spec, fmt.Errorf("the command is %q, so --set cannot give another", args[0])
 	}
 	// A submit file's directory is always the present one, but that is not a wish to run there, unless files travel from or to it.
-	files := len(spec.TransferInputFiles)+len(spec.TransferOutputFiles)+len(spec.TransferOutputRemaps) > 0 || spec.ShouldTransferFiles == events.TransferAlways
-	if here, _ := os.Getwd(); spec.InitialDir == here && !files {
+	if here, _ := os.Getwd(); spec.InitialDir == here && !hasFiles(&spec) {
 		spec.InitialDir = ""
 	}
 	spec.Executable, spec.Arguments, spec.SubmitMacros = args[0], args[1:], false
@@ -147,44 +144,4 @@ func withVariables(base map[string]string, variables []string) map[string]string
 		}
 	}
 	return environment
-}
-
-// sharedDir returns the present directory if a job can surely start in it on
-// every host, and otherwise "".
-func sharedDir(ctx context.Context, client *sdk.Client, hosts []api.Host) string {
-	machine, domain, err := submission.Origin()
-	if err != nil || len(hosts) == 0 {
-		return ""
-	}
-	for i := range hosts {
-		if hosts[i].Machine != machine && (domain == "" || hosts[i].FilesystemDomain != domain) {
-			return ""
-		}
-	}
-	dir, err := os.Getwd()
-	if err != nil || !openToAll(dir) && !runsAsCaller(ctx, client) {
-		return ""
-	}
-	return dir
-}
-
-// runsAsCaller is false for root, whose jobs most agents run as nobody.
-func runsAsCaller(ctx context.Context, client *sdk.Client) bool {
-	account, err := user.Current()
-	if err != nil || account.Uid == "0" {
-		return false
-	}
-	me, err := client.WhoAmI(ctx)
-	return err == nil && me.Name == events.UserName(account.Username)
-}
-
-func openToAll(dir string) bool {
-	const othersMayEnter fs.FileMode = 0o001
-	dir, err := filepath.EvalSymlinks(dir)
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err != nil || info.Mode()&othersMayEnter == 0 {
-			return false
-		}
-	}
-	return err == nil
 }

@@ -17,6 +17,8 @@ import (
 type Options struct {
 	// IdempotencyKey, if set, makes a repeat of the submission queue nothing.
 	IdempotencyKey string
+	// InPlace says that the paths are those of whichever host runs the jobs, so that no file travels.
+	InPlace bool
 	// Warn, if set, is told of each kind of job that the pool as it is can never run.
 	Warn func(api.Why)
 	// Stranded, if set, is told if no agent is there to write the jobs' outputs to this machine.
@@ -25,15 +27,15 @@ type Options struct {
 
 // Submit queues a cluster whose paths were written on this machine.
 func Submit(ctx context.Context, client *sdk.Client, spec api.ClusterSpec, options Options) (api.Submitted, error) {
-	host, domain, err := Origin()
-	if err != nil {
-		return api.Submitted{}, err
-	}
-	spec.Common.SubmitHost = cmp.Or(spec.Common.SubmitHost, host)
-	spec.Common.FilesystemDomain = cmp.Or(spec.Common.FilesystemDomain, domain)
-	stranded, err := stage(ctx, client, &spec)
-	if err != nil {
-		return api.Submitted{}, err
+	var stranded bool
+	if !options.InPlace {
+		err := originate(&spec.Common)
+		if err == nil {
+			stranded, err = stage(ctx, client, &spec)
+		}
+		if err != nil {
+			return api.Submitted{}, err
+		}
 	}
 	submitted, err := client.SubmitCluster(ctx, spec, sdk.IdempotencyKey(options.IdempotencyKey))
 	if err == nil && options.Warn != nil {
@@ -51,4 +53,20 @@ func Origin() (host, domain string, err error) {
 		return "", "", fmt.Errorf("naming this machine: %w", err)
 	}
 	return host, os.Getenv("ROOST_FILESYSTEM_DOMAIN"), nil
+}
+
+func originate(spec *api.JobSpec) error {
+	host, domain, err := Origin()
+	spec.SubmitHost, spec.FilesystemDomain = cmp.Or(spec.SubmitHost, host), cmp.Or(spec.FilesystemDomain, domain)
+	return err
+}
+
+// Shared reports whether every host with slots sees this machine's files.
+func Shared(ctx context.Context, client *sdk.Client) (bool, error) {
+	var here api.JobSpec
+	if err := originate(&here); err != nil {
+		return false, err
+	}
+	pool, err := survey(ctx, client, &here)
+	return pool.home && !pool.foreign, err
 }
