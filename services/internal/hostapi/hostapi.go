@@ -15,6 +15,8 @@
 package hostapi
 
 import (
+	"syscall"
+
 	"github.com/roost-sched/roost/events"
 )
 
@@ -27,6 +29,9 @@ type Join struct {
 	// runs of that session are lost.
 	Reports []Report `json:"reports,omitempty"`
 }
+
+// GPUFaultAttribute is in the ad of a host whose probe for GPUs fails. It says how.
+const GPUFaultAttribute = "GPUProbeError"
 
 // Poll asks for news.
 type Poll struct {
@@ -43,6 +48,8 @@ type Reports struct {
 	Session events.SessionID `json:"session"`
 	After   events.Seq       `json:"after"`
 	Reports []Report         `json:"reports,omitempty"`
+	// Closing says that the agent is stopping, and that some of its jobs still save their work.
+	Closing bool `json:"closing,omitempty"`
 	// Leaving says that the agent is stopping and has no process left.
 	Leaving bool `json:"leaving,omitempty"`
 }
@@ -122,8 +129,9 @@ type Run struct {
 	ID    RunID          `json:"id"`
 	Claim events.ClaimID `json:"claim"`
 	Phase Phase          `json:"phase"`
-	// Cause goes with Stopping.
-	Cause events.Cause `json:"cause,omitempty"`
+	// Cause goes with Stopping. So does Signal, which takes the place of the job's kill signal.
+	Cause  events.Cause   `json:"cause,omitempty"`
+	Signal syscall.Signal `json:"signal,omitempty"`
 	// Task is there only if ID is greater than the request's After.
 	Task *Task `json:"task,omitempty"`
 }
@@ -149,6 +157,8 @@ type Task struct {
 	// Ad has those of the job's attributes that the host's own attributes and
 	// policy can read. It is empty where they read none.
 	Ad map[string]events.Expression `json:"ad,omitempty"`
+	// JobAd is the job's whole ClassAd, an attribute to a line, for the job itself to read.
+	JobAd string `json:"job_ad,omitempty"`
 }
 
 // Node is one node of a gang.
@@ -156,4 +166,6 @@ type Node struct {
 	Run  RunID           `json:"run"`
 	Host events.HostName `json:"host"`
 	CPUs int             `json:"cpus"`
+	// Machine is the operating system's name for the host, where that is not Host.
+	Machine string `json:"machine,omitempty"`
 }

@@ -39,6 +39,12 @@ func Main() {
 
 func run(args []string) (events.Exit, error) {
 	var stdin io.Reader = os.Stdin
+	if len(args) > 1 && args[0] == rankOption {
+		var err error
+		if args, err = rankCommand(args[1:]); err != nil {
+			return events.Exit{}, err
+		}
+	}
 	if len(args) > 0 && args[0] == "-n" {
 		stdin, args = strings.NewReader(""), args[1:]
 	}

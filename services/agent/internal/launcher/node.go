@@ -36,6 +36,7 @@ type Node struct {
 	place Place
 	// portal is set on node 0 of a gang that has several hosts.
 	portal  Portal
+	offline map[string]string
 	family  driver.Processes
 	command supervisor.Command
 
@@ -55,9 +56,11 @@ type Node struct {
 func Open(place Place) (*Node, error) {
 	n := &Node{place: place, standby: make(chan struct{}), commands: map[string]*remote{}}
 	n.standBy = sync.OnceFunc(func() { close(n.standby) })
-	n.litter = []string{n.hostFile()}
-	// The agent's umask must not hide it from the job.
-	if err := errors.Join(os.WriteFile(n.hostFile(), hostFile(place.Task), 0o600), place.Account.Give(n.hostFile())); err != nil {
+	err := n.writeFile(n.hostFile(), hostFile(place.Task))
+	if err == nil {
+		n.offline, err = n.offlineVariables()
+	}
+	if err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	gang := place.Task.Gang
@@ -70,11 +73,18 @@ func Open(place Place) (*Node, error) {
 	return n, nil
 }
 
+// writeFile makes a file that the agent's umask does not hide from the job.
+func (n *Node) writeFile(path string, text []byte) error {
+	n.litter = append(n.litter, path)
+	return errors.Join(os.WriteFile(path, text, 0o600), n.place.Account.Give(path))
+}
+
 func (n *Node) hostFile() string { return n.place.Scratch + ".hosts" }
 
 // Furnish adds the node's variables to the environment of its own process.
 func (n *Node) Furnish(env map[string]string) {
 	variables := mpiVariables(n.place.Program, n.hostFile(), n.place.Account.Credential == nil && os.Geteuid() == 0)
+	maps.Copy(variables, n.offline)
 	maps.DeleteFunc(variables, func(name, _ string) bool {
 		_, own := env[name]
 		return own && !strings.HasPrefix(name, "ROOST_")
@@ -172,8 +182,11 @@ func (n *Node) start(id string, c *Command, line []byte) error {
 	}
 	command := n.command
 	command.Path, command.Args = "/bin/sh", []string{"sh", "-c", string(line)}
-	defaults := append(segmentVariables(n.segmentDir()), c.Origin.networkVariables()...)
-	command.Env = amend(append(defaults, command.Env...), c.Env)
+	if name := n.daemonName(line); name != "" {
+		rename(&command, name)
+	}
+	env := amend(append(segmentVariables(n.segmentDir()), command.Env...), c.Env)
+	command.Env = append(env, c.Origin.networkVariables(env)...)
 	r, err := startRemote(n.family, command)
 	if err != nil {
 		return fmt.Errorf("on node %d: %w", n.place.Task.Node, err)

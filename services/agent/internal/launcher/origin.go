@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -30,7 +31,13 @@ func localOrigin(portal Portal) Origin {
 // localNetworks are the host's IPv4 addresses, but for loopback, with their prefix lengths.
 func localNetworks() []netip.Prefix {
 	var networks []netip.Prefix
-	addresses, _ := net.InterfaceAddrs() // then there are none to choose from
+	var addresses []net.Addr
+	interfaces, _ := net.Interfaces() // then there are none to choose from
+	for _, i := range interfaces {
+		if own, err := i.Addrs(); err == nil && i.Flags&net.FlagUp != 0 {
+			addresses = append(addresses, own...)
+		}
+	}
 	for _, address := range addresses {
 		if p, err := netip.ParsePrefix(address.String()); err == nil && p.Addr().Is4() && !p.Addr().IsLoopback() {
 			networks = append(networks, p)
@@ -41,8 +48,9 @@ func localNetworks() []netip.Prefix {
 
 // networkVariables let the nodes on a machine without a network reach each other.
 // Open MPI takes them for separate hosts, between which it will not use loopback.
-func (o *Origin) networkVariables() []string {
-	if len(o.Addresses) > 0 {
+func (o *Origin) networkVariables(env []string) []string {
+	chosen := slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "OMPI_MCA_btl_tcp_if_") })
+	if len(o.Addresses) > 0 || chosen {
 		return nil
 	}
 	return []string{"OMPI_MCA_btl_tcp_if_exclude=sppp"}

@@ -85,8 +85,9 @@ func (s *server) spawn(f *family, r *delivery) bool {
 		attributes.UseCgroupFD, attributes.CgroupFD = true, f.cgroup.fd
 	}
 	s.brand.stamp(f.id)
-	pid, err := syscall.ForkExec(r.Command.Path, r.Command.Args,
-		&syscall.ProcAttr{Dir: r.Command.Dir, Env: r.Command.Env, Files: files, Sys: attributes})
+	pid, err := withHostname(r.Command.Hostname, func() (int, error) {
+		return syscall.ForkExec(r.Command.Path, r.Command.Args, &syscall.ProcAttr{Dir: r.Command.Dir, Env: r.Command.Env, Files: files, Sys: attributes})
+	})
 	if err != nil {
 		errno := syscall.EINVAL
 		errors.As(err, &errno)

@@ -44,6 +44,8 @@ type Command struct {
 	Dir  string
 	// Credential is nil for the agent's own.
 	Credential *syscall.Credential
+	// Hostname, if set, is what the process and its descendants take the machine to be called. See [SetsHostnames].
+	Hostname string
 }
 
 // Limits bound a family. Zero means no limit.
