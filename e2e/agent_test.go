@@ -144,7 +144,9 @@ func TestRemovedJobThatIgnoresItsSignalIsKilled(t *testing.T) {
 	t.Parallel()
 	p := pool.Up(t)
 	pids := filepath.Join(p.Dir, "pids")
-	id := p.Submit(pool.Shell("trap '' TERM; echo $$ >> " + pids + "; exec sleep 600"))
+	spec := pool.Shell("trap '' TERM; echo $$ >> " + pids + "; exec sleep 600")
+	spec.MaxVacateTime = 0.2
+	id := p.Submit(spec)
 	seen := awaitPIDs(t, pids, 1)
 	p.MustRun("rm", id.String())
 	if p.AwaitCluster(id.Cluster); slices.ContainsFunc(seen, pool.Alive) {
@@ -218,5 +220,23 @@ func TestGPUsAreFoundAndHandedOutByID(t *testing.T) {
 	}
 	if got := pool.Lines(seen); !slices.Equal(got, []string{"gpus:", "gpus:GPU-aa", "gpus:GPU-bb,GPU-cc"}) {
 		t.Errorf("the jobs saw %q", got)
+	}
+}
+
+func TestFailingGPUProbeIsShownAndTriedAgain(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	pool.WriteFile(t, p.Dir, "nvidia-smi", "#!/bin/sh\n[ -e "+p.Dir+"/mended ] && echo GPU-aa || { echo driver mismatch; exit 18; }\n")
+	pool.Spawn(t, append(p.Env(), "PATH="+p.Dir), "agent", "--name", "ash", "--data", t.TempDir())
+	pool.Eventually(t, "the fault in the status", func() bool { return strings.Contains(p.MustRun("status"), "cannot find its GPUs") })
+	spec := pool.Shell("echo $CUDA_VISIBLE_DEVICES")
+	spec.RequestGPUs = 1
+	id := p.Submit(spec)
+	if why := p.MustRun("why", id.String()); !strings.Contains(why, "ash cannot find its GPUs: nvidia-smi: driver mismatch") || strings.Contains(why, "never") {
+		t.Errorf("why says:\n%s", why)
+	}
+	pool.WriteFile(t, p.Dir, "mended", "")
+	if p.AwaitState(id, events.Completed); p.Stdout(id) != "GPU-aa\n" || strings.Contains(p.MustRun("status"), "cannot find") {
+		t.Errorf("the job saw %q, and the status is:\n%s", p.Stdout(id), p.MustRun("status"))
 	}
 }

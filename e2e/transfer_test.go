@@ -154,7 +154,7 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 		id, _ := d.submit(dir, "executable = DIR/bin/work.sh\ninput = in\noutput = logs/out\nerror = err\ntransfer_input_files = tree, loose/, data/c, log\n"+
 			`transfer_output_remaps = "far.txt = `+elsewhere+"/new/r.txt\"\nqueue")
 		job := d.succeeds(id)
-		printed := "./b ./c ./in ./log ./tree ./tree/deep ./tree/deep/a ./tree/link ./work.sh\ntyped\n604\n"
+		printed := "./.job.ad ./.machine.ad ./b ./c ./in ./log ./tree ./tree/deep ./tree/deep/a ./tree/link ./work.sh\ntyped\n604\n"
 		d.has(dir, given, files{"logs/out": printed, "err": "oops\n", "log": "old\nmore\n", "made": "new\n", "caf\351 100%": ""})
 		d.has(elsewhere, files{"new/r.txt": "r\n"})
 		if mode := pool.Must(os.Stat(dir + "/made")).Or(t).Mode(); mode != 0o750 || job.Inputs == "" || !job.Artifacts[0].Delivered || d.Stdout(id) != printed {

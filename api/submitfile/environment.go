@@ -56,6 +56,10 @@ func importEnvironment(getenv string, environ []string) map[string]string {
 			imported[name] = value
 		}
 	}
+	// They name places on this machine, and a job has its own.
+	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
+		delete(imported, name)
+	}
 	return imported
 }
 

@@ -3,7 +3,7 @@ package submitfile
 import "testing"
 
 func TestEnvironment(t *testing.T) {
-	opts := Options{Environ: []string{"PATH=/bin", "PWD=/x", "MY_CUDA_HOME=/c", "EMPTY="}}
+	opts := Options{Environ: []string{"PATH=/bin", "PWD=/x", "MY_CUDA_HOME=/c", "EMPTY=", "TMPDIR=/here"}}
 	check(t, []example{
 		{text: `environment = a=1; b="x y";;c=`, jobs: `[{"environment":{"a":"1","b":"\"x y\"","c":""}}]`},
 		{text: `env = "a=1 a=2"`, jobs: `[{"environment":{"a":"2"}}]`},
@@ -11,6 +11,7 @@ func TestEnvironment(t *testing.T) {
 		{text: `environment = "a=1 b"`, err: `job.sub:2: environment = "a=1 b": "b" is not NAME=value`},
 		{text: `environment = "V$(Process)=1" / queue 2`, jobs: `[{"environment":{"V0":"1"}},{"environment":{"V1":"1"}}]`},
 		{text: "getenv = TRUE", opts: opts, jobs: `[{"environment":{"PATH":"/bin","PWD":"/x","MY_CUDA_HOME":"/c","EMPTY":""}}]`},
+		{text: "getenv = PATH, TMPDIR / environment = TMP=/mine", opts: opts, jobs: `[{"environment":{"PATH":"/bin","TMP":"/mine"}}]`},
 		{text: "getenv = true # all", opts: opts, jobs: `[{"environment":null}]`, warnings: []string{"a comment needs a line of its own"}},
 		{text: "getenv = false", opts: opts, jobs: `[{"environment":null}]`},
 		{text: "getenv = !path; P*, *cuda*", opts: opts, jobs: `[{"environment":{"PWD":"/x","MY_CUDA_HOME":"/c"}}]`},

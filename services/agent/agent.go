@@ -52,6 +52,8 @@ type Config struct {
 	// AllowRoot lets root's jobs run as root.
 	AllowRoot bool
 
+	// Impatient, if set, is called when the agent begins to stop. Once its context ends, the jobs are killed.
+	Impatient func(context.Context) (context.Context, context.CancelFunc)
 	// Joined, if set, is called once, when the pool first knows the host.
 	Joined func()
 	Logger *slog.Logger
@@ -75,8 +77,9 @@ type agent struct {
 	mover     *transfer.Mover
 	results   *results
 	// detected and platform are what the machine has, whatever the config says.
-	detected config.Machine
-	platform map[string]events.Expression
+	detected  config.Machine
+	platform  map[string]events.Expression
+	foundGPUs chan gpus
 	// executeDir is EXECUTE as it was at the start.
 	executeDir string
 	gauges     slotpolicy.Gauges
@@ -98,8 +101,9 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	defer data.close()
 	a.id, a.DataDir = data.id, data.path
-	a.platform, a.detected = machine.Attributes(), config.Machine{GPUs: machine.GPUs(ctx)}
+	a.platform = machine.Attributes()
 	maps.Copy(a.platform, feature.Every.Attributes())
+	defer a.findGPUs(ctx)()
 	host, err := a.Host(a.detected)
 	if err != nil {
 		return err

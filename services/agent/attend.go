@@ -22,6 +22,8 @@ type attendant struct {
 	// verdict is the result's outcome, reason and hold once the job has been told to stop.
 	verdict   events.Result
 	suspended bool
+	// signal, if set, takes the place of the job's kill signal.
+	signal syscall.Signal
 	// killAt is when patience runs out.
 	killAt time.Time
 	kill   <-chan time.Time
@@ -74,23 +76,26 @@ func (a *attendant) noteExit() {
 // obey stops the job for the pool, or for the agent's shutdown.
 func (a *attendant) obey() {
 	a.session.mu.Lock()
-	cause := a.run.cause
+	cause, signal := a.run.cause, a.run.signal
 	a.session.mu.Unlock()
-	stopped := events.Result{Outcome: events.OutcomeStopped}
-	switch cause { // The others have nobody to wait for.
-	case causeShutdown:
+	stopped, first := events.Result{Outcome: events.OutcomeStopped}, a.verdict.Outcome == ""
+	if a.signal = signal; cause == causeShutdown {
 		stopped.Reason = "the host's agent stopped"
-		if a.verdict.Outcome == "" && len(a.run.task.Gang) > 0 {
+		if first && len(a.run.task.Gang) > 0 {
 			// Its end alone would not tell the pool that the gang has lost a node.
 			a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: stopped.Reason})
 		}
-		a.stop(stopped, shutdownGrace)
-	case events.CausePreempted, events.CauseEvicted:
-		if a.verdict.Outcome == "" {
-			a.stop(stopped, a.watch.Grace(time.Now()))
-		}
-	default:
+	}
+	evicted := cause == events.CausePreempted || cause == events.CauseEvicted
+	switch {
+	case signal == syscall.SIGKILL:
+		a.stop(stopped, 0)
+	case !evicted && cause != events.CauseUser && cause != causeShutdown:
 		a.stop(stopped, stopGrace)
+	case first && evicted:
+		a.stop(stopped, a.watch.Grace(time.Now()))
+	case first:
+		a.stop(stopped, a.watch.VacateTime(time.Now()))
 	}
 }
 
@@ -138,7 +143,7 @@ func (a *attendant) stop(verdict events.Result, grace time.Duration) {
 	default:
 	}
 	if a.verdict = verdict; grace > 0 {
-		a.job.Stop(cmp.Or(syscall.Signal(spec.KillSignal), syscall.SIGTERM))
+		a.job.Stop(cmp.Or(a.signal, syscall.Signal(spec.KillSignal), syscall.SIGTERM))
 		if a.suspended {
 			a.job.SignalAll(syscall.SIGCONT)
 		}

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -32,6 +33,8 @@ type run struct {
 	job   job
 	over  bool
 	cause events.Cause
+	// signal, if set, takes the place of the job's kill signal.
+	signal syscall.Signal
 	// outputs is set while what it left is being sent.
 	outputs *transfer.Outputs
 	reading reading
@@ -43,7 +46,7 @@ type run struct {
 
 // reconcile makes the host agree with the pool. The caller holds the lock.
 func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
-	if work.Seq < s.seq || s.leaving || ctx.Err() != nil {
+	if work.Seq < s.seq || s.leaving && !s.closing || ctx.Err() != nil {
 		return
 	}
 	s.seq = work.Seq
@@ -74,8 +77,10 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 func (s *session) advance(ctx context.Context, r *run, wanted *hostapi.Run) {
 	switch {
 	case wanted.Phase == hostapi.Stopping:
-		s.stop(r, wanted.Cause)
+		s.stop(r, wanted.Cause, wanted.Signal)
 	case r.begun:
+	case s.leaving:
+		s.stop(r, causeShutdown, 0)
 	case r.task == nil:
 		s.endUnstarted(r, events.Result{Outcome: events.OutcomeLost, Reason: "the host was not told what to run"})
 	case wanted.Phase == hostapi.Offered && !r.answered:
@@ -116,12 +121,17 @@ func (s *session) begin(ctx context.Context, r *run) {
 	s.running.Go(func() { s.execute(ctx, starting, r) })
 }
 
-func (s *session) stop(r *run, cause events.Cause) {
+func (s *session) stop(r *run, cause events.Cause, signal syscall.Signal) {
+	if r.cause == causeShutdown {
+		cause = causeShutdown
+	}
 	switch {
 	case !r.begun:
 		s.endUnstarted(r, events.Result{Outcome: events.OutcomeStopped})
-	case r.interrupt != nil && (r.cause != cause || cause == ""):
-		r.cause = cause
+	case r.interrupt != nil && (r.cause != cause || cause == "" || r.signal != signal):
+		if r.cause = cause; r.signal != syscall.SIGKILL {
+			r.signal = signal
+		}
 		r.interrupt()
 		select {
 		case r.stopping <- struct{}{}:

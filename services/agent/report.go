@@ -81,9 +81,9 @@ func (s *session) sendAd(ctx context.Context) error {
 
 func (s *session) sendBatch(ctx context.Context) error {
 	s.mu.Lock()
-	batch, leaving := hostapi.Reports{Session: s.id, After: s.seq, Reports: slices.Clip(s.unsent)}, s.leaving
+	batch, leaving := hostapi.Reports{Session: s.id, After: s.seq, Reports: slices.Clip(s.unsent), Closing: s.closing}, s.leaving
 	s.mu.Unlock()
-	if len(batch.Reports) == 0 || leaving {
+	if !batch.Closing && (len(batch.Reports) == 0 || leaving) {
 		return nil
 	}
 	work, err := s.call(ctx, "reports", batch, 0)

@@ -11,17 +11,17 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
 
-// The time from the kill signal to SIGKILL, where it is not the slot policy's to say.
-const (
-	stopGrace     = 3 * time.Second
-	shutdownGrace = 5 * time.Second
-)
+// stopGrace is the time from the kill signal to SIGKILL for a run that has no work to save,
+// such as the rest of a gang that has its result.
+const stopGrace = 3 * time.Second
 
 // execute takes a run from its start to the report of its end. The run is
 // killed when ctx ends, and does not start after starting does.
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome execute.Ending
-	j, err := s.runner.Start(starting, execute.Run{ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), Prepared: r.prepared})
+	j, err := s.runner.Start(starting, execute.Run{
+		ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), MachineAd: s.setup.Load().MachineAd(r.task), Prepared: r.prepared,
+	})
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
 	case err == nil:

@@ -53,7 +53,8 @@ type session struct {
 	// staleAd says that the pool should get the ad again, and verdict is START's in the last one.
 	staleAd bool
 	verdict string
-	leaving bool
+	// leaving says that the agent is stopping, and closing that this takes long enough to tell the pool.
+	leaving, closing bool
 }
 
 func newSession(a *agent) *session {
@@ -230,31 +231,4 @@ func (s *session) renew(sent supervisor.Instant, work *hostapi.Work) {
 		s.lease, s.expires = lease, expires
 		s.runner.Renew(expires)
 	}
-}
-
-// stopRuns reports whether the runs ended in time. Their ends wait for the
-// farewell, so that the pool does not give the jobs back to this host.
-func (s *session) stopRuns(ctx context.Context) bool {
-	s.mu.Lock()
-	s.leaving = true
-	for _, r := range s.runs {
-		s.stop(r, causeShutdown)
-	}
-	s.mu.Unlock()
-	patience, cancel := context.WithTimeout(ctx, shutdownGrace+farewell)
-	defer cancel()
-	return s.awaitRuns(patience)
-}
-
-func (s *session) leave(ctx context.Context, gone bool) {
-	ctx, cancel := context.WithTimeout(ctx, farewell)
-	defer cancel()
-	s.mu.Lock()
-	last := hostapi.Reports{Session: s.id, After: s.seq, Reports: s.unsent, Leaving: gone}
-	s.mu.Unlock()
-	if _, err := s.call(ctx, "reports", last, 0); err != nil {
-		s.Logger.Warn("stopping without the pool's knowledge", "error", err)
-		return
-	}
-	s.results.forget(last.Reports...)
 }

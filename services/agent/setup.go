@@ -30,6 +30,17 @@ func (a *agent) configure() error {
 	return nil
 }
 
+func (s *session) reconfigure() {
+	if err := s.configure(); err != nil {
+		s.Logger.Error("the old config stays in force", "error", err)
+		return
+	}
+	s.Logger.Info("read the config again")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readvertise()
+}
+
 // keepAdFresh has the host advertised again after a reload, and when START changes its mind.
 func (s *session) keepAdFresh(ctx context.Context) {
 	for {
@@ -42,14 +53,11 @@ func (s *session) keepAdFresh(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.Reload:
-			if err := s.configure(); err != nil {
-				s.Logger.Error("the old config stays in force", "error", err)
-				continue
+			s.reconfigure()
+		case found := <-s.foundGPUs:
+			if s.takeGPUs(found) {
+				s.reconfigure()
 			}
-			s.Logger.Info("read the config again")
-			s.mu.Lock()
-			s.readvertise()
-			s.mu.Unlock()
 		case now := <-tick:
 			verdict := setup.Verdict(now)
 			s.mu.Lock()

@@ -58,7 +58,7 @@ func (f *hostFlags) config(name, configFile string) (agent.Config, error) {
 		}
 		attributes[strings.TrimSpace(attribute)] = events.Expression(strings.TrimSpace(expression))
 	}
-	return agent.Config{Name: events.HostName(name), Host: func(m config.Machine) (config.Host, error) {
+	return agent.Config{Name: events.HostName(name), Impatient: untilStopSignal, Host: func(m config.Machine) (config.Host, error) {
 		loaded, err := config.Load(configFile, config.Options{})
 		if err != nil {
 			return config.Host{}, err
@@ -99,7 +99,7 @@ func newAgentCommand() *cobra.Command {
 }
 
 func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := untilStopSignal(ctx)
 	defer stop()
 	c, err := f.config(f.name, f.configFile)
 	if err != nil {
@@ -175,4 +175,8 @@ func (f *agentFlags) readToken(log *slog.Logger) (string, error) {
 		log.Warn("any job can read the token file; run chmod 600 on it", "file", f.tokenFile)
 	}
 	return macro.ReadText(file)
+}
+
+func untilStopSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
@@ -25,6 +26,9 @@ type Job struct {
 	task    *hostapi.Task
 	account *account.Account
 	scratch string
+	// dated is the time of the scratch directory, until its entries change.
+	dated time.Time
+	ads   adFiles
 	// sandbox is nil for a job that uses its files in place.
 	sandbox *transfer.Sandbox
 	// outputs is set if some are in the scratch directory, which then outlasts the job.

@@ -48,6 +48,7 @@ type Runner struct {
 	outbox     outbox
 	accounts   account.Directory
 	scratch    string
+	idle       idleScratch
 	spool      spool
 	null       *os.File
 	log        *slog.Logger
@@ -93,6 +94,7 @@ func (r *Runner) Scratch() string { return r.scratch }
 // Close kills whatever still runs.
 func (r *Runner) Close() error {
 	r.spool.close()
+	r.idle.clear()
 	_ = os.Remove(r.outbox.scratch) // if it is empty
 	return errors.Join(r.supervisor.Close(), r.null.Close(), removeTree(r.scratch))
 }
@@ -106,6 +108,8 @@ type Run struct {
 	Task *hostapi.Task
 	// Variables are added to the job's environment.
 	Variables map[string]string
+	// MachineAd is the slot's ClassAd, an attribute to a line.
+	MachineAd string
 	// Prepared says that [Runner.Prepare] has been called.
 	Prepared bool
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -91,11 +92,12 @@ func wantFile(t *testing.T, path, want string) {
 func TestEnvironment(t *testing.T) {
 	t.Setenv("AGENT_SECRET", "x")
 	task := taskOf("alice", events.JobSpec{Executable: "env", Environment: map[string]string{"MKL_NUM_THREADS": "9", "ROOST_JOB_ID": "forged", "A": "b c"}})
-	task.GPUIDs = []string{"0", "2"}
+	task.GPUIDs, task.SlotName = []string{"0", "2"}, "slot1_4@a"
 	_, printed := run(t, open(t, false), task)
 	for _, want := range []string{
 		"A=b c", "ROOST_JOB_ID=12.3", "ROOST_CLUSTER=12", "ROOST_PROCESS=3", "ROOST_HOST=a", "ROOST_NODE=0", "ROOST_NODES=1",
 		"_CONDOR_PROCNO=0", "_CONDOR_NPROCS=1", "OMP_NUM_THREADS=2", "MKL_NUM_THREADS=9", "CUDA_VISIBLE_DEVICES=0,2", "PATH=" + plainPath,
+		"BATCH_SYSTEM=HTCondor", "OMP_THREAD_LIMIT=2", "_CONDOR_SLOT=slot1_4", "_CONDOR_AssignedGPUs=0,2",
 	} {
 		if !strings.Contains("\n"+printed, "\n"+want+"\n") {
 			t.Errorf("no %s in:\n%s", want, printed)
@@ -225,5 +227,38 @@ func TestOverMemoryExceptForLocalJobs(t *testing.T) {
 	task.Slot, task.Spec.Arguments[2] = 0, "0.3"
 	if fault, _ := run(t, r, task); fault != nil {
 		t.Errorf("a local job: %+v", fault)
+	}
+}
+
+func TestHomeAndUser(t *testing.T) {
+	need.Root(t)
+	r := open(t, false)
+	daemon, err := user.Lookup("daemon")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for owner, want := range map[events.UserName]string{"daemon": "daemon daemon " + daemon.HomeDir, "root": "nobody nobody scratch"} {
+		if _, printed := run(t, r, taskOf(owner, sh(`echo $USER $LOGNAME $HOME | sed "s|$TMPDIR|scratch|"`))); printed != want+"\n" {
+			t.Errorf("a job of %s printed %q, want %q", owner, printed, want)
+		}
+	}
+}
+
+func TestJobsOwnThreadCountIsNotLimited(t *testing.T) {
+	spec := sh("echo $OMP_NUM_THREADS:$OMP_THREAD_LIMIT")
+	spec.Environment = map[string]string{"OMP_NUM_THREADS": "8"}
+	if _, printed := run(t, open(t, false), taskOf("alice", spec)); printed != "8:\n" {
+		t.Errorf("printed %q", printed)
+	}
+}
+
+func TestJobFindsItsOwnAdAndNothingOfTheLastJob(t *testing.T) {
+	r := open(t, false)
+	for i, litter := range []string{"", "", "touch x", "mkdir d", "chmod 777 .", "rm -f .job.ad", "mv .job.ad a; echo stale >.job.ad", ""} {
+		task := taskOf("alice", sh(`cat "$_CONDOR_JOB_AD"; ls -A; stat -c %a .; `+litter))
+		task.Job.Proc, task.JobAd = i, "Note = "+strings.Repeat("1", 20-i)+"\n"
+		if _, printed := run(t, r, task); printed != task.JobAd+".job.ad\n.machine.ad\n700\n" {
+			t.Errorf("job %d printed %q", i, printed)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -63,6 +64,9 @@ func makeScratchRoot(dir string) error {
 func (j *Job) makeScratch(context.Context) error {
 	root, task := j.runner.scratch, j.task
 	dir := root + "/" + task.Job.String() + "-" + strconv.Itoa(task.Node) + "-" + strconv.Itoa(task.Attempt)
+	if j.runner.idle.take(j, dir) {
+		return nil
+	}
 	err := unix.Mkdir(dir, 0o700)
 	if errors.Is(err, unix.ENOENT) {
 		// A cleaner of old temporary files has taken the root.
@@ -70,7 +74,14 @@ func (j *Job) makeScratch(context.Context) error {
 	}
 	if err == nil {
 		j.scratch = dir
-		err = j.account.Give(dir)
+		j.ads, err = createAdFiles(dir)
+	}
+	if err == nil {
+		// It is dated back, so that even a change within the grain of the clock shows.
+		dated := time.Now().Add(-2 * time.Second).Truncate(time.Second)
+		if err = errors.Join(os.Chtimes(dir, dated, dated), j.account.Give(dir)); err == nil {
+			j.dated = dated
+		}
 	}
 	if err != nil {
 		return hold(events.HoldCannotStart, "cannot make a scratch directory in "+root+" on "+string(j.runner.host), err)
@@ -79,10 +90,10 @@ func (j *Job) makeScratch(context.Context) error {
 }
 
 func (j *Job) removeScratch() {
-	if j.scratch == "" {
+	if j.scratch == "" || j.outputs == nil && j.runner.idle.put(j) {
 		return
 	}
-	if j.outputs != nil {
+	if j.ads.close(); j.outputs != nil {
 		j.outputs.Dir = j.runner.outbox.takeScratch(j.run.ID, j.scratch)
 	} else if err := removeTree(j.scratch); err != nil {
 		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)

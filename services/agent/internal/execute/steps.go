@@ -23,6 +23,7 @@ func steps() []step {
 	return []step{
 		{before: (*Job).chooseAccount},
 		{before: (*Job).makeScratch, undo: (*Job).removeScratch},
+		{before: (*Job).writeAds},
 		{before: (*Job).bringInputs, undo: (*Job).closeSandbox},
 		{before: (*Job).setEnvironment},
 		{before: (*Job).openNode, undo: (*Job).closeNode},

@@ -3,11 +3,9 @@ package machine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -27,23 +25,6 @@ func FreeDisk(dir string) events.Kilobytes {
 		return 0
 	}
 	return events.Kilobytes(fs.Bavail * uint64(fs.Bsize) >> 10)
-}
-
-// GPUs lists the NVIDIA devices as CUDA_VISIBLE_DEVICES names them. Where the
-// agent itself has that variable, it has those devices alone.
-func GPUs(ctx context.Context) []string {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	// UUIDs, because CUDA and the driver may number the devices differently.
-	text, err := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader").Output()
-	if err != nil {
-		return nil
-	}
-	if visible, ok := os.LookupEnv("CUDA_VISIBLE_DEVICES"); ok {
-		visible, _, _ = strings.Cut(visible, "-1,")
-		return strings.Fields(strings.ReplaceAll(strings.TrimSuffix(visible, "-1"), ",", " "))
-	}
-	return strings.Fields(string(text))
 }
 
 // Attributes describes the platform in HTCondor's words.

@@ -3,28 +3,9 @@ package machine
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
-
-func TestGPUsKeepToThoseVisible(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("PATH", dir)
-	t.Setenv("CUDA_VISIBLE_DEVICES", "0")
-	if got := GPUs(t.Context()); len(got) > 0 {
-		t.Errorf("without a driver: %q", got)
-	}
-	if err := os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte("#!/bin/sh\necho GPU-aa\necho GPU-bb\n"), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	for visible, want := range map[string]string{"": "", "-1": "", "1": "1", "1, 0": "1 0", "0,-1,1": "0", "GPU-bb": "GPU-bb"} {
-		t.Setenv("CUDA_VISIBLE_DEVICES", visible)
-		if got := strings.Join(GPUs(t.Context()), " "); got != want {
-			t.Errorf("with %q: %q, want %q", visible, got, want)
-		}
-	}
-}
 
 func TestIdleTimeIsThatOfTheLatestInput(t *testing.T) {
 	dir := t.TempDir()

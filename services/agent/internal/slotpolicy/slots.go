@@ -22,6 +22,8 @@ type Slots struct {
 	gauges *Gauges
 	// ads has each slot's fixed attributes.
 	ads []layers
+	// texts has the same as text, by the slot's number. Number 0 is the host's, for local jobs.
+	texts []func() string
 	// gauged lists the gauges that the scheduler's expressions read.
 	gauged []classad.Name
 }
@@ -34,6 +36,7 @@ func New(name events.HostName, host config.Host, platform map[string]events.Expr
 	// The pool sends only those attributes of a job that the host's ad names.
 	s.host.Ad.Attributes = merged(host.Ad.Attributes, varying(host.Policy))
 	shared, totals := parseAd(s.host.Ad.Attributes), totalsOf(name, &host.Ad)
+	s.texts = append(s.texts, fixedText(totals, shared))
 	for i := range host.Ad.Slots {
 		slot := &host.Ad.Slots[i]
 		if host.SlotPolicies[i] != host.Policy {
@@ -42,7 +45,7 @@ func New(name events.HostName, host config.Host, platform map[string]events.Expr
 		own := parseAd(slot.Attributes)
 		own.SetValue("SlotID", classad.Int(int64(i+1)))
 		ad := layers{own, shared, totals}
-		s.ads = append(s.ads, ad)
+		s.ads, s.texts = append(s.ads, ad), append(s.texts, fixedText(totals, shared, own))
 		seen := map[classad.Name]bool{}
 		for _, root := range []classad.Name{"start", "rank", "maxjobretirementtime"} {
 			s.noteGauges(ad, root, seen)

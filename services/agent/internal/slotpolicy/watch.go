@@ -150,6 +150,12 @@ func (w *Watch) Grace(now time.Time) time.Duration {
 	return grace
 }
 
+// VacateTime is the time that a job has when it is held, removed or handed back. The policy did not ask for that, so it does not cut it short.
+func (w *Watch) VacateTime(now time.Time) time.Duration {
+	w.now = now
+	return w.duration(w.policy().MachineMaxVacateTime)
+}
+
 func (w *Watch) enter(next activity) {
 	if w.activity == suspended {
 		w.paused += w.now.Sub(w.entered)

@@ -28,7 +28,9 @@ type condition struct {
 	one, many string
 	// clause is set for a clause of the job's requirements.
 	clause *classad.Expr
-	holds  func(*projection.Slot) bool
+	// attribute is set for a feature that the job needs.
+	attribute string
+	holds     func(*projection.Slot) bool
 	// quiet conditions are shown only where they rule a host out.
 	quiet bool
 	// left counts the hosts that meet this and all before it, met those that meet
@@ -68,6 +70,12 @@ func (a *answer) funnel(part projection.Part) *funnel {
 			one: fmt.Sprintf("is in filesystem domain %q", q.Domain), many: fmt.Sprintf("are in filesystem domain %q", q.Domain), quiet: true,
 			holds: func(sl *projection.Slot) bool { return sl.Class.InDomain(q.Needs) },
 		},
+	}
+	for one, needed := range q.Features.All() {
+		f.all = append(f.all, &condition{
+			one: "can " + needed.Does, many: "can " + needed.Does, attribute: needed.Attribute, quiet: true,
+			holds: func(sl *projection.Slot) bool { return sl.Class.Features.Covers(one) },
+		})
 	}
 	for _, clause := range clausesOf(part.Profile.Requirements) {
 		text := shorten(clause.String())

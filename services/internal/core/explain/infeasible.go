@@ -14,7 +14,8 @@ func (a *answer) infeasible() {
 	f, s := a.tightest(func(sl *projection.Slot) events.Resources { return sl.Total })
 	closed := f.all[0].only
 	// A host that comes back, or the time of day, may yet let it run.
-	a.Never = closed == 0 && !f.match.Env.ClockRead
+	faulty := a.gpuFault(f.part.Request)
+	a.Never = closed == 0 && !f.match.Env.ClockRead && faulty == nil
 	cannot := "cannot run for now"
 	if a.Never {
 		cannot = "can never run"
@@ -33,9 +34,23 @@ func (a *answer) infeasible() {
 		a.tooLarge(s, cannot)
 	}
 	a.showFunnel(f)
+	if faulty != nil {
+		a.detail("%s cannot find its GPUs: %s.", faulty.Name, sentence(faulty.GPUFault()))
+		a.suggest("Have an admin mend the GPU driver on %s.", faulty.Name)
+	}
 	if closed > 0 {
 		a.detail("%s that could take it %s drained or absent.", count(closed, "host"), choose(closed, "is", "are"))
 	}
+}
+
+// gpuFault returns a host that may have GPUs for a request, though it does not offer them.
+func (a *answer) gpuFault(request events.Resources) *projection.Host {
+	for _, h := range a.state.Hosts() {
+		if request.GPUs > 0 && h.Open() && h.GPUFault() != "" {
+			return h
+		}
+	}
+	return nil
 }
 
 func (a *answer) noMatch(f *funnel, cannot string) {
@@ -54,6 +69,8 @@ func (a *answer) noMatch(f *funnel, cannot string) {
 	case best.only == 0:
 	case best.clause != nil:
 		a.suggest("Without %s in its requirements, %s could take it.", shorten(best.clause.String()), count(best.only, "host"))
+	case best.attribute != "":
+		a.suggest("Have an admin upgrade an agent: only %s is missing from %s.", best.attribute, count(best.only, "host"))
 	case best == f.start():
 		a.suggest("Only START keeps it off %s: see what that asks of a job with roost status --json.", count(best.only, "host"))
 	case a.job.Queue.Domain != "" && best == f.all[2]:

@@ -23,6 +23,10 @@ func (tx *Tx) report(report *Report) error {
 	if err := checkReports(report.Reports.Reports); err != nil {
 		return err
 	}
+	if report.Closing && !h.Left {
+		tx.emit(h.Name.Actor(), &events.HostAbsent{Host: h.Name, Left: true})
+		tx.Expire(h, "its agent is stopping", func(*projection.Claim) bool { return false })
+	}
 	tx.takeReports(h, report.Reports.Reports)
 	if report.Leaving {
 		if !h.Left {

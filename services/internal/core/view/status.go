@@ -76,6 +76,9 @@ func (st *Status) Host(h *projection.Host) api.Host {
 		}
 	}
 	host.FreeCPUs, host.FreeGPUs, host.FreeResources = usable.CPUs, usable.GPUs, usable.Custom.Map()
+	if fault := h.GPUFault(); fault != "" {
+		host.Detail = "cannot find its GPUs: " + fault
+	}
 	if state, detail, isClosed := closed(h); isClosed {
 		host.State, host.Detail = state, detail
 	}

@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// saver notes each signal that it gets in a file, and then takes until a gate opens to save its work.
+func saver(notes string, saved pool.Gate) api.JobSpec {
+	return pool.Shell(`for s in TERM USR1 USR2; do trap "echo $s >> ` + notes + `; ` + saved.Wait() + `; echo saved >> ` + notes + `; exit" $s; done
+		echo up >> ` + notes + `; sleep 600 & wait`)
+}
+
+func awaitNotes(t *testing.T, path string, want ...string) {
+	t.Helper()
+	pool.Eventually(t, fmt.Sprint(want), func() bool { return len(pool.Lines(path)) >= len(want) })
+	if got := pool.Lines(path); !slices.Equal(got, want) {
+		t.Fatalf("the job noted %q, want %q", got, want)
+	}
+}
+
+func TestStoppingAgentWaitsForJobsToSaveUntilASecondSignal(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	agent := p.Agent("ash", "--cpus=3")
+	slow, stuck, saved := filepath.Join(p.Dir, "slow"), filepath.Join(p.Dir, "stuck"), pool.NewGate(t)
+	first, second := p.Submit(saver(slow, saved)), p.Submit(saver(stuck, pool.NewGate(t)))
+	awaitNotes(t, slow, "up")
+	awaitNotes(t, stuck, "up")
+	agent.Signal(syscall.SIGTERM)
+	p.Await(sdk.EventFilter{Types: []events.Type{events.TypeHostAbsent}}, nil)
+	late := p.Submit(pool.Shell("true"))
+
+	saved.Open()
+	p.AwaitState(first, events.Idle)
+	awaitNotes(t, slow, "up", "TERM", "saved")
+	if agent.Exited() || p.Job(second).State != events.Running {
+		t.Fatal("the agent did not wait for its other job")
+	}
+	agent.Signal(syscall.SIGTERM)
+	agent.Wait(t)
+	p.AwaitState(second, events.Idle)
+	if awaitNotes(t, stuck, "up", "TERM"); p.Job(late).Attempts != 0 || p.Job(first).Attempts != 1 {
+		t.Error("the stopping agent was given a job")
+	}
+	p.Verify()
+}

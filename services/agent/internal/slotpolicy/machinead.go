@@ -1,0 +1,47 @@
+package slotpolicy
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/services/internal/hostapi"
+)
+
+// MachineAd returns the ad of the slot that a task has claimed, an attribute to a line.
+func (s *Slots) MachineAd(task *hostapi.Task) string {
+	claim := new(classad.Ad)
+	claim.SetValue("Name", classad.String(string(task.SlotName)))
+	claim.SetValue("RemoteOwner", classad.String(string(task.Owner)))
+	setResources(claim, "", task.Resources)
+	if len(task.GPUIDs) > 0 {
+		claim.SetValue("AssignedGPUs", classad.String(strings.Join(task.GPUIDs, ",")))
+	}
+	fixed := s.texts[0]
+	if task.Slot < len(s.texts) {
+		fixed = s.texts[task.Slot]
+	}
+	return lines(claim) + fixed()
+}
+
+// fixedText is made once, when a job first runs on the slot.
+func fixedText(ads ...*classad.Ad) func() string {
+	return sync.OnceValue(func() string {
+		all := new(classad.Ad)
+		all.SetValue("MyType", classad.String("Machine"))
+		for _, ad := range ads {
+			for name, expr := range ad.All() {
+				all.Set(name, expr)
+			}
+		}
+		return lines(all)
+	})
+}
+
+func lines(ad *classad.Ad) string {
+	var text strings.Builder
+	for name, expr := range ad.All() {
+		text.WriteString(name + " = " + expr.String() + "\n")
+	}
+	return text.String()
+}

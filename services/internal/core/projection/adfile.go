@@ -1,0 +1,38 @@
+package projection
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/roost-sched/roost/api/classad"
+)
+
+// AdFile returns the whole ad of a claim's job, an attribute to a line. Every
+// start pays for it, so it looks up no name that it need not.
+func (s *State) AdFile(c *Claim) string {
+	part, _ := c.Job.Attempt.Part(c.Node)
+	ad := s.partAd(&c.Job.Record, part)
+	text := make([]byte, 0, 2048)
+	add := func(name, expr string) {
+		text = append(append(append(append(text, name...), " = "...), expr...), '\n')
+	}
+	for _, standard := range standardAttributes {
+		value, source := standard.get(ad)
+		if expr := s.Expressions.Parse(source); expr != nil {
+			add(standard.name, expr.String())
+		} else if value.Kind() != classad.KindUndefined {
+			add(standard.name, value.String())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(part.Attributes)) {
+		if standard, ok := standardByName[classad.Fold(name)]; ok {
+			if value, source := standard.get(ad); source != "" || value.Kind() != classad.KindUndefined {
+				continue
+			}
+		}
+		if expr := s.Expressions.Parse(part.Attributes[name]); expr != nil {
+			add(name, expr.String())
+		}
+	}
+	return string(text)
+}
