@@ -20,7 +20,9 @@ import (
 )
 
 const (
-	office = "dedicated"
+	// office is named for the exchange. While servers are being upgraded, each
+	// release then elects one of its own, and either controller is understood.
+	office = "allocation"
 	// attendEvery is how often the controller is told that turns will be answered.
 	attendEvery = time.Second
 )
