@@ -38,6 +38,7 @@ func sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s *session
 	flags := cmd.Flags()
 	flags.StringSliceVar(&s.config.URLs, "server", nil, "the pool's `URL`, or several with commas (default $ROOST_URL, or the pool on this machine)")
 	flags.StringVar(&s.config.Token, "token", "", "the `TOKEN` to sign in with (default $ROOST_TOKEN)")
+	flags.BoolVar(&s.config.AllowCleartext, "allow-cleartext", false, "send the token over http to another machine (default $ROOST_ALLOW_CLEARTEXT)")
 	if cmd.Annotations[rawOutput] == "" {
 		flags.BoolVar(&s.json, "json", false, "print JSON")
 	}

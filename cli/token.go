@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,7 +115,11 @@ func (c *tokenCreateCommand) printJoin(s *session, token api.Token) error {
 		line += " ROOST_CA=" + hostCAFile
 	}
 	s.notef("Token %s is shown only now. Run this on %s:", token.ID, c.Name)
-	s.sayf("%s %s", line, shellWords("roost", "agent", "--server", cmp.Or(c.joinURL, urls), "--name", string(c.Name)))
+	join := []string{"roost", "agent", "--server", cmp.Or(c.joinURL, urls), "--name", string(c.Name)}
+	if slices.ContainsFunc(strings.Split(cmp.Or(c.joinURL, urls), ","), transport.Cleartext) {
+		join = append(join, "--allow-cleartext")
+	}
+	s.sayf("%s %s", line, shellWords(join...))
 	return nil
 }
 

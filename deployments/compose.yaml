@@ -12,7 +12,7 @@ x-server: &server
   image: ${ROOST_IMAGE:-roost}
   build: image
   command: >-
-    server --listen :9620 --config /etc/roost/roost.config
+    server --listen :9620 --allow-cleartext --config /etc/roost/roost.config
     --cluster-listen :9621 --peers roost1:9621,roost2:9621,roost3:9621 --cluster-secret-file /secret/cluster.secret
   depends_on:
     secret: { condition: service_completed_successfully }
@@ -30,6 +30,7 @@ x-agent: &agent
   entrypoint: [sh, -c, 'exec roost agent --config /etc/roost/roost.config --token-file /tokens/$$(hostname)']
   environment:
     ROOST_URL: http://roost1:9620,http://roost2:9620,http://roost3:9620
+    ROOST_ALLOW_CLEARTEXT: "1"
   depends_on:
     tokens: { condition: service_completed_successfully }
   restart: unless-stopped
@@ -80,6 +81,7 @@ services:
         done
     environment:
       ROOST_URL: http://roost1:9620
+      ROOST_ALLOW_CLEARTEXT: "1"
     depends_on: [roost1, roost2, roost3]
     volumes: ["roost1:/roost1:ro", "tokens:/tokens"]
 

@@ -27,10 +27,11 @@ type Config struct {
 	Token string
 	// CAFile holds PEM certificates to trust in place of the system's.
 	CAFile string
+	// AllowCleartext lets the token go to an http URL of another machine.
+	AllowCleartext bool
 	// Dial, if set, opens every connection.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Logger, if set, is warned of a token that would cross a network in the
-	// clear, and of an outage that a call is waiting out.
+	// Logger, if set, is warned of an outage that a call is waiting out.
 	Logger *slog.Logger
 }
 
@@ -42,16 +43,15 @@ type Client struct {
 
 // New returns a client. It opens no connection yet.
 func New(config Config) (*Client, error) {
-	conn, err := transport.New(transport.Config{URLs: config.URLs, Token: config.Token, CAFile: config.CAFile, Dial: config.Dial})
+	conn, err := transport.New(transport.Config{
+		URLs: config.URLs, Token: config.Token, CAFile: config.CAFile, AllowCleartext: config.AllowCleartext, Dial: config.Dial,
+	})
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{http: conn, logger: config.Logger}
 	if c.logger == nil {
 		c.logger = slog.New(slog.DiscardHandler)
-	}
-	for _, url := range conn.Cleartext() {
-		c.logger.Warn("the token crosses the network in the clear; use https", "url", url)
 	}
 	return c, nil
 }

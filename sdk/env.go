@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/datadir"
+	"github.com/roost-sched/roost/internal/transport"
 )
 
 // WithEnv fills in what the config leaves empty, first from ROOST_URL,
-// ROOST_TOKEN and ROOST_CA, then from the default data directory. Failing both,
-// it takes the socket of a server that a package installed, unless ROOST_DATA
-// names the directory. If it finds no pool, the error is [ErrUnavailable].
+// ROOST_TOKEN, ROOST_CA and ROOST_ALLOW_CLEARTEXT, then from the default data
+// directory. Failing both, it takes the socket of a server that a package
+// installed, unless ROOST_DATA names the directory. If it finds no pool, the
+// error is [ErrUnavailable].
 //
 // The directory's admin token and certificates are used only for the
 // directory's own URL.
@@ -23,6 +25,7 @@ func (c Config) WithEnv() (Config, error) {
 	}
 	c.Token = cmp.Or(c.Token, os.Getenv("ROOST_TOKEN"))
 	c.CAFile = cmp.Or(c.CAFile, os.Getenv("ROOST_CA"))
+	c.AllowCleartext = c.AllowCleartext || transport.CleartextAllowed()
 	dir, err := datadir.Default()
 	if err == nil {
 		c = c.withDataDir(dir)
@@ -51,7 +54,8 @@ func (c Config) withDataDir(dir string) Config {
 	if own == "" || strings.TrimSuffix(strings.Join(c.URLs, ","), "/") != own {
 		return c
 	}
-	c.Token = token
+	// The server is this machine, whichever of its addresses the URL has.
+	c.Token, c.AllowCleartext = token, true
 	if ca := filepath.Join(dir, datadir.CAFile); c.CAFile == "" && exists(ca) {
 		c.CAFile = ca
 	}

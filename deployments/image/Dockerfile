@@ -11,4 +11,5 @@ USER 9620:9620
 ENV ROOST_DATA=/var/lib/roost TMPDIR=/var/lib/roost
 EXPOSE 9620
 ENTRYPOINT ["/usr/bin/roost"]
+# It does not start until it is given --tls-cert and --tls-key, or --allow-cleartext.
 CMD ["server", "--listen", ":9620"]

@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -200,9 +199,13 @@ func TestTrustsOnlyTheCAFile(t *testing.T) {
 }
 
 func TestAddresses(t *testing.T) {
-	urls := []string{"localhost:1", "http://[::1]:1", "https://head:1", "unix:///run/s", "HTTP://head:1/"}
-	if got := open(t, Config{URLs: urls, Token: "t"}).Cleartext(); !slices.Equal(got, []string{"http://head:1"}) {
-		t.Errorf("in the clear: %q", got)
+	open(t, Config{URLs: []string{"localhost:1", "http://[::1]:1", "https://head:1", "unix:///run/s"}, Token: "t"})
+	for _, url := range []string{"HTTP://head:1/", "https://head:1,192.0.2.1:1"} {
+		if _, err := New(Config{URLs: []string{url}, Token: "t"}); err == nil || !strings.Contains(err.Error(), "in the clear") {
+			t.Errorf("a token for %s: %v", url, err)
+		}
+		open(t, Config{URLs: []string{url}, Token: "t", AllowCleartext: true})
+		open(t, Config{URLs: []string{url}})
 	}
 	for _, bad := range []string{"", "ftp://head", "http://", "unix://run/s", "/run/s", "http://alice:secret@head"} {
 		if _, err := New(Config{URLs: []string{bad}}); err == nil {

@@ -14,12 +14,22 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 )
 
 // DialFunc opens a connection, as [net.Dialer.DialContext] does.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// CleartextVariable sets [Config.AllowCleartext] for commands, agents and the SDK.
+const CleartextVariable = "ROOST_ALLOW_CLEARTEXT"
+
+// CleartextAllowed reports whether the environment has [CleartextVariable] as 1 or true.
+func CleartextAllowed() bool {
+	allowed, _ := strconv.ParseBool(os.Getenv(CleartextVariable))
+	return allowed
+}
 
 // Config says where a pool is and how to sign in to it.
 type Config struct {
@@ -29,6 +39,8 @@ type Config struct {
 	Token string
 	// CAFile holds PEM certificates to trust in place of the system's.
 	CAFile string
+	// AllowCleartext lets the token go to an http URL of another machine.
+	AllowCleartext bool
 	// Dial, if set, opens every connection.
 	Dial DialFunc
 }
@@ -61,6 +73,9 @@ func New(config Config) (*Client, error) {
 		s, err := newServer(text, tlsConfig, config.Dial)
 		if err != nil {
 			return nil, err
+		}
+		if s.cleartext && c.token != "" && !config.AllowCleartext {
+			return nil, fmt.Errorf("the token would cross the network in the clear to %s; use https, or --allow-cleartext or %s=1", s.url, CleartextVariable)
 		}
 		c.servers = append(c.servers, s)
 	}
@@ -96,17 +111,6 @@ func (c *Client) URLs() []string {
 	urls := make([]string, len(c.servers))
 	for i, s := range c.servers {
 		urls[i] = s.url
-	}
-	return urls
-}
-
-// Cleartext returns the URLs to which the token would cross a network unencrypted.
-func (c *Client) Cleartext() []string {
-	var urls []string
-	for _, s := range c.servers {
-		if s.cleartext && c.token != "" {
-			urls = append(urls, s.url)
-		}
 	}
 	return urls
 }

@@ -44,7 +44,7 @@ func newServer(text string, tlsConfig *tls.Config, dial DialFunc) (*server, erro
 			Timeout:         10 * time.Second,
 			KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
 		}).DialContext
-		s.cleartext = address.Scheme == "http" && !IsLoopback(address.Hostname())
+		s.cleartext = Cleartext(text)
 	}
 	s.http = &http.Transport{
 		DialContext:           dial,
@@ -78,6 +78,12 @@ func parseURL(text string) (*url.URL, error) {
 		}
 	}
 	return nil, fmt.Errorf("%q is not a server URL; use http://HOST:PORT, https://HOST:PORT or unix:///PATH", text)
+}
+
+// Cleartext reports whether a server's URL leads over a network without TLS.
+func Cleartext(text string) bool {
+	address, err := parseURL(text)
+	return err == nil && address.Scheme == "http" && !IsLoopback(address.Hostname())
 }
 
 // IsLoopback reports whether a URL's host is this machine by its very name.

@@ -39,6 +39,8 @@ type Config struct {
 	Token   string
 	// CAFile holds the certificates to trust in place of the system's.
 	CAFile string
+	// AllowCleartext lets the token, and those of jobs, go to an http URL of another machine.
+	AllowCleartext bool
 	// Dial, if set, opens the agent's connections.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -141,12 +143,9 @@ func newAgent(c Config) (*agent, error) {
 		c.Name = events.HostName(name)
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default()).With("host", c.Name)
-	client, err := transport.New(transport.Config{URLs: c.Servers, Token: c.Token, CAFile: c.CAFile, Dial: c.Dial})
+	client, err := transport.New(transport.Config{URLs: c.Servers, Token: c.Token, CAFile: c.CAFile, AllowCleartext: c.AllowCleartext, Dial: c.Dial})
 	if err != nil {
 		return nil, err
-	}
-	for _, server := range client.Cleartext() {
-		c.Logger.Warn("the token crosses the network in the clear; use https", "server", server)
 	}
 	return &agent{Config: c, client: client, gauges: slotpolicy.Gauges{Read: machine.ReadActivity}}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
@@ -53,6 +54,9 @@ func (s *session) variables(r *run) map[string]string {
 		return nil
 	}
 	variables := map[string]string{"ROOST_URL": strings.Join(s.client.URLs(), ","), "ROOST_TOKEN": r.token}
+	if s.AllowCleartext {
+		variables[transport.CleartextVariable] = "1"
+	}
 	if s.CAFile != "" {
 		variables[execute.CAVariable] = s.CAFile
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/datadir"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent"
 	"github.com/roost-sched/roost/services/internal/config"
 )
@@ -69,6 +70,7 @@ func (f *hostFlags) config(name, configFile string) (agent.Config, error) {
 }
 
 type agentFlags struct {
+	allowCleartext bool
 	hostFlags
 	servers, token, tokenFile, caFile string
 	data, name, configFile            string
@@ -90,6 +92,7 @@ func newAgentCommand() *cobra.Command {
 	set.StringVar(&f.token, "token", "", "the host's `TOKEN` (default: $ROOST_TOKEN)")
 	set.StringVar(&f.tokenFile, "token-file", "", "read the token from `FILE`")
 	set.StringVar(&f.caFile, "tls-ca", "", "trust the certificates in `FILE`, in place of the system's (default: $ROOST_CA)")
+	set.BoolVar(&f.allowCleartext, "allow-cleartext", false, "send the token over http to another machine (default: $ROOST_ALLOW_CLEARTEXT)")
 	set.StringVar(&f.data, "data", "", "keep the agent's state in `DIR` (default: under the default data directory)")
 	set.StringVar(&f.name, "name", "", "the host's `NAME` in the pool (default: the machine's)")
 	set.StringVar(&f.configFile, "config", "", "the config `FILE`; SIGHUP reads it again")
@@ -125,6 +128,7 @@ func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
 			log.Warn(warning)
 		}
 	}
+	c.AllowCleartext = f.allowCleartext || transport.CleartextAllowed()
 	c.Logger, c.Reload = log, hangups(ctx)
 	return agent.Run(ctx, c)
 }

@@ -57,9 +57,6 @@ func (f *front) listen(flags *serverFlags, log *slog.Logger) (err error) {
 	if err != nil {
 		return fmt.Errorf("--listen %s: %w", flags.listen, err)
 	}
-	if f.tls == nil && !addr.IP.IsLoopback() {
-		log.Warn("tokens will cross the network in the clear; use --tls-cert and --tls-key", "listen", flags.listen)
-	}
 	f.url = f.localURL(addr.IP)
 	if !flags.set.Changed("socket") {
 		if f.socket, err = listenUnix(filepath.Join(f.dir, datadir.SocketFile), flags.socketMode()); err != nil {

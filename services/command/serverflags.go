@@ -94,6 +94,8 @@ func (f *serverFlags) checkServices() error {
 		return errors.New("--services: a server on its own needs both controller and gateway; to run them apart, share a log with --nats or --cluster-listen")
 	case (f.cert == "") != (f.key == ""):
 		return errors.New("--tls-cert and --tls-key go together")
+	case f.runs(gatewayService) && f.cert == "" && !f.store.allowCleartext && reachable(f.listen):
+		return fmt.Errorf("--listen %s: tokens would cross the network in the clear; use --tls-cert and --tls-key, or --allow-cleartext", f.listen)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 
@@ -14,8 +15,9 @@ import (
 
 // storeFlags say where a pool's log is kept, for a server and for "roost restore".
 type storeFlags struct {
-	broker     broker.Config
-	secretFile string
+	broker         broker.Config
+	secretFile     string
+	allowCleartext bool
 }
 
 // register leaves out --name, which "roost up" shares with its host.
@@ -25,6 +27,7 @@ func (f *storeFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&c.ClusterListen, "cluster-listen", "", "be one of three servers, which the others reach at `ADDR`")
 	set.StringSliceVar(&c.Peers, "peers", nil, "the servers' --cluster-listen addresses, as `ADDR,…`")
 	set.StringVar(&f.secretFile, "cluster-secret-file", "", "a `FILE` with a secret that the servers share")
+	set.BoolVar(&f.allowCleartext, "allow-cleartext", false, "listen without TLS where other machines can connect")
 	set.StringVar(&c.URL, "nats", "", "keep the log on the existing NATS at `URL[,URL…]`")
 	set.StringVar(&c.CredentialsFile, "nats-creds", "", "sign in to that NATS with the credentials in `FILE`")
 	set.StringVar(&c.NKeyFile, "nats-nkey", "", "sign in to that NATS with the NKey seed in `FILE`")
@@ -37,6 +40,10 @@ func (f *storeFlags) register(set *pflag.FlagSet) {
 func (f *storeFlags) config(name string, log *slog.Logger) (c broker.Config, err error) {
 	c = f.broker
 	c.Name, c.Log = name, log
+	if c.TLSCert == "" && !f.allowCleartext && reachable(c.ClusterListen) {
+		return c, fmt.Errorf("--cluster-listen %s: the log and the cluster's secret would cross the network in the clear; "+
+			"use --nats-cert, --nats-key and --nats-ca, or --allow-cleartext", c.ClusterListen)
+	}
 	if f.secretFile != "" {
 		secret, err := os.ReadFile(f.secretFile)
 		if err != nil {
@@ -50,4 +57,10 @@ func (f *storeFlags) config(name string, log *slog.Logger) (c broker.Config, err
 		c.DataDir, err = datadir.Default()
 	}
 	return c, err
+}
+
+// reachable reports whether other machines could connect to an address. Listening tells what is wrong with a bad one.
+func reachable(address string) bool {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	return address != "" && err == nil && !resolved.IP.IsLoopback()
 }

@@ -51,6 +51,7 @@ func newUpCommand(readBatch ReadBatch) *cobra.Command {
 			return u.run(ctx, files)
 		},
 	}
+	u.withAgent = true
 	u.register(cmd.Flags())
 	u.host.register(cmd.Flags())
 	cmd.Flags().BoolVar(&u.exitWhenDone, "exit-when-done", false, "stop when the files' jobs have ended, with status 0 if all succeeded")
@@ -115,6 +116,7 @@ func (u *up) read(files []string) (RunBatch, error) {
 // work runs the agent, and the files' jobs on it.
 func (u *up) work(ctx context.Context, at address, host agent.Config, joined <-chan struct{}, batch RunBatch) error {
 	host.Servers, host.Token, host.CAFile = []string{at.url}, at.token, at.caFile
+	host.AllowCleartext = u.store.allowCleartext
 	host.DataDir = filepath.Join(u.broker.DataDir, "agent")
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -147,7 +149,7 @@ func (u *up) interrupted(ctx context.Context) error {
 }
 
 func (u *up) show(ctx context.Context, at address, batch RunBatch) error {
-	client, err := sdk.New(sdk.Config{URLs: []string{at.url}, Token: at.token, CAFile: at.caFile})
+	client, err := sdk.New(sdk.Config{URLs: []string{at.url}, Token: at.token, CAFile: at.caFile, AllowCleartext: u.store.allowCleartext})
 	if err != nil {
 		return err
 	}

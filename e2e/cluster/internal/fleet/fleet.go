@@ -82,7 +82,7 @@ func Start(tb testing.TB, images *Images, options Options) *Fleet {
 
 func (f *Fleet) createServer(name, etc string, options Options) *Host {
 	f.tb.Helper()
-	request := f.request(name, f.images.Server(f.tb), "server", "--listen", ":9620", "--config", "/etc/roost/server.config")
+	request := f.request(name, f.images.Server(f.tb), "server", "--listen", ":9620", "--allow-cleartext", "--config", "/etc/roost/server.config")
 	request.ExposedPorts = []string{apiPort}
 	if options.Servers > 1 {
 		request.Cmd = append(request.Cmd, "--cluster-listen", ":9621", "--peers", "roost1:9621,roost2:9621,roost3:9621",
@@ -109,7 +109,9 @@ func (f *Fleet) Agent(name events.HostName, flags ...string) *Host {
 	token := pool.Must(f.Admin.CreateToken(f.Context(), api.TokenRequest{Name: events.UserName(name), Role: events.RoleAgent})).Or(f.tb)
 	first := len(f.Agents) % len(f.Servers)
 	request := f.request(string(name), f.agentImage, append([]string{"agent"}, flags...)...)
-	request.Env = map[string]string{"ROOST_TOKEN": token.Token, "ROOST_URL": urls(slices.Concat(f.Servers[first:], f.Servers[:first]))}
+	request.Env = map[string]string{
+		"ROOST_TOKEN": token.Token, "ROOST_URL": urls(slices.Concat(f.Servers[first:], f.Servers[:first])), "ROOST_ALLOW_CLEARTEXT": "1",
+	}
 	agent := f.images.create(f.tb, string(name), request, func(config *container.HostConfig) {
 		config.Binds = []string{f.Dir + ":" + Shared}
 	})
