@@ -44,7 +44,7 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 	spec, _ := s.SpecToRun(c)
 	t := &hostapi.Task{
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
-		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c),
+		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c), JobAd: s.AdFile(c),
 	}
 	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
 		return !AtHome(&spec, s.Host(n.Host))
@@ -63,6 +63,9 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 	for i := range t.Gang {
 		node := &job.Attempt.Nodes[i]
 		t.Gang[i].Host = node.Host
+		if h := s.Host(node.Host); h != nil && h.Ad.Machine != string(h.Name) {
+			t.Gang[i].Machine = h.Ad.Machine
+		}
 		if node.Claim != nil {
 			t.Gang[i].Run, t.Gang[i].CPUs = hostapi.RunID(node.Claim.Run), node.Claim.Resources.CPUs
 		}
