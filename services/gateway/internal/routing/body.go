@@ -58,7 +58,7 @@ func decodeBody(c *Call, mode bodyMode, into reflect.Value) error {
 	case trimmed[0] != '{':
 		return problem.Invalid("body", "it is not a JSON object")
 	}
-	if err := boundEntries(text, into.Type()); err != nil {
+	if c.share, err = c.router.scales.admit(text); err != nil {
 		return err
 	}
 	err = decodeJSON(text, mode, into)
@@ -96,7 +96,7 @@ func readBody(c *Call) ([]byte, error) {
 		case c.router.large <- struct{}{}:
 			c.large = true
 		default:
-			return nil, refuseUnread(c, problem.New(http.StatusTooManyRequests, "too many large requests are under way; try again"))
+			return nil, refuseUnread(c, errCrowded())
 		}
 		_, err = text.ReadFrom(io.LimitReader(request.Body, api.MaxRequestBytes-smallBody))
 	}
@@ -127,22 +127,6 @@ func refuseUnread(c *Call, refusal *api.Problem) error {
 	_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
 	_, _ = io.Copy(io.Discard, c.Request().Body)
 	return errAnswered
-}
-
-// boundEntries counts a cluster's entries before they are decoded, because the
-// three bytes of an empty one take most of a kilobyte in memory.
-func boundEntries(text []byte, t reflect.Type) error {
-	if t != reflect.TypeFor[api.ClusterSpec]() || bytes.Count(text, []byte(",")) < api.MaxClusterJobs {
-		return nil
-	}
-	var counted struct {
-		Jobs []struct{} `json:"jobs"`
-	}
-	_ = json.Unmarshal(text, &counted) // The real decoding reports any other fault.
-	if len(counted.Jobs) > api.MaxClusterJobs {
-		return problem.Invalid("jobs", "%d entries are over the limit of 1,000,000 jobs in a cluster", len(counted.Jobs))
-	}
-	return nil
 }
 
 func decodeJSON(text []byte, mode bodyMode, into reflect.Value) error {

@@ -84,6 +84,8 @@ type Call struct {
 	router *router
 	// large says that the call has a place in [router.large].
 	large bool
+	// share is what it has taken of [router.scales].
+	share int64
 }
 
 // Answers makes a route whose answer is one JSON value. In declares all that

@@ -28,12 +28,13 @@ type router struct {
 	logger  *slog.Logger
 	schemas *schemas
 	// large has a value for each request with a large body.
-	large chan struct{}
+	large  chan struct{}
+	scales *scales
 }
 
 // New returns the handler that serves the routes, and their OpenAPI document.
 func New(routes []Route, guard *access.Guard, measure Measure, logger *slog.Logger) http.Handler {
-	rt := &router{guard: guard, logger: logger, schemas: newSchemas(), large: make(chan struct{}, largeBodies)}
+	rt := &router{guard: guard, logger: logger, schemas: newSchemas(), scales: newScales(memoryLimit()), large: make(chan struct{}, largeBodies)}
 	routes = append(routes, Streams(Operation{
 		Pattern: "GET /openapi.json", ID: "openapi", Summary: "This document", Who: Anyone, Media: []string{echo.MIMEApplicationJSON},
 	}, func(c *Call, _ *struct{}) error { return c.WriteJSON(http.StatusOK, rt.schemas.document) }))
@@ -66,6 +67,9 @@ func (rt *router) serve(c *Call, r *Route, bound *binder) (err error) {
 	defer func() {
 		if c.large {
 			<-rt.large
+		}
+		if c.share > 0 {
+			rt.scales.taken.Release(c.share)
 		}
 	}()
 	if r.Who == Anyone {
