@@ -26,11 +26,12 @@ type Submitted struct {
 
 // Changed answers a hold, release, removal or edit.
 type Changed struct {
-	Count int        `json:"count" doc:"How many jobs changed."`
-	Seq   events.Seq `json:"seq"`
+	Count   int        `json:"count" doc:"How many jobs changed."`
+	Seq     events.Seq `json:"seq"`
+	Warning string     `json:"warning,omitempty" doc:"What the change falls short of."`
 }
 
-// Reason is the optional body of a hold, a release or a removal.
+// Reason is the optional body of a hold or a removal.
 type Reason struct {
 	Reason string `json:"reason,omitempty"`
 }

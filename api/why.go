@@ -19,6 +19,7 @@ const (
 	Reserved       WhyReason = "reserved"
 	FairShare      WhyReason = "fair_share"
 	Dependency     WhyReason = "dependency"
+	Quota          WhyReason = "quota"
 	Held           WhyReason = "held"
 	NotIdle        WhyReason = "not_idle"
 )

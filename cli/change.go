@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/cli/internal/submission"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -29,8 +30,12 @@ func newHoldCommand() *cobra.Command {
 }
 
 func newReleaseCommand() *cobra.Command {
-	c := &changeCommand{done: "released", change: (*sdk.Client).Release, applies: func(c api.Cluster) bool { return c.Held > 0 }}
+	c := &changeCommand{done: "released", change: release, applies: func(c api.Cluster) bool { return c.Held > 0 }}
 	return c.command(&cobra.Command{Use: "release ID…", Short: "Let held jobs run"})
+}
+
+func release(client *sdk.Client, ctx context.Context, target events.Target, reason string) (api.Changed, error) { //nolint:revive // It has the shape of a method.
+	return submission.Release(ctx, client, target, reason)
 }
 
 func newRemoveCommand() *cobra.Command {
@@ -86,6 +91,10 @@ func changeEach(s *session, targets []events.Target, done string, change func(ev
 	for _, target := range targets {
 		changed, err := change(target)
 		sum.Count, sum.Seq = sum.Count+changed.Count, max(sum.Seq, changed.Seq)
+		if changed.Warning != "" {
+			sum.Warning = changed.Warning
+			s.notef("warning: %s: %s", target, changed.Warning)
+		}
 		if err == nil {
 			continue
 		}

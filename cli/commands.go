@@ -13,7 +13,7 @@ import "github.com/spf13/cobra"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newSubmitCommand(), newRunnerCommand(), newRunCommand(),
-		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(),
+		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newFilesCommand(),
 		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),
 		newEventsCommand(), newTokenCommand(), newEvalCommand(), newCondorCommand(),

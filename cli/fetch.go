@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/cli/internal/submission"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/sdk"
@@ -78,20 +79,28 @@ func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
 		return err
 	}
 	before, unfinished, delivered := len(c.written), 0, 0
-	err = c.logs(ctx, target, jobs)
+	var paid []events.JobID
 	for i := range jobs {
 		job := &jobs[i]
 		waiting := slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Outputs != "" && !a.Delivered })
 		switch {
-		case !job.State.Finished() && job.State != events.Held:
+		case !job.State.Finished() && job.State != events.Held && !isOwed(job):
 			unfinished++
 		case !slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Outputs != "" }):
 		case !waiting && c.to == "":
 			delivered++
 		default:
-			err = errors.Join(err, c.job(ctx, job))
+			failure := c.job(ctx, job)
+			if err = errors.Join(err, failure); failure == nil && c.to == "" && isOwed(job) {
+				paid = append(paid, job.ID)
+			}
 		}
 	}
+	if len(paid) > 0 {
+		err = errors.Join(err, submission.Fetched(ctx, c.client, c.me, paid))
+	}
+	// A job that waited for its outputs has only now got its last entry.
+	err = errors.Join(err, c.logs(ctx, target, jobs))
 	if delivered > 0 {
 		c.notef("%s: the outputs of %s were delivered already; --to DIR gets a copy", target, count(delivered, "job"))
 	} else if len(c.written) == before && unfinished == 0 && err == nil {
@@ -101,6 +110,10 @@ func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
 		err = errors.Join(err, fmt.Errorf("%s: %s yet to finish; roost wait %s waits for that", target, count(unfinished, "job"), target))
 	}
 	return err
+}
+
+func isOwed(job *api.Job) bool {
+	return slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Owed })
 }
 
 func (c *fetchCommand) jobsOf(ctx context.Context, target events.Target) ([]api.Job, error) {

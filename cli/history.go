@@ -89,12 +89,16 @@ func runTime(job *api.Job) time.Duration {
 
 // result is a job's end, short enough for a table.
 func result(job *api.Job) string {
+	var removed string
+	if job.State == events.Removed {
+		removed = ", removed"
+	}
 	switch exit := exitOf(job); {
-	case job.State != events.Completed:
+	case job.State != events.Completed && exit.Succeeded():
 		return string(job.State)
 	case exit.Signal != 0:
-		return fmt.Sprintf("signal %d", exit.Signal)
+		return fmt.Sprintf("signal %d%s", exit.Signal, removed)
 	default:
-		return fmt.Sprintf("exit %d", exit.Code)
+		return fmt.Sprintf("exit %d%s", exit.Code, removed)
 	}
 }

@@ -174,10 +174,10 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 	t.Run("each job has its own files, as they were at submission", func(t *testing.T) {
 		d := p.in(t)
 		dir := d.dir(files{"in/0": "zero", "in/1": "one"})
-		id, _ := d.submit(dir, "shell = cat in/* > out\ntransfer_input_files = in/$(Process)\npreserve_relative_paths = true\nhold = true\n"+
+		id, _ := d.submit(dir, "shell = cat in/* > out\ntransfer_input_files = in/$(Process)\npreserve_relative_paths = true\nrequirements = false\n"+
 			"transfer_output_remaps = \"out = out.$(Process)\"\nqueue 2")
 		pool.Must(0, os.RemoveAll(dir+"/in")).Or(t)
-		d.MustRun("release", id.Cluster.Target().String())
+		d.MustRun("edit", id.Cluster.Target().String(), "requirements=true")
 		d.succeeds(id)
 		d.succeeds(events.JobID{Cluster: id.Cluster, Proc: 1})
 		d.has(dir, files{"out.0": "zero", "out.1": "one"})
@@ -191,7 +191,7 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 			given[fmt.Sprint("in.", i)] = ""
 		}
 		dir := d.dir(given)
-		first, _ := d.submit(dir, fmt.Sprint("shell = ls\ntransfer_input_files = in.$(Process)\nhold = true\nqueue ", jobs))
+		first, _ := d.submit(dir, fmt.Sprint("shell = ls\ntransfer_input_files = in.$(Process)\nrequirements = false\nqueue ", jobs))
 		for name := range given {
 			pool.Must(0, os.Remove(dir+"/"+name)).Or(t)
 		}
@@ -201,7 +201,7 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 			t.Fatalf("%d jobs, whose inputs change at %d", len(all), cut)
 		}
 		for _, proc := range []int{cut - 1, cut, jobs - 1} {
-			d.MustRun("release", all[proc].ID.String())
+			d.MustRun("edit", all[proc].ID.String(), "requirements=true")
 			if d.succeeds(all[proc].ID); d.Stdout(all[proc].ID) != fmt.Sprintf("in.%d\n", proc) {
 				t.Errorf("job %d saw %q", proc, d.Stdout(all[proc].ID))
 			}

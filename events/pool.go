@@ -29,8 +29,9 @@ type PoolConfig struct {
 	// FilesystemDomain is that of submitters on machines that run no agent.
 	FilesystemDomain string `json:"filesystem_domain,omitempty"`
 	// FileKeepUnused and FileKeepResults are how long the pool keeps files that no live job needs.
-	FileKeepUnused  Seconds `json:"file_keep_unused_s,omitempty" doc:"The default is 6 hours."`
-	FileKeepResults Seconds `json:"file_keep_results_s,omitempty" doc:"For stdout, stderr and undelivered outputs. The default is 7 days."`
+	FileKeepUnused  Seconds   `json:"file_keep_unused_s,omitempty" doc:"The default is 6 hours."`
+	FileKeepResults Seconds   `json:"file_keep_results_s,omitempty" doc:"For stdout and stderr that were also written to a file. The default is 7 days."`
+	FileQuota       Megabytes `json:"file_quota_mb,omitempty" doc:"For each owner's files in the pool. The default is a quarter of the server's disk."`
 	// GroupFactors are the priority factors of accounting groups, by lower-case name.
 	GroupFactors map[UserName]float64 `json:"group_factors,omitempty"`
 	Limits       map[LimitName]Amount `json:"limits,omitempty"`

@@ -112,3 +112,13 @@ func (p *Plan) claim(files []api.OutputFile, file api.OutputFile) []api.OutputFi
 	}
 	return append(files, file)
 }
+
+// HasDestination reports whether any output of a job that travels has a place on the submitter's side.
+func HasDestination(spec *events.JobSpec) bool {
+	stdout, stderr := Printed(spec)
+	found := path.IsAbs(spec.InitialDir) || stdout != "" || stderr != ""
+	for _, to := range spec.TransferOutputRemaps {
+		found = found || path.IsAbs(to)
+	}
+	return found
+}

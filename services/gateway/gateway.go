@@ -73,11 +73,11 @@ func Run(ctx context.Context, config Config) error {
 	defer reader.Close()
 	guard := access.NewGuard(log)
 	jobLogs := joblogs.New(reader, writer)
-	jobFiles := files.New(reader, config.NATS, config.Logger)
+	jobFiles := files.New(reader, writer, config.NATS, config.DataDir, config.Logger)
 	monitoring := monitor.New(reader, finished, config.Bus, config.Metrics, config.Ready)
 	routes := slices.Concat(
 		users.New(reader, writer, jobLogs).Routes(),
-		hosts.New(log, writer, config.NATS).Routes(),
+		hosts.New(log, writer, config.NATS, jobFiles.Listening).Routes(),
 		eventlog.New(reader).Routes(),
 		dashboard.New(reader).Routes(),
 		jobLogs.Routes(),
@@ -102,6 +102,10 @@ func Run(ctx context.Context, config Config) error {
 	})
 	group.Go(func() error {
 		jobFiles.Collect(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		jobFiles.PayDebts(ctx)
 		return nil
 	})
 	for _, listener := range []net.Listener{config.TCP, config.Socket} {

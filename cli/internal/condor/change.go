@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/cli/internal/submission"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -34,8 +35,15 @@ func declareHold(c *call, flags *flagSet) action {
 }
 
 func declareRelease(c *call, flags *flagSet) action {
+	release := func(client *sdk.Client, ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+		changed, err := submission.Release(ctx, client, target, reason)
+		if changed.Warning != "" {
+			c.warnf("WARNING: %s: %s", target, changed.Warning)
+		}
+		return changed, err
+	}
 	return (&change{
-		call: c, verb: "release", done: "released", conflict: "not held to be released", apply: (*sdk.Client).Release,
+		call: c, verb: "release", done: "released", conflict: "not held to be released", apply: release,
 		states: []events.JobState{events.Held},
 	}).declare(flags)
 }

@@ -36,6 +36,12 @@ func (s *Service) artifactsOf(ctx context.Context, record *projection.Record, at
 			}
 			if d, ok := event.Data.(*events.ClaimDeactivated); ok && d.Node == node && starts == attempt {
 				found = d.Artifacts
+			} else if d, ok := event.Data.(*events.OutputsSent); ok && d.Node == node && starts == attempt {
+				found = d.Artifacts
+			} else if starts <= attempt {
+				continue
+			}
+			if !found.Unsent || starts > attempt {
 				return pool.ErrEnough
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path"
-	"slices"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -16,6 +16,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -28,6 +29,10 @@ func (s *Service) deliveryRoutes() []routing.Route {
 		routing.Answers(routing.Operation{
 			Pattern: "GET /v1/jobs/{id}/outputs", ID: "outputs", Summary: "List the files that a job's last attempt sent back", Who: routing.Readers,
 		}, s.listOutputs),
+		routing.Answers(routing.Operation{
+			Pattern: "POST /v1/jobs/{id}/outputs/fetched", ID: "outputsFetched", Summary: "Say that a job's owed outputs are written where they belong",
+			Who: routing.Users,
+		}, s.outputsFetched),
 	}
 }
 
@@ -36,81 +41,133 @@ type returnInput struct {
 	Return hostapi.Return `body:"open"`
 }
 
-// returnOutputs takes only the list of files from the host. Where they go is for the job's spec to say.
+// returnOutputs takes only the list of files from the host. Where they go is for
+// the job's spec to say. What cannot be written at once is owed, and frees the slot.
 func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Delivery, error) {
-	var delivery hostapi.Delivery
 	run, err := s.runOf(c, &in.RunInput)
 	if err != nil {
-		return delivery, err
+		return hostapi.Delivery{}, err
 	}
-	files, err := s.placeRun(c.Ctx, run, in.Return.Outputs)
+	earlier, settled, err := s.earlierNodes(c.Ctx, run)
 	if err != nil {
-		return delivery, err
+		return hostapi.Delivery{}, err
 	}
-	all := len(files)
-	files = slices.DeleteFunc(files, func(file api.OutputFile) bool { return file.Unlisted || !path.IsAbs(file.Dir) })
-	if len(files) > 0 && run.fileAgent != "" {
-		send := func(w io.Writer) error { return s.sendOutputs(c.Ctx, w, run.spec.Owner, files) }
-		if err := s.askFileAgent(c.Ctx, run, hostapi.FilesCall{Write: true}, send, &delivery); err != nil {
+	var plan manifest.Plan
+	if _, err := s.placeNodes(c.Ctx, &plan, &run.record, earlier); err != nil {
+		return hostapi.Delivery{}, err
+	}
+	key := filestore.Key{Owner: run.spec.Owner, Digest: in.Return.Outputs}
+	placed, err := s.place(c.Ctx, &plan, run.node, &run.spec, key)
+	if err != nil {
+		return hostapi.Delivery{}, err
+	}
+	files := writable(placed)
+	delivery := hostapi.Delivery{Delivered: len(files) == 0, Owed: len(files) > 0}
+	if delivery.Owed && settled && run.fileAgent != "" {
+		patience, cancel := context.WithTimeout(c.Ctx, timeToWrite(files))
+		defer cancel()
+		if written, err := s.write(patience, run.fileAgent, key.Owner, files); err == nil {
+			delivery = written
+		} else if status := problem.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest {
 			return delivery, err
 		}
 	}
-	if delivery.Delivered = all == 0 || delivery.Delivered && len(files) == all; delivery.Delivered {
-		return delivery, nil
-	}
-	key := filestore.Key{Owner: run.spec.Owner, Digest: in.Return.Outputs}
-	if err := s.store.Keep(c.Ctx, key, filestore.Undelivered); err != nil {
-		return delivery, fileProblem(key, err)
-	}
-	return delivery, nil
+	delivery.Delivered = delivery.Delivered && len(files) == len(placed)
+	return delivery, s.keepUntilWritten(c.Ctx, key, placed, delivery, len(files) < len(placed))
 }
 
-// placeRun plans a run's outputs after those of the gang's earlier nodes. It
-// waits for these to end, so that names do not depend on who comes first.
-func (s *Service) placeRun(ctx context.Context, run *hostRun, outputs events.Digest) ([]api.OutputFile, error) {
-	woken, stop := s.pool.Clusters.Watch(run.job.Cluster)
+// keepUntilWritten has the store keep outputs for good, unless they are written or a debt will keep them.
+func (s *Service) keepUntilWritten(ctx context.Context, key filestore.Key, files []api.OutputFile, delivery hostapi.Delivery, homeless bool) error {
+	if delivery.Delivered {
+		s.store.Spare(key)
+		return nil
+	}
+	// The host still has the files, and can send one again that has been collected.
+	for _, file := range files {
+		if content := (filestore.Key{Owner: key.Owner, Digest: file.Digest}); file.Size > 0 {
+			if err := s.store.Keep(ctx, content, filestore.Uploaded); err != nil {
+				return fileProblem(content, err)
+			}
+		}
+	}
+	use := filestore.Undelivered
+	if delivery.Owed && !homeless {
+		use = filestore.Uploaded
+	}
+	if err := s.store.Keep(ctx, key, use); err != nil {
+		return fileProblem(key, err)
+	}
+	return nil
+}
+
+// writable returns the files that were asked for, and have a place on the submitter's side.
+func writable(placed []api.OutputFile) (files []api.OutputFile) {
+	for _, file := range placed {
+		if !file.Unlisted && path.IsAbs(file.Dir) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// timeToWrite is how long a job keeps its slot while its outputs are written: enough for a slow disk.
+func timeToWrite(files []api.OutputFile) time.Duration {
+	const least, perFile, bytesPerMillisecond = 5 * time.Second, 20 * time.Millisecond, 10_000
+	total := least
+	for _, file := range files {
+		total += perFile + time.Duration(file.Size/bytesPerMillisecond)*time.Millisecond
+	}
+	return total
+}
+
+// earlierNodes returns the places of the gang's nodes before a run's. If the gang is
+// done it waits for these to end, so that names do not depend on who comes first.
+// Settled says that they have, and have sent their outputs.
+func (s *Service) earlierNodes(ctx context.Context, run *hostRun) (earlier []projection.Place, settled bool, _ error) {
+	if run.node == 0 {
+		return nil, true, nil
+	}
+	woken, stop := s.pool.Clusters.Watch(run.record.ID.Cluster)
 	defer stop()
 	for {
-		var record projection.Record
-		var earlier []projection.Place
-		var stopping bool
+		var wait bool
+		earlier, settled = nil, false
 		s.pool.Replica.View(func(state *projection.State) {
-			j := state.Job(run.job)
+			j := state.Job(run.record.ID)
 			if j == nil || j.Attempt == nil || run.node >= len(j.Attempt.Nodes) {
 				return
 			}
-			record, stopping = j.One(run.job.Proc), j.Attempt.Stop != nil
+			settled = true
 			for _, node := range j.Attempt.Nodes[:run.node] {
-				if node.Claim == nil {
-					earlier = append(earlier, node.Place)
-				}
+				earlier, settled = append(earlier, node.Place), settled && node.Claim == nil && !node.Artifacts.Unsent
+				wait = wait || node.Claim != nil && j.Attempt.Stop != nil && j.Attempt.Stop.Cause == events.CauseDone
 			}
 		})
-		if len(earlier) == run.node {
-			var plan manifest.Plan
-			if _, err := s.placeNodes(ctx, &plan, &record, earlier); err != nil {
-				return nil, err
-			}
-			return s.place(ctx, &plan, run.node, &run.spec, outputs)
-		}
-		if !stopping {
-			return nil, problem.New(http.StatusServiceUnavailable, "the gang of job %s is not ending", run.job)
+		if !wait {
+			return earlier, settled, nil
 		}
 		select {
 		case <-woken:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, false, ctx.Err()
 		}
 	}
 }
 
+// placeNodes plans the nodes' outputs, in order. The record gives the paths of a node that has none of its own.
 func (s *Service) placeNodes(ctx context.Context, plan *manifest.Plan, record *projection.Record, nodes []projection.Place) ([]api.OutputFile, error) {
 	all := []api.OutputFile{}
 	for i, node := range nodes {
 		if node.Artifacts.Outputs == "" {
 			continue
 		}
-		files, err := s.place(ctx, plan, i, new(record.ExpandedNode(i)), node.Artifacts.Outputs)
+		var spec *events.JobSpec
+		if node.Paths != nil {
+			spec = node.Paths.Spec()
+		} else {
+			spec = new(record.ExpandedNode(i))
+		}
+		files, err := s.place(ctx, plan, i, spec, filestore.Key{Owner: record.Origin.Owner, Digest: node.Artifacts.Outputs})
 		if err != nil {
 			return nil, err
 		}
@@ -119,17 +176,23 @@ func (s *Service) placeNodes(ctx context.Context, plan *manifest.Plan, record *p
 	return all, nil
 }
 
-func (s *Service) place(ctx context.Context, plan *manifest.Plan, node int, spec *events.JobSpec, outputs events.Digest) ([]api.OutputFile, error) {
-	key := filestore.Key{Owner: spec.Owner, Digest: outputs}
-	index, err := s.store.Index(ctx, key)
+func (s *Service) place(ctx context.Context, plan *manifest.Plan, node int, spec *events.JobSpec, outputs filestore.Key) ([]api.OutputFile, error) {
+	index, err := s.store.Index(ctx, outputs)
 	var files []api.OutputFile
 	if err == nil {
 		files, err = plan.Add(node, spec, index.Manifest)
 	}
 	if err != nil {
-		return nil, fileProblem(key, err)
+		return nil, fileProblem(outputs, err)
 	}
 	return files, nil
+}
+
+// write has an agent write files on the submitter's side.
+func (s *Service) write(ctx context.Context, agent events.HostName, owner events.UserName, files []api.OutputFile) (delivery hostapi.Delivery, _ error) {
+	send := func(w io.Writer) error { return s.sendOutputs(ctx, w, owner, files) }
+	err := s.ask(ctx, agent, hostapi.Call{Files: &hostapi.FilesCall{Owner: owner, Write: true}}, send, &delivery)
+	return delivery, err
 }
 
 func (s *Service) sendOutputs(ctx context.Context, to io.Writer, owner events.UserName, files []api.OutputFile) error {
@@ -179,4 +242,25 @@ func (s *Service) listOutputs(c *routing.Call, in *outputsInput) (api.Outputs, e
 		err = problem.New(http.StatusNotFound, "the pool no longer keeps the outputs of job %s", in.ID)
 	}
 	return api.Outputs{Items: files}, err
+}
+
+func (s *Service) outputsFetched(c *routing.Call, in *outputsInput) (api.Changed, error) {
+	record, err := s.pool.Record(c.Ctx, s.pool.Now(), in.ID)
+	if err == nil {
+		err = c.Caller.ReadsOutputOf(in.ID, record.Origin.Owner)
+	}
+	if err != nil {
+		return api.Changed{}, err
+	}
+	result, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{Outputs: []rules.Outputs{{Job: in.ID}}})
+	if result.Count > 0 {
+		s.spare(record.Origin.Owner, record.History().Nodes)
+	}
+	return api.Changed{Count: result.Count, Seq: result.Seq}, err
+}
+
+func (s *Service) spare(owner events.UserName, nodes []projection.Place) {
+	for _, node := range nodes {
+		s.store.Spare(filestore.Key{Owner: owner, Digest: node.Artifacts.Outputs})
+	}
 }

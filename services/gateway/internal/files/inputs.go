@@ -19,7 +19,6 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/projection"
-	"github.com/roost-sched/roost/services/internal/core/view"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -44,11 +43,38 @@ type RunInput struct {
 
 // hostRun is a run that the calling host has.
 type hostRun struct {
-	job  events.JobID
-	node int
+	record projection.Record
+	node   int
+	// spec has only the paths of the outputs once the run has ended.
 	spec events.JobSpec
-	// fileAgent reads and writes files on the submitter's side. It is empty if none does.
+	// fileAgent reads and writes files on the submitter's side. It is empty if none does, and agentAway says that one did.
 	fileAgent events.HostName
+	agentAway bool
+}
+
+func findRun(state *projection.State, h *projection.Host, id events.Seq) (run *hostRun) {
+	for claim := range h.Runs() {
+		if claim.Run == id && claim.Phase == projection.Active {
+			spec, _ := state.SpecToRun(claim) // It did expand, or the claim would not be active.
+			run = &hostRun{record: claim.Job.Record, node: claim.Node, spec: spec}
+		}
+	}
+	for _, unsent := range state.UnsentRuns(h.Name) {
+		if unsent.Run == id {
+			run = &hostRun{record: unsent.Job.Record, node: unsent.Node, spec: *unsent.Job.Attempt.Nodes[unsent.Node].Paths.Spec()}
+			run.spec.Owner = unsent.Job.Origin.Owner
+		}
+	}
+	if run == nil {
+		return nil
+	}
+	side := state.SubmitSide(&run.record, h.Name)
+	if agent := state.FileAgent(side); side.Ran != "" {
+		run.fileAgent = h.Name // Though it may have said that it is stopping.
+	} else if run.agentAway = agent != nil && agent.Absent; agent != nil && !agent.Absent {
+		run.fileAgent = agent.Name
+	}
+	return run
 }
 
 func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
@@ -57,15 +83,8 @@ func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
 	}
 	var run *hostRun
 	find := func(state *projection.State) {
-		h := state.Host(in.Name)
-		if h == nil {
-			return
-		}
-		for claim := range h.Runs() {
-			if claim.Run == events.Seq(in.Run) && claim.Phase == projection.Active {
-				spec, _ := state.SpecToRun(claim) // It did expand, or the claim would not be active.
-				run = &hostRun{claim.JobID, claim.Node, spec, view.FileAgent(state, &spec, h)}
-			}
+		if h := state.Host(in.Name); h != nil {
+			run = findRun(state, h, events.Seq(in.Run))
 		}
 	}
 	if s.pool.Replica.View(find); run == nil {
@@ -81,8 +100,10 @@ func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
 }
 
 // uploaded returns the inputs that came with the submission.
-func (s *Service) uploaded(ctx context.Context, spec *events.JobSpec) (*filestore.Index, error) {
-	if spec.Inputs == "" {
+func (s *Service) uploaded(ctx context.Context, run *hostRun) (*filestore.Index, error) {
+	spec := &run.spec
+	// The jobs that it comes after may have written its inputs since.
+	if spec.Inputs == "" || len(spec.After) > 0 && spec.FilesystemDomain != "" && run.fileAgent != "" {
 		return new(filestore.Index), nil
 	}
 	key := filestore.Key{Owner: spec.Owner, Digest: spec.Inputs}
@@ -99,10 +120,11 @@ func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
 	if err != nil {
 		return err
 	}
-	uploaded, err := s.uploaded(c.Ctx, &run.spec)
+	uploaded, err := s.uploaded(c.Ctx, run)
 	if err != nil {
 		return err
 	}
+	s.store.Spare(filestore.Key{Owner: run.spec.Owner, Digest: run.spec.Inputs})
 	var listing hostapi.Listing
 	var trees []manifest.Tree
 	rest := slices.DeleteFunc(manifest.Sources(&run.spec), func(source manifest.Source) bool {
@@ -110,15 +132,17 @@ func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
 		if ok {
 			trees = append(trees, tree)
 		}
-		return ok || source.Optional && run.fileAgent == ""
+		return ok || source.Optional && run.fileAgent == "" && !run.agentAway
 	})
 	switch {
 	case len(rest) == 0:
 	case run.fileAgent == "":
+		listing.AgentAway = run.agentAway
 		listing.Fault = &hostapi.Fault{Reason: fmt.Sprintf("%s did not come with the submission, and no agent in the filesystem domain %s is there to read it; "+
 			"start one (roost agent --cpus 0) and release the job, or use roost submit, which sends the files that exist", rest[0].Path, run.spec.FilesystemDomain)}
 	default:
-		err = s.askFileAgent(c.Ctx, run, hostapi.FilesCall{List: true}, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
+		call := hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, List: true}}
+		err = s.ask(c.Ctx, run.fileAgent, call, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
 	}
 	if err != nil {
 		return err
@@ -127,12 +151,11 @@ func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
 	return c.WriteJSON(http.StatusOK, listing)
 }
 
-// askFileAgent makes a call, sends what goes with it, and decodes the answer.
-func (s *Service) askFileAgent(ctx context.Context, run *hostRun, request hostapi.FilesCall, send func(io.Writer) error, answer any) error {
+// ask makes a call, sends what goes with it, and decodes the answer.
+func (s *Service) ask(ctx context.Context, agent events.HostName, call hostapi.Call, send func(io.Writer) error, answer any) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	request.Owner = run.spec.Owner
-	stream, err := hostcall.Open(ctx, s.nats, run.fileAgent, hostapi.Call{Files: &request})
+	stream, err := hostcall.Open(ctx, s.nats, agent, call)
 	if err != nil {
 		return err
 	}
@@ -140,7 +163,7 @@ func (s *Service) askFileAgent(ctx context.Context, run *hostRun, request hostap
 		err = json.NewDecoder(io.LimitReader(stream, manifest.MaxBytes)).Decode(answer)
 	}
 	if err != nil && !problem.Is(err) {
-		return hostcall.Silent(ctx, run.fileAgent)
+		return hostcall.Silent(ctx, agent)
 	}
 	return err
 }
@@ -159,7 +182,7 @@ func (s *Service) readInput(c *routing.Call, in *readInputInput) error {
 	}
 	content, err := s.openInput(c.Ctx, run, hostapi.ReadCall{Source: in.Source, Path: api.FileName(in.Path), Offset: in.Offset})
 	if errors.Is(err, errNoInput) {
-		return problem.New(http.StatusForbidden, "%s in %s is not an input of job %s", in.Path, in.Source, run.job)
+		return problem.New(http.StatusForbidden, "%s in %s is not an input of job %s", in.Path, in.Source, run.record.ID)
 	} else if err != nil {
 		return err
 	}
@@ -176,7 +199,7 @@ func (s *Service) openInput(ctx context.Context, run *hostRun, read hostapi.Read
 	}) {
 		return nil, errNoInput
 	}
-	uploaded, err := s.uploaded(ctx, &run.spec)
+	uploaded, err := s.uploaded(ctx, run)
 	if err != nil {
 		return nil, err
 	}

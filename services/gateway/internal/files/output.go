@@ -160,6 +160,8 @@ func (p *printer) locate(ctx context.Context) (printout, error) {
 				nodes = []projection.Node{j.Attempt.Nodes[p.Node]}
 				if claim := nodes[0].Claim; claim != nil {
 					run = hostapi.RunID(claim.Run)
+				} else if nodes[0].Artifacts.Unsent {
+					run = hostapi.RunID(nodes[0].Run)
 				}
 			}
 		})

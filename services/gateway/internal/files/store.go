@@ -107,6 +107,9 @@ func (s *Service) worksFor(host events.HostName, owner events.UserName) (works b
 				works = works || claim.Owner == owner
 			}
 		}
+		for _, unsent := range state.UnsentRuns(host) {
+			works = works || unsent.Job.Origin.Owner == owner
+		}
 	})
 	return works
 }
@@ -116,7 +119,7 @@ func (s *Service) putFile(c *routing.Call, in *keepFileInput) error {
 	if err != nil {
 		return err
 	}
-	if err := s.store.Put(c.Ctx, key, in.use(), upload{c}); err != nil {
+	if err := s.store.Put(c.Ctx, key, in.use(), upload{c}, c.Request().ContentLength); err != nil {
 		return fileProblem(key, err)
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -182,7 +185,9 @@ func fileProblem(key filestore.Key, err error) error {
 	case errors.Is(err, manifest.ErrInvalid):
 		return problem.New(http.StatusBadRequest, "the file %s is %v", key.Digest, err)
 	case errors.Is(err, store.ErrFull):
-		return problem.New(http.StatusInsufficientStorage, "the pool's disk has no room for the file")
+		return problem.New(http.StatusInsufficientStorage, "the pool's disk is full")
+	case errors.As(err, new(*filestore.QuotaError)):
+		return problem.New(http.StatusInsufficientStorage, "%v", err)
 	case problem.Is(err):
 		return err
 	}

@@ -9,21 +9,28 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 )
 
-// Retention is how long files stay that no live job needs, from when they were last sent or asked about.
+// Retention is how much an owner may store, and how long files stay that no live
+// job needs, from when they were last sent or asked about.
 type Retention struct {
 	// Unused protects an upload that awaits its submission, or its host's report.
 	Unused time.Duration
 	// Results is for [Copied] files.
 	Results time.Duration
+	// Quota is in bytes.
+	Quota int64
 }
 
-// RetentionOf fills in the defaults.
-func RetentionOf(config *events.PoolConfig) Retention {
-	return Retention{cmp.Or(config.FileKeepUnused.Duration(), 6*time.Hour), cmp.Or(config.FileKeepResults.Duration(), 7*24*time.Hour)}
+// RetentionOf fills in the defaults. That of the quota is a quarter of the disk, whose size is in bytes.
+func RetentionOf(config *events.PoolConfig, disk int64) Retention {
+	return Retention{
+		cmp.Or(config.FileKeepUnused.Duration(), 6*time.Hour), cmp.Or(config.FileKeepResults.Duration(), 7*24*time.Hour),
+		cmp.Or(int64(config.FileQuota)<<20, disk/4),
+	}
 }
 
 // Use is why a file is kept. It only ever rises, in the order of these texts.
@@ -43,15 +50,17 @@ const (
 // useField holds the use in an object's metadata.
 const useField = "use"
 
-// renewal is how stale a file's time may get, which spares a file in steady use most writes.
-func (r Retention) renewal() time.Duration { return r.Unused / 8 }
+func useOf(info *jetstream.ObjectInfo) Use { return Use(info.Metadata[useField]) }
 
-func (r Retention) expired(info *jetstream.ObjectInfo) bool {
-	use, keep := Use(info.Metadata[useField]), r.Unused
-	if use == Copied {
+// renewal is how stale a file's time may get, which spares a file in steady use most writes.
+func (r Retention) renewal() time.Duration { return min(r.Unused/8, time.Minute) }
+
+func (r Retention) expired(_ Key, info *jetstream.ObjectInfo) bool {
+	keep := r.Unused
+	if useOf(info) == Copied {
 		keep = max(keep, r.Results)
 	}
-	return use < Printed && time.Since(info.ModTime) > keep+r.renewal()
+	return useOf(info) < Printed && time.Since(info.ModTime) > keep+r.renewal()
 }
 
 // Keep starts a file's time anew.
@@ -62,7 +71,8 @@ func (s *Store) Keep(ctx context.Context, key Key, use Use) error {
 	if err != nil {
 		return err
 	}
-	had := Use(info.Metadata[useField])
+	s.spares.ask(key)
+	had := useOf(info)
 	if use <= had && time.Since(info.ModTime) < s.retention().renewal() {
 		return nil
 	}
@@ -93,84 +103,116 @@ func (r Roots) AddArtifacts(owner events.UserName, left events.Artifacts) {
 	}
 }
 
+// choice selects files to delete.
+type choice func(Key, *jetstream.ObjectInfo) bool
+
 // Collect deletes the files whose time is up and that are not in use, and returns how many.
-func (s *Store) Collect(ctx context.Context, inUse func(context.Context) (Roots, error)) (int, error) {
-	expired, undelivered, err := s.survey(ctx)
-	if err != nil || len(expired) == 0 {
-		return 0, err
+func (s *Store) Collect(ctx context.Context) (int, error) {
+	var done api.DeletedFiles
+	err := s.sweep(ctx, s.retention().expired, &done)
+	return done.Files, err
+}
+
+// Delete deletes those of an owner's files that are chosen and not in use, and adds them to the counts.
+func (s *Store) Delete(ctx context.Context, owner events.UserName, chosen func(events.Digest) bool, done *api.DeletedFiles) error {
+	return s.sweep(ctx, func(key Key, _ *jetstream.ObjectInfo) bool { return key.Owner == owner && chosen(key.Digest) }, done)
+}
+
+// sweep deletes the chosen files, but for those that a job or an undelivered manifest keeps.
+func (s *Store) sweep(ctx context.Context, chosen choice, done *api.DeletedFiles) error {
+	doomed, owners := map[Key]bool{}, map[events.UserName]bool{}
+	var undelivered []Key
+	err := s.survey(ctx, func(key Key, info *jetstream.ObjectInfo) {
+		if chosen(key, info) {
+			doomed[key], owners[key.Owner] = true, true
+		} else if useOf(info) == Undelivered {
+			undelivered = append(undelivered, key)
+		}
+	})
+	if err != nil || len(doomed) == 0 {
+		return err
 	}
-	roots, err := inUse(ctx)
+	roots, err := s.inUse(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	for _, key := range undelivered {
 		roots[key] = true
 	}
+	done.InUse += len(doomed)
 	for key, isManifest := range roots {
-		if delete(expired, key); !isManifest {
-			continue
-		}
-		m, err := s.manifest(ctx, key)
-		if errors.Is(err, ErrNotFound) || errors.Is(err, manifest.ErrInvalid) {
-			continue // A submission may name any digest.
-		} else if err != nil {
-			return 0, err
-		}
-		for _, e := range m.Entries() {
-			delete(expired, Key{key.Owner, e.Digest})
+		if delete(doomed, key); isManifest && owners[key.Owner] {
+			err = cmp.Or(err, s.eachOf(ctx, key, func(content Key) { delete(doomed, content) }))
 		}
 	}
-	deleted := 0
-	for key := range expired {
-		if gone, err := s.deleteExpired(ctx, key); err != nil {
-			return deleted, err
-		} else if gone {
-			deleted++
+	done.InUse -= len(doomed)
+	for key := range doomed {
+		if err != nil {
+			break
 		}
+		err = s.deleteIf(ctx, key, chosen, done)
 	}
-	return deleted, nil
+	return err
 }
 
-// survey streams the list of files, which is too long to hold.
-func (s *Store) survey(ctx context.Context) (expired map[Key]bool, undelivered []Key, err error) {
+// eachOf visits the contents that a manifest names.
+func (s *Store) eachOf(ctx context.Context, key Key, visit func(Key)) error {
+	m, err := s.manifest(ctx, key)
+	if errors.Is(err, ErrNotFound) || errors.Is(err, manifest.ErrInvalid) {
+		return nil // A submission may name any digest.
+	} else if err != nil {
+		return err
+	}
+	for _, e := range m.Entries() {
+		visit(Key{key.Owner, e.Digest})
+	}
+	return nil
+}
+
+// survey streams the list of files, which is too long to hold, and counts each owner's anew.
+func (s *Store) survey(ctx context.Context, visit func(Key, *jetstream.ObjectInfo)) error {
+	count := s.quotas.beginCount()
 	watcher, err := s.objects.Watch(ctx, jetstream.IgnoreDeletes())
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer watcher.Stop() //nolint:errcheck // It fails only on a closed connection.
-	expired = map[Key]bool{}
-	for retention := s.retention(); ; {
+	for {
 		select {
 		case <-ctx.Done():
-			return nil, nil, ctx.Err()
+			return ctx.Err()
 		case <-time.After(patience):
-			return nil, nil, errSilent
+			return errSilent
 		case info, open := <-watcher.Updates():
 			if !open {
-				return nil, nil, errSilent
+				return errSilent
 			} else if info == nil {
-				return expired, undelivered, nil
+				s.quotas.endCount(count)
+				return nil
 			}
 			digest, owner, _ := strings.Cut(info.Name, "/")
-			if key := (Key{events.UserName(owner), events.Digest(digest)}); retention.expired(info) {
-				expired[key] = true
-			} else if Use(info.Metadata[useField]) == Undelivered {
-				undelivered = append(undelivered, key)
-			}
+			key := Key{events.UserName(owner), events.Digest(digest)}
+			count.add(key.Owner, int64(info.Size))
+			visit(key, info)
 		}
 	}
 }
 
-// deleteExpired looks again, since someone may have asked about the file meanwhile.
-func (s *Store) deleteExpired(ctx context.Context, key Key) (bool, error) {
+// deleteIf looks again, since someone may have asked about the file meanwhile.
+func (s *Store) deleteIf(ctx context.Context, key Key, chosen choice, done *api.DeletedFiles) error {
 	s.deleting.Lock()
 	defer s.deleting.Unlock()
 	info, err := s.objects.GetInfo(ctx, key.name())
-	if errors.Is(err, ErrNotFound) || err == nil && !s.retention().expired(info) {
-		return false, nil
+	if errors.Is(err, ErrNotFound) || err == nil && !chosen(key, info) {
+		return nil
 	} else if err != nil {
-		return false, err
+		return err
 	}
 	s.indexes.forget(key)
-	return true, s.objects.Delete(ctx, key.name())
+	if err := s.objects.Delete(ctx, key.name()); err != nil {
+		return err
+	}
+	s.quotas.free(key.Owner, int64(info.Size))
+	done.Files, done.Bytes = done.Files+1, done.Bytes+int64(info.Size)
+	return nil
 }

@@ -3,7 +3,8 @@
 // Digests are in the log for all to see, so a digest alone names nothing: each
 // owner has files of their own, and to have one you must have sent its bytes.
 // Files are streamed, and one whose bytes do not match its digest is never stored.
-// A file is deleted once no live job needs it and its [Retention] is over.
+// A file is deleted once no live job needs it and its [Retention] is over, which for
+// the only copy of a result it never is. A quota bounds each owner's files.
 package filestore
 
 import (
@@ -22,6 +23,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 // patience is how long the store may be silent.
@@ -46,17 +48,22 @@ func (k Key) name() string { return string(k.Digest) + "/" + string(k.Owner) }
 
 // Store is safe for concurrent use.
 type Store struct {
-	objects   jetstream.ObjectStore
+	objects   store.Files
+	inUse     func(context.Context) (Roots, error)
 	retention func() Retention
 	writing   singleflight.Group
 	// deleting keeps a file from being renewed and deleted at once.
 	deleting sync.RWMutex
 	indexes  indexes
+	spares   spares
+	quotas   quotas
+	// counting lets one upload at a time ask for a survey.
+	counting sync.Mutex
 }
 
-// New keeps files in an object store.
-func New(objects jetstream.ObjectStore, retention func() Retention) *Store {
-	return &Store{objects: objects, retention: retention}
+// New keeps files in an object store. InUse returns those that the pool's state names.
+func New(objects store.Files, retention func() Retention, inUse func(context.Context) (Roots, error)) *Store {
+	return &Store{objects: objects, retention: retention, inUse: inUse, quotas: quotas{owners: map[events.UserName]*usage{}}}
 }
 
 // Size returns the length of a file.
@@ -68,8 +75,8 @@ func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
 	return int64(info.Size), nil
 }
 
-// Put reads content to its end, and stores it unless the file is there.
-func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader) error {
+// Put reads content to its end, and stores it unless the file is there. The size is negative if it is not known.
+func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader, size int64) error {
 	checked := &verifier{content, sha256.New(), key.Digest}
 	// To write a file again would break those who are reading it, so writers take turns.
 	for {
@@ -77,8 +84,7 @@ func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader) er
 		_, err, _ := s.writing.Do(key.name(), func() (any, error) {
 			err := s.Keep(ctx, key, use)
 			if mine = errors.Is(err, ErrNotFound); mine {
-				// With a context that has ended, it could not remove what it had stored.
-				_, err = s.objects.Put(context.WithoutCancel(ctx), metaOf(key, use), checked)
+				err = s.putNew(ctx, key, use, checked, size)
 			} else {
 				mine = err != nil
 			}

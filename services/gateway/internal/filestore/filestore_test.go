@@ -15,12 +15,12 @@ import (
 
 func TestStore(t *testing.T) {
 	log, _ := brokertest.Journal(t)
-	store, ctx := New(log.Files(), func() Retention { return RetentionOf(&events.PoolConfig{}) }), t.Context()
+	store, ctx := New(log.Files(), func() Retention { return RetentionOf(&events.PoolConfig{}, 1<<30) }, nil), t.Context()
 	content := make([]byte, 1<<20+3)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	key := Key{"alice", events.DigestOf(content)}
 
-	if err := store.Put(ctx, key, Uploaded, bytes.NewReader(content[1:])); !errors.Is(err, ErrMismatch) {
+	if err := store.Put(ctx, key, Uploaded, bytes.NewReader(content[1:]), -1); !errors.Is(err, ErrMismatch) {
 		t.Errorf("other bytes: %v", err)
 	}
 	if _, err := store.Size(ctx, key); !errors.Is(err, ErrNotFound) {
@@ -29,13 +29,13 @@ func TestStore(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 4 {
 		writers.Go(func() {
-			if err := store.Put(ctx, key, Uploaded, bytes.NewReader(content)); err != nil {
+			if err := store.Put(ctx, key, Uploaded, bytes.NewReader(content), -1); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	if err := store.Put(ctx, key, Uploaded, strings.NewReader("other")); !errors.Is(err, ErrMismatch) {
+	if err := store.Put(ctx, key, Uploaded, strings.NewReader("other"), 5); !errors.Is(err, ErrMismatch) {
 		t.Errorf("other bytes for a file that is there: %v", err)
 	}
 	for _, offset := range []int{0, 200_000, len(content), len(content) + 1} {

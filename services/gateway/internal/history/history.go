@@ -70,6 +70,8 @@ type batch struct {
 	jobs      []projection.Record
 	clusters  []projection.Tally
 	dismissed []events.JobRange
+	// settled are the outputs that were owed to jobs which had finished.
+	settled []projection.OutputDebt
 }
 
 // add reports whether the commit changes what a query finds.
@@ -82,7 +84,8 @@ func (b *batch) add(applied *replica.Applied) (changes bool) {
 	}
 	b.jobs = append(b.jobs, applied.Effects.Finished...)
 	b.clusters = append(b.clusters, applied.Effects.Clusters...)
-	return changes || len(applied.Effects.Finished) > 0
+	b.settled = append(b.settled, applied.Effects.Settled...)
+	return changes || len(applied.Effects.Finished)+len(applied.Effects.Settled) > 0
 }
 
 // take returns the batch, and leaves an empty one that follows it.

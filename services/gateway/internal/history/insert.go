@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -53,6 +54,11 @@ func (s *database) write(ctx context.Context, b *batch) (err error) {
 			return err
 		}
 	}
+	for i := range b.settled {
+		if err := in.settle(ctx, &b.settled[i]); err != nil {
+			return err
+		}
+	}
 	for _, jobs := range b.dismissed {
 		if _, err := in.tx.ExecContext(ctx, `DELETE FROM kept WHERE key >= ?1 AND key < ?1 + ?2`, keyOf(jobs.Job), jobs.Count); err != nil {
 			return err
@@ -81,6 +87,21 @@ func (in *insertion) job(ctx context.Context, record projection.Record) (err err
 	body, err := encode(&record)
 	if err == nil {
 		_, err = in.jobs.ExecContext(ctx, keyOf(record.Last()), owner, string(record.State), shared, body)
+	}
+	return err
+}
+
+// settle notes what became of a finished job's outputs.
+func (in *insertion) settle(ctx context.Context, settled *projection.OutputDebt) error {
+	var body []byte
+	var record projection.Record
+	err := in.tx.QueryRowContext(ctx, `SELECT body FROM jobs WHERE key = ?`, keyOf(settled.Job)).Scan(&body)
+	if err = cmp.Or(err, decode(body, &record)); err != nil {
+		return err
+	}
+	record.Past.Nodes = settled.Nodes
+	if body, err = encode(&record); err == nil {
+		_, err = in.tx.ExecContext(ctx, `UPDATE jobs SET body = ? WHERE key = ?`, body, keyOf(settled.Job))
 	}
 	return err
 }

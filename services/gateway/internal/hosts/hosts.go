@@ -17,12 +17,14 @@ type Service struct {
 	pool   *pool.Log
 	writer *pool.Writer
 	nats   *nats.Conn
-	hosts  pool.Waiters[events.HostName]
+	// listening is told for how long an agent takes its calls from this gateway.
+	listening func(events.HostName) (stop func())
+	hosts     pool.Waiters[events.HostName]
 }
 
 // New returns the service.
-func New(log *pool.Log, writer *pool.Writer, conn *nats.Conn) *Service {
-	s := &Service{pool: log, writer: writer, nats: conn}
+func New(log *pool.Log, writer *pool.Writer, conn *nats.Conn, listening func(events.HostName) func()) *Service {
+	s := &Service{pool: log, writer: writer, nats: conn, listening: listening}
 	log.Replica.Observe(func(applied *replica.Applied) { s.hosts.Wake(slices.Values(applied.Effects.Hosts)) })
 	return s
 }

@@ -39,6 +39,7 @@ func (s *Service) calls(c *routing.Call, in *routing.HostInput) error {
 		return problem.LogUnavailable(c.Ctx, err)
 	}
 	defer listener.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	defer s.listening(in.Name)()
 	out := routing.NewOutlet(c, routing.NDJSON)
 	for line := []byte(nil); ; {
 		if _, err := out.Write(append(line, '\n')); err != nil {

@@ -116,6 +116,9 @@ func (s *Service) work(name events.HostName, session events.SessionID, after eve
 			err = problem.New(http.StatusConflict, "the pool does not know this session of %s; join again", name)
 		case due || h.WorkChanged > after:
 			work, ok = view.Work(state, h, after), true
+			for _, unsent := range state.UnsentRuns(name) {
+				work.Unsent = append(work.Unsent, hostapi.RunID(unsent.Run))
+			}
 		}
 	})
 	return work, ok, err

@@ -15,8 +15,7 @@ func (s *Service) controlRoutes() []routing.Route {
 	return []routing.Route{
 		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/hold", ID: "hold", Summary: "Hold a job or a cluster", Who: routing.Users},
 			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Hold: a} })),
-		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/release", ID: "release", Summary: "Release a job or a cluster", Who: routing.Users},
-			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Release: a} })),
+		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/release", ID: "release", Summary: "Release a job or a cluster", Who: routing.Users}, s.release),
 		routing.Answers(routing.Operation{Pattern: "DELETE /v1/jobs/{id}", ID: "remove", Summary: "Remove a job or a cluster", Who: routing.Users},
 			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Remove: a} })),
 		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/dismiss", ID: "dismiss", Summary: "Let go of completed jobs that leave_in_queue keeps", Who: routing.Users}, s.dismiss),
@@ -41,6 +40,16 @@ func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routi
 	}
 }
 
+type releaseInput struct {
+	TargetInput
+	Reason string      `query:"reason" doc:"Takes the place of the body's."`
+	Sent   api.Release `body:"optional"`
+}
+
+func (s *Service) release(c *routing.Call, in *releaseInput) (api.Changed, error) {
+	return s.change(c, in.Target, &rules.Command{Release: &rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason), Inputs: in.Sent.Inputs}})
+}
+
 type editInput struct {
 	TargetInput
 	Edit api.JobEdit `body:"required"`
@@ -58,5 +67,10 @@ func (s *Service) change(c *routing.Call, target events.Target, command *rules.C
 			err = missing
 		}
 	}
-	return api.Changed{Count: result.Count, Seq: result.Seq}, err
+	changed := api.Changed{Count: result.Count, Seq: result.Seq}
+	if result.StaleInputs {
+		changed.Warning = "no agent can read the input files again, so the jobs run the copies that were last uploaded; " +
+			"their owner's roost release on the submit machine sends the files as they are now"
+	}
+	return changed, err
 }

@@ -40,6 +40,9 @@ func (a *answer) nameOf(target events.Target) string {
 }
 
 func (a *answer) progress(target events.Target) string {
+	if owed := a.owedTo(target); owed != "" {
+		return owed
+	}
 	if j := a.state.Job(target.JobID()); j != nil && !target.Whole {
 		return "is " + string(j.State)
 	}

@@ -113,8 +113,12 @@ func (a *answer) notQueued() {
 		a.say(api.NotIdle, "was removed, and its processes are being stopped")
 	case j.Turn != nil:
 		a.say(api.NotIdle, "has its turn: room is set aside, and the dedicated scheduler is choosing its slots")
-	case j.Attempt == nil:
+	case j.Attempt == nil && len(j.Cluster.Awaits) > 0:
 		a.dependency()
+	case j.Attempt == nil:
+		a.waitsForFiles()
+	case j.Returning():
+		a.returning()
 	case j.Attempt.Stop != nil:
 		a.say(api.NotIdle, "is being stopped on %s: %s", a.hosts(), sentence(cmp.Or(j.Attempt.Stop.Reason, string(j.Attempt.Stop.Cause))))
 	case j.State == events.Idle:

@@ -37,6 +37,8 @@ type Node struct {
 	Place
 	// Memory is what its claim was given.
 	Memory events.Megabytes `json:"memory_mb,omitempty"`
+	// Run is set if its outputs were unsent when it ended.
+	Run events.Seq `json:"run,omitempty"`
 	// Claim is nil once the node is over.
 	Claim *Claim `json:"-"`
 	// Exit is set once its own process has ended by itself.
@@ -128,6 +130,7 @@ func (s *State) beginAttempt(j *Job) {
 func (s *State) start(j *Job) {
 	a, past := j.Attempt, j.revise()
 	a.StartedAt = s.Time
+	s.supersedeOutputs(j)
 	past.Starts++
 	past.StartedAt, past.Exit, past.Nodes = s.Time, nil, a.places()
 	if past.FirstStartedAt.IsZero() {
@@ -190,6 +193,10 @@ func (s *State) dropDeadline(j *Job) {
 func (s *State) lastNodeGone(j *Job) {
 	a := j.Attempt
 	s.dropDeadline(j)
+	// It may yet wait for its outputs, for which it needs no limit.
+	s.useLimits(a.Limits, -1)
+	s.returnLimits(j)
+	a.Limits = nil
 	if !a.StartedAt.IsZero() {
 		past := j.revise()
 		past.WallTime += events.Seconds(s.Time.Sub(a.StartedAt).Seconds())
@@ -197,6 +204,9 @@ func (s *State) lastNodeGone(j *Job) {
 		if past.Exit != nil {
 			past.Exits++
 			s.noteRunTime(a)
+		}
+		if a.Unsent() == nil {
+			s.oweOutputs(j)
 		}
 	}
 	if j.State == events.Held || j.State == events.Removed {
@@ -206,8 +216,7 @@ func (s *State) lastNodeGone(j *Job) {
 }
 
 func (s *State) endAttempt(j *Job) {
-	s.useLimits(j.Attempt.Limits, -1)
-	s.returnLimits(j)
+	s.forgoUnsent(j)
 	j.Attempt = nil
 }
 

@@ -206,7 +206,8 @@ func (s *State) activate(c *Claim) {
 
 func (s *State) deactivate(c *Claim, result *events.Result) {
 	node := &c.Job.Attempt.Nodes[c.Node]
-	node.Exit, node.Artifacts = cmp.Or(node.Exit, result.Exit), result.Artifacts
+	node.Exit = cmp.Or(node.Exit, result.Exit)
+	s.takeArtifacts(c, result.Artifacts)
 	c.Job.Attempt.Usage = c.Job.Attempt.Usage.Plus(result.Usage)
 	s.noteNodeEnd(c, node.Exit, result.Usage)
 	c.Phase, c.Since = Unused, s.Time

@@ -20,21 +20,33 @@ func DependencyHold(parent events.Target, outcome string) *events.Hold {
 }
 
 // resolveDependents tells the clusters that wait for these jobs, which have
-// just finished, or for their cluster.
+// just finished, or for their cluster. After a success they wait on for what is owed.
 func (s *State) resolveDependents(j *Job) {
 	if len(s.dependents) == 0 {
 		return
 	}
-	for proc := j.ID.Proc; proc < j.ID.Proc+j.Count; proc++ {
-		s.resolveParent(events.Target{Cluster: j.ID.Cluster, Proc: proc}, j)
+	var failure string
+	if !j.Succeeded() {
+		failure = j.Outcome()
 	}
-	if !j.Succeeded() || j.Cluster.records == 0 {
-		s.resolveParent(j.ID.Cluster.Target(), j)
+	for id := j.ID; id.Proc < j.ID.Proc+j.Count; id.Proc++ {
+		s.resolveParent(id.Target(), id, failure)
 	}
+	s.resolveParent(j.ID.Cluster.Target(), j.ID, failure)
 }
 
-func (s *State) resolveParent(parent events.Target, finished *Job) {
+// resolveWritten is resolveDependents for a job that had finished when its outputs were settled.
+func (s *State) resolveWritten(id events.JobID, delivered bool) {
+	failure := when(!delivered, "did not get its outputs written")
+	s.resolveParent(id.Target(), id, failure)
+	s.resolveParent(id.Cluster.Target(), id, failure)
+}
+
+func (s *State) resolveParent(parent events.Target, finished events.JobID, failure string) {
 	children := s.dependents[parent]
+	if len(children) == 0 || failure == "" && (parent.Whole && s.clusters[parent.Cluster] != nil || s.FirstOutputDebt(parent) != nil) {
+		return
+	}
 	delete(s.dependents, parent)
 	for _, id := range children {
 		child := s.clusters[id]
@@ -42,13 +54,9 @@ func (s *State) resolveParent(parent events.Target, finished *Job) {
 			continue
 		}
 		child.Awaits = Cut(child.Awaits, slices.Index(child.Awaits, parent))
-		broke := !finished.Succeeded() && child.Broken == nil
+		broke := failure != "" && child.Broken == nil
 		if broke {
-			failed := parent
-			if parent.Whole {
-				failed = finished.ID.Target()
-			}
-			child.Broken = DependencyHold(failed, finished.Outcome())
+			child.Broken = DependencyHold(finished.Target(), failure)
 		}
 		if broke || len(child.Awaits) == 0 {
 			s.refile(s.Selected(id.Target()))

@@ -65,12 +65,16 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 		}
 	}
 	s.withdrawTurnsOn(h)
+	newcomer := h.Advertised == 0 || h.Ad.FilesystemDomain != e.Ad.FilesystemDomain
 	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
 	h.Absent, h.Left = false, false
 	s.advertise(h)
 	s.followReads()
 	s.wake(h)
 	s.reappoint()
+	if newcomer {
+		s.followFileAgents()
+	}
 	return nil
 }
 
@@ -139,6 +143,7 @@ func (s *State) removeHost(h *Host) {
 	s.dropClass(h.Class)
 	s.hosts = slices.DeleteFunc(s.hosts, func(other *Host) bool { return other == h })
 	delete(s.hostsByName, h.Name)
+	s.followFileAgents()
 	s.followReads()
 	s.wake(h)
 }

@@ -18,7 +18,8 @@ type Job struct {
 	// Turn is set while a gang waits for its allocation, and Count is then 1.
 	Turn *Turn
 	// Attempt is set from the match until the job's fate is decided, and Count
-	// is then 1. A held or removed job has one until its processes are gone.
+	// is then 1. A held or removed job has one until its processes are gone,
+	// and one that has exited until its outputs are written.
 	Attempt *Attempt
 	// Fault is why idle jobs cannot be queued. Rules hold them for it.
 	Fault *events.Hold
@@ -172,7 +173,7 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	}
 	if j.Cluster.Broken != nil && !j.History().Excused {
 		j.Fault = j.Cluster.Broken
-	} else if len(j.Cluster.Awaits) == 0 {
+	} else if len(j.Cluster.Awaits) == 0 && !s.waitsForFiles(j) {
 		j.Fault = s.enqueue(j, spec)
 	}
 	if j.Fault != nil {
@@ -231,6 +232,19 @@ func (s *State) hold(j *Job, hold *events.Hold) {
 	s.setState(j, events.Held)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: hold.Reason})
 	s.noteState(j)
+}
+
+func (s *State) jobReleased(e *events.JobReleased) error {
+	var old, fresh *Spec
+	return s.changeJobs(e.JobRange, func(j *Job) {
+		if e.Inputs != nil {
+			if j.Spec != old {
+				old, fresh = j.Spec, j.Spec.withInputs(*e.Inputs)
+			}
+			j.Spec = fresh
+		}
+		s.release(j, e.Reason)
+	})
 }
 
 func (s *State) release(j *Job, reason string) {

@@ -123,10 +123,7 @@ func (s *State) appoint(debt *LogDebt) {
 	var best *Host
 	bestMerit := -1
 	for _, h := range s.hosts {
-		if debt.FilesystemDomain != "" && h.Ad.FilesystemDomain != debt.FilesystemDomain {
-			continue
-		}
-		merit := when(!h.Absent, 4) + when(h.Ad.Machine == debt.SubmitHost, 2) + when(h.Name == debt.Writer, 1)
+		merit := 2*h.meritFor(debt.LogDestination) + when(h.Name == debt.Writer, 1)
 		if merit > bestMerit {
 			best, bestMerit = h, merit
 		}
@@ -139,8 +136,11 @@ func (s *State) appoint(debt *LogDebt) {
 	}
 }
 
-// reappoint follows a change of hosts.
+// reappoint follows a change of hosts, which also bears on who writes owed outputs.
 func (s *State) reappoint() {
+	if len(s.outputDebts.bySide) > 0 {
+		s.debtsChanged()
+	}
 	for _, debt := range s.LogDebts(func(*LogDebt) bool { return true }) {
 		s.appoint(&debt)
 		s.logDebts[debt.LogDestination] = debt

@@ -63,6 +63,8 @@ type Place struct {
 	Host      events.HostName  `json:"host"`
 	Slot      events.SlotName  `json:"slot"`
 	Artifacts events.Artifacts `json:"artifacts,omitzero"`
+	// Paths is set where its outputs may still have to be placed.
+	Paths *OutputPaths `json:"paths,omitempty"`
 }
 
 // History returns a copy of Past, or the zero value where there is none.

@@ -105,6 +105,9 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	for _, ledger := range head.Accounts {
 		s.account(ledger.Name).Ledger = ledger
 	}
+	for _, debt := range head.OutputDebts {
+		s.outputDebts.add(debt)
+	}
 	for _, debt := range head.LogDebts {
 		s.logDebts[debt.LogDestination] = debt
 	}
@@ -133,6 +136,7 @@ func (s *State) restoreJob(j *Job, c *Cluster) {
 	if a := j.Attempt; a != nil {
 		a.Live = 0
 		s.beginAttempt(j)
+		s.restoreUnsent(j)
 		if !a.Deadline.IsZero() {
 			s.deadlines.ReplaceOrInsert(j)
 		}

@@ -46,6 +46,7 @@ type snapshotHead struct {
 	Limits       map[events.LimitName]events.Amount `json:"limits"`
 	Tokens       []*Token                           `json:"tokens"`
 	Receipts     []byte                             `json:"receipts"`
+	OutputDebts  []*OutputDebt                      `json:"output_debts,omitempty"`
 	LogDebts     []LogDebt                          `json:"log_debts,omitempty"`
 }
 
@@ -149,7 +150,8 @@ func (s *State) snapshotHead() snapshotHead {
 		FormerLease: s.FormerLease, LastCluster: s.LastCluster, LastClaim: s.LastClaim, Counts: s.counts,
 		RunTimes: s.RunTimes, Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
-		LogDebts: s.LogDebts(func(*LogDebt) bool { return true }),
+		OutputDebts: slices.Collect(s.OutputDebts(events.JobID{})),
+		LogDebts:    s.LogDebts(func(*LogDebt) bool { return true }),
 	}
 	for _, a := range s.accounts {
 		head.Accounts = append(head.Accounts, a.Ledger)

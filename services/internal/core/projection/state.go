@@ -76,6 +76,10 @@ type State struct {
 	tokens      map[events.Digest]*Token
 	jobTokens   map[events.Digest]*Claim
 	receipts    receipts
+	outputDebts outputDebts
+	// unsent has each host's runs whose outputs are still there, and withoutRoom each owner's that the pool refuses.
+	unsent      map[events.HostName][]UnsentRun
+	withoutRoom map[events.UserName][]UnsentRun
 	logDebts    map[events.LogDestination]LogDebt
 }
 
@@ -88,6 +92,9 @@ type Effects struct {
 	Clusters []Tally
 	// Hosts have new work. One may be named more than once.
 	Hosts []events.HostName
+	// OutputDebts says that some were made or settled, and Settled has those of jobs that had finished.
+	OutputDebts bool
+	Settled     []OutputDebt
 	// LogNotes are the new entries of job event logs, in order.
 	LogNotes map[events.LogDestination][]LogNote
 }
@@ -113,6 +120,9 @@ func New() *State {
 		limitsInUse: map[events.LimitName]Millionths{},
 		holders:     map[events.LimitName]map[*Job]struct{}{},
 		tokens:      map[events.Digest]*Token{},
+		outputDebts: newOutputDebts(),
+		unsent:      map[events.HostName][]UnsentRun{},
+		withoutRoom: map[events.UserName][]UnsentRun{},
 		logDebts:    map[events.LogDestination]LogDebt{},
 		jobTokens:   map[events.Digest]*Claim{},
 	}
@@ -138,7 +148,7 @@ func (s *State) apply(data events.Data) error {
 	case *events.JobHeld:
 		return s.changeJobs(e.JobRange, func(j *Job) { s.hold(j, &e.Hold) })
 	case *events.JobReleased:
-		return s.changeJobs(e.JobRange, func(j *Job) { s.release(j, e.Reason) })
+		return s.jobReleased(e)
 	case *events.JobRemoved:
 		return s.changeJobs(e.JobRange, func(j *Job) { s.remove(j, e.Reason) })
 	case *events.JobEdited:
@@ -193,6 +203,12 @@ func (s *State) apply(data events.Data) error {
 		s.tokens[e.Hash] = &Token{TokenIssued: *e, IssuedAt: s.Time}
 	case *events.TokenRevoked:
 		s.revoke(e.ID)
+	case *events.OutputsSent:
+		return s.outputsSent(e)
+	case *events.OutputsDelivered:
+		return s.settleOutputs(e.Job, true)
+	case *events.OutputsFailed:
+		return s.settleOutputs(e.Job, false)
 	case *events.JobLogWritten:
 		s.logWritten(e)
 	case *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:

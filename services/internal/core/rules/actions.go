@@ -11,6 +11,8 @@ import (
 type JobAction struct {
 	Target events.Target `json:"target"`
 	Reason string        `json:"reason,omitempty"`
+	// Inputs goes with a release: the manifest of the jobs' input files, uploaded anew.
+	Inputs events.Digest `json:"inputs,omitempty"`
 }
 
 // Edit changes a job or a cluster.
@@ -23,15 +25,29 @@ func live(j *projection.Job) bool { return !j.State.Finished() }
 
 func (tx *Tx) hold(by Caller, a *JobAction) (Result, error) {
 	hold := events.Hold{Code: events.HoldByUser, Reason: cmp.Or(a.Reason, "held by "+string(by.Name))}
-	return tx.act(by, a, "is held already",
-		func(j *projection.Job) bool { return live(j) && j.State != events.Held },
+	otherwise := "is held already"
+	if j := tx.State.Job(a.Target.JobID()); j != nil && j.Returning() {
+		otherwise = "has exited, and waits only for its outputs"
+	}
+	return tx.act(by, a, otherwise,
+		func(j *projection.Job) bool { return live(j) && j.State != events.Held && tx.holdable(j) },
 		func(jobs events.JobRange) events.Data { return &events.JobHeld{JobRange: jobs, Hold: hold} })
 }
 
 func (tx *Tx) release(by Caller, a *JobAction) (Result, error) {
-	return tx.act(by, a, "is not held",
+	if err := checkLength("inputs", string(a.Inputs), maxReason); err != nil {
+		return Result{}, err
+	}
+	var stale bool
+	result, err := tx.act(by, a, "is not held",
 		func(j *projection.Job) bool { return j.State == events.Held },
-		func(jobs events.JobRange) events.Data { return &events.JobReleased{JobRange: jobs, Reason: a.Reason} })
+		func(jobs events.JobRange) events.Data {
+			released, keepsInputs := tx.released(jobs, a.Reason, a.Inputs)
+			stale = stale || keepsInputs
+			return released
+		})
+	result.StaleInputs = stale
+	return result, err
 }
 
 func (tx *Tx) removeJobs(by Caller, a *JobAction) (Result, error) {

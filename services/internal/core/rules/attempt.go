@@ -102,7 +102,9 @@ func (tx *Tx) ended(actor events.Actor, c *projection.Claim, result *events.Resu
 	default:
 		tx.stop(events.ActorController, j, stop)
 	}
-	tx.emit(actor, &events.ClaimDeactivated{ClaimRef: c.Ref(), Result: *result})
+	deactivated := &events.ClaimDeactivated{ClaimRef: c.Ref(), Result: *result}
+	deactivated.Artifacts = owing(a, c.Node, result)
+	tx.emit(actor, deactivated)
 	if a.Stop != nil {
 		stop = projection.Stop{Cause: a.Stop.Cause, Reason: a.Stop.Reason}
 	}
@@ -110,20 +112,9 @@ func (tx *Tx) ended(actor events.Actor, c *projection.Claim, result *events.Resu
 	case j.Attempt == nil || j.State == events.Held || j.State == events.Removed:
 	case result.Outcome == events.OutcomeFailed && stop.Cause != events.CauseMemory:
 		tx.holdJob(j, exitFirst(*result.Hold, a.Exit()))
-	case a.Live > 0:
-	case a.Exit() != nil && stop.Cause != events.CauseMemory:
-		tx.exited(j, *a.Exit())
 	default:
-		tx.requeue(j, stop)
+		tx.conclude(j, stop)
 	}
-}
-
-// exitFirst leads with the exit of a job that crashed, which is the likely cause of an output that is missing.
-func exitFirst(hold events.Hold, exit *events.Exit) events.Hold {
-	if hold.Code == events.HoldOutputTransfer && exit != nil && !exit.Succeeded() {
-		hold.Reason = "it " + exit.Ending() + "; then: " + hold.Reason
-	}
-	return hold
 }
 
 // interruption returns why a node's end stops its job, or nothing for an exit.

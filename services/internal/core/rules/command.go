@@ -32,6 +32,8 @@ type Command struct {
 	// Dismiss names completed jobs. The state has forgotten them, so the gateway checks whose they are.
 	Dismiss []events.JobRange `json:"dismiss,omitempty"`
 
+	Outputs []Outputs `json:"outputs,omitempty"`
+
 	Join       *Join                 `json:"join,omitempty"`
 	Report     *Report               `json:"report,omitempty"`
 	JobLogs    *JobLogs              `json:"job_logs,omitempty"`
@@ -56,6 +58,8 @@ type Result struct {
 	Cluster events.ClusterID `json:"cluster,omitempty"`
 	// Count is how many jobs were queued or changed.
 	Count int `json:"count,omitempty"`
+	// StaleInputs says that released jobs keep the copies of their input files.
+	StaleInputs bool `json:"stale_inputs,omitempty"`
 }
 
 // Do carries out a command. Its only errors are of type [*Error].
@@ -85,6 +89,8 @@ func (tx *Tx) do(c *Command) (Result, error) {
 		return tx.edit(c.By, c.Edit)
 	case c.Dismiss != nil:
 		return tx.dismiss(c.By, c.Dismiss), nil
+	case c.Outputs != nil:
+		return tx.outputs(c.By, c.Outputs)
 	case c.Join != nil:
 		return Result{}, tx.join(c.Join)
 	case c.Report != nil:

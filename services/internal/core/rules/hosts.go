@@ -31,6 +31,7 @@ func (tx *Tx) join(join *Join) error {
 	if err := cmp.Or(checkJoin(join), checkReports(join.Reports), checkNewcomer(h, join)); err != nil {
 		return err
 	}
+	moved := h != nil && h.Ad.FilesystemDomain != join.Ad.FilesystemDomain
 	if h != nil {
 		if h.Session == join.Session && h.Agent == join.Agent && (h.Left || !h.Absent && reflect.DeepEqual(h.Ad, join.Ad)) {
 			return nil
@@ -44,6 +45,9 @@ func (tx *Tx) join(join *Join) error {
 		tx.releaseUnused(h)
 	}
 	tx.emit(join.Host.Actor(), &events.HostJoined{Host: join.Host, Agent: join.Agent, Session: join.Session, Ad: join.Ad})
+	if moved {
+		tx.concludeStranded()
+	}
 	return nil
 }
 
@@ -211,6 +215,8 @@ func (tx *Tx) removeHost(by events.Actor, remove *events.HostRemoved) error {
 		return refuse(Conflict, "%s may still be running jobs; wait until their lease runs out", h.Name)
 	}
 	tx.releaseUnused(h)
+	tx.loseUnsent(h.Name)
 	tx.emit(by, remove)
+	tx.concludeStranded()
 	return nil
 }

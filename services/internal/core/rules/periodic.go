@@ -12,6 +12,7 @@ import (
 func (tx *Tx) Review(j *projection.Job) {
 	spec, ad := j.Spec.Get(), j.Ad(tx.now, tx.State.Expressions)
 	switch {
+	case j.Returning(): // It has exited, so no limit on its run applies any more.
 	case ad.Eval(spec.PeriodicRemove).IsTrue():
 		reason := clip("periodic_remove is true: " + string(spec.PeriodicRemove))
 		tx.emit(events.ActorController, &events.JobRemoved{JobRange: j.Range(), Reason: reason})
@@ -23,7 +24,8 @@ func (tx *Tx) Review(j *projection.Job) {
 	// Only a user undoes a user's hold.
 	case j.Hold.Code != events.HoldByUser && j.Attempt == nil && ad.Eval(spec.PeriodicRelease).IsTrue():
 		reason := clip("periodic_release is true: " + string(spec.PeriodicRelease))
-		tx.emit(events.ActorController, &events.JobReleased{JobRange: j.Range(), Reason: reason})
+		released, _ := tx.released(j.Range(), reason, "")
+		tx.emit(events.ActorController, released)
 	}
 	tx.holdFaulty()
 }

@@ -41,7 +41,7 @@ func checkReports(reports []hostapi.Report) error {
 	outcomes := []events.Outcome{events.OutcomeExited, events.OutcomeStopped, events.OutcomeFailed, events.OutcomeLost}
 	for i, r := range reports {
 		complete := r.Kind != hostapi.Exited || r.Exit != nil
-		if result := r.Result; r.Kind == hostapi.Ended {
+		if result := r.Result; r.Kind == hostapi.Ended || r.Kind == hostapi.Sent {
 			complete = result != nil && slices.Contains(outcomes, result.Outcome) &&
 				(result.Outcome != events.OutcomeExited || result.Exit != nil) &&
 				(result.Outcome != events.OutcomeFailed || result.Hold != nil)
@@ -59,6 +59,8 @@ func (tx *Tx) takeReports(h *projection.Host, reports []hostapi.Report) {
 		r := bounded(reports[i])
 		c := tx.State.Claim(r.Claim)
 		switch {
+		case r.Kind == hostapi.Sent:
+			tx.sent(h.Name.Actor(), h.Name, events.Seq(r.Run), r.Result)
 		case c == nil || c.Host != h || c.Job == nil || c.Run != events.Seq(r.Run) || c.Orphaned():
 		case c.Phase == projection.Matched:
 			tx.answered(c, r)
@@ -84,9 +86,6 @@ func bounded(r hostapi.Report) *hostapi.Report {
 	}
 	if hold := result.Hold; hold != nil {
 		result.Hold = &events.Hold{Reason: clip(hold.Reason), Code: hold.Code, Subcode: hold.Subcode}
-	}
-	if result.Artifacts.Unsent {
-		result = events.Result{Outcome: events.OutcomeLost, Reason: "its outputs could not be sent", Usage: result.Usage}
 	}
 	r.Result = &result
 	return &r
@@ -127,6 +126,6 @@ func (tx *Tx) progressed(c *projection.Claim, r *hostapi.Report) {
 		if c.Suspended {
 			tx.emit(agent, &events.JobResumed{ClaimRef: c.Ref()})
 		}
-	case hostapi.Accepted, hostapi.Refused:
+	case hostapi.Accepted, hostapi.Refused, hostapi.Sent:
 	}
 }

@@ -47,6 +47,8 @@ func (tx *Tx) parents(s *Submit) (awaits []events.Target, broken *events.Hold, e
 			awaits, outcome = append(awaits, parent), ""
 		case !finished:
 			return nil, nil, tx.stale("%s has just finished", describe(parent))
+		case outcome == "" && tx.State.FirstOutputDebt(parent) != nil:
+			awaits = append(awaits, parent)
 		}
 		if outcome != "" && broken == nil {
 			broken = projection.DependencyHold(parent, outcome)

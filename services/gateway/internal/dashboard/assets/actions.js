@@ -6,7 +6,7 @@ export function actions(id, me, refresh) {
   const error = el("span.bad", { role: "alert" });
   const send = (method, path) => async () => {
     confirm.close();
-    error.textContent = await request(`jobs/${id}${path}`, {}, { method }).then(() => "", (refusal) => refusal.message);
+    error.textContent = await request(`jobs/${id}${path}`, {}, { method }).then(async (answer) => (await answer.json()).warning ?? "", (refusal) => refusal.message);
     refresh();
   };
   const confirm = el("dialog.card", el("h2", `Remove job ${id}?`), el("p.muted", "It is stopped and leaves the queue for good."),
