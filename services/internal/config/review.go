@@ -47,9 +47,9 @@ func (c *Config) review() error {
 		views = append(views, v)
 	}
 	r := newReviewer(views[0], c.referenced)
-	r.warnOfUnmeasured()
 	seen := map[string]bool{}
 	for _, v := range views {
+		r.warnOfUnset(v)
 		r.warnOfUnread(v)
 		for _, note := range v.notes {
 			if !seen[note] {
@@ -118,18 +118,6 @@ func newReviewer(v *view, referenced map[string]bool) *reviewer {
 		}
 	}
 	return r
-}
-
-var unmeasured = regexp.MustCompile(`(?i)\b(CpuBusyTime|CpuBusyValue|CpuIsBusy|Mips|KFlops|VirtualMemory)\b`)
-
-// warnOfUnmeasured finds the policies that read what HTCondor measures and Roost does not.
-func (r *reviewer) warnOfUnmeasured() {
-	for _, setting := range r.policies {
-		text, def := r.startd.own(setting)
-		if name := unmeasured.FindString(text); name != "" && !r.attributes[strings.ToLower(name)] {
-			r.startd.warn(def.Pos, fmt.Sprintf("%s reads %s, which Roost does not measure: it is undefined", def.Name, name))
-		}
-	}
 }
 
 func withoutSlot(name string) string {

@@ -51,7 +51,8 @@ func TestWarnings(t *testing.T) {
 		"MACHINE_RESOURCE_INVENTORY_Cogs = /bin/cogs": "condor_config:1: MACHINE_RESOURCE_INVENTORY_Cogs has no effect: give a count or a list of ids in MACHINE_RESOURCE_<name>",
 		"LOCAL_CONFIG_DIR = absent":                   "condor_config:1: LOCAL_CONFIG_DIR: there is no directory absent",
 		"STARTD_ATTRS = Rack":                         "condor_config:1: STARTD_ATTRS lists Rack, which nothing defines",
-		"SUSPEND = CpuBusyTime > 9":                   "condor_config:1: SUSPEND reads CpuBusyTime, which Roost does not measure: it is undefined",
+		"SUSPEND = CpuBusyTime > 9":                   "condor_config:1: SUSPEND reads CpuBusyTime, which Roost does not set: that is undefined unless the job or its host defines it",
+		"SLOT1_PREEMPT = TARGET.IOWait > 9":           "condor_config:1: SLOT1_PREEMPT reads IOWait, which Roost does not set: that is undefined unless the job or its host defines it",
 		"use POLICY : Desktop":                        "condor_config:1: use POLICY : Desktop sees typing on terminals only: work in a graphical session counts only by its load",
 		"warning : old file":                          "condor_config:1: old file",
 	} {
