@@ -6,12 +6,14 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/retry"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
@@ -24,6 +26,8 @@ const (
 	entriesPerSecond = 10_000
 	retryPause       = 20 * time.Millisecond
 )
+
+var errNotTaken = errors.New("no controller took the request")
 
 // Request is a command, a sign of life, or, if empty, a ping.
 type Request struct {
@@ -87,26 +91,26 @@ func (c *Client) Attend(ctx context.Context) error {
 func (c *Client) send(ctx context.Context, request *Request, limit time.Duration) (rules.Result, error) {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for {
-		reply, taken := c.try(bounded, request)
-		switch {
-		case reply != nil && reply.Refusal != nil:
-			return rules.Result{}, reply.Refusal
-		case reply != nil:
-			return reply.Result, nil
-		case ctx.Err() != nil:
-			return rules.Result{}, ctx.Err()
-		case taken:
-			return rules.Result{}, Unconfirmed()
-		case bounded.Err() != nil:
-			return rules.Result{}, &rules.Error{
-				Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down, or have full disks",
-			}
+	var reply *Reply
+	var taken bool
+	_ = retry.While(bounded, retryPause, retry.Always, func() error {
+		if reply, taken = c.try(bounded, request); reply == nil && !taken {
+			return errNotTaken
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-bounded.Done():
-		}
+		return nil
+	})
+	switch {
+	case reply != nil && reply.Refusal != nil:
+		return rules.Result{}, reply.Refusal
+	case reply != nil:
+		return reply.Result, nil
+	case ctx.Err() != nil:
+		return rules.Result{}, ctx.Err()
+	case taken:
+		return rules.Result{}, Unconfirmed()
+	}
+	return rules.Result{}, &rules.Error{
+		Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down, or have full disks",
 	}
 }
 
