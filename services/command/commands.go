@@ -15,6 +15,7 @@ func Commands(readBatch ReadBatch) []*cobra.Command {
 		newAuditCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newSalvageCommand(),
 		newVersionCommand(),
 	}
 }

@@ -81,7 +81,9 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err := os.MkdirAll(s.flags.broker.DataDir, 0o755); err != nil {
 		return err
 	}
-	if s.broker, err = broker.Start(ctx, s.flags.broker); err != nil {
+	if s.broker, err = broker.Start(ctx, s.flags.broker); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer s.broker.Close()
@@ -120,6 +122,7 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	back, stopBack := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return s.replica.Run(back) })
 	group.Go(func() error { return s.figures.Share(back, s.broker.Conn()) })
+	group.Go(func() error { return s.broker.Watch(ctx) })
 	if s.flags.runs(controllerService) {
 		group.Go(func() error {
 			return controller.Run(back, controller.Config{

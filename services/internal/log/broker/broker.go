@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,8 +59,7 @@ type Broker struct {
 	lock     *os.File
 	log      *slog.Logger
 	// node is nil on an existing NATS.
-	node     *node
-	caughtUp atomic.Bool
+	node *node
 }
 
 // Start locks the data directory and connects. It does not wait for the other
@@ -102,7 +100,10 @@ func (b *Broker) Replicas() int { return b.replicas }
 func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
 	opts := store.Options{Replicas: b.replicas}
 	if b.node != nil {
-		opts.Room = b.room
+		opts.Room, opts.Suspect = b.room, func() { _ = b.conn.Publish(scrubSubject, nil) }
+	}
+	if b.node != nil && b.replicas == 1 {
+		opts.Stored, opts.Purging = b.node.stored, b.node.purging
 	}
 	var log *store.Store
 	late := func(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
@@ -122,6 +123,9 @@ func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
 
 // Close disconnects, stops the embedded server and unlocks the data directory.
 func (b *Broker) Close() {
+	if b.node != nil {
+		b.node.stop()
+	}
 	if b.conn != nil {
 		b.conn.Close()
 	}

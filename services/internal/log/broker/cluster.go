@@ -3,13 +3,9 @@ package broker
 import (
 	"crypto/rand"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,26 +69,4 @@ func routeTLS(cfg *Config) (*tls.Config, error) {
 	}
 	config.RootCAs = config.ClientCAs
 	return config, nil
-}
-
-// checkMembership keeps a store to the way it was made. NATS deletes streams
-// that its cluster does not know, and a replica run alone would fork the log.
-func checkMembership(storeDir string, cfg *Config) error {
-	now := "a server on its own"
-	if cfg.clustered() {
-		now = fmt.Sprintf("the server %q of a cluster", cfg.Name)
-	}
-	file := filepath.Join(storeDir, "membership")
-	was, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(was) == 0 {
-		if err := os.MkdirAll(storeDir, 0o700); err != nil {
-			return err
-		}
-		return os.WriteFile(file, []byte(now), 0o600)
-	}
-	if err == nil && string(was) != now {
-		return fmt.Errorf("the data directory %s belongs to %s, and this is %s: start it as before, or move the pool with roost backup and roost restore",
-			cfg.DataDir, was, now)
-	}
-	return err
 }

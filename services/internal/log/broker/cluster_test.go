@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -9,8 +10,10 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"io"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -22,11 +25,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
-const nodeVariable = "ROOST_TEST_NODE"
+const nodeVariable, churnVariable = "ROOST_TEST_NODE", "ROOST_TEST_CHURN"
+
+var kills = flag.Int("kills", 2, "how often to kill servers that are sound")
 
 // TestMain also serves as a cluster's node, in a process that a test can kill.
 func TestMain(m *testing.M) {
@@ -61,6 +68,7 @@ func runNode(ctx context.Context, config string) error {
 		if err != nil {
 			return err
 		}
+		go churnFiles(ctx, j, term)
 		fmt.Fprintln(os.Stderr, "the term ended:", lead(ctx, j, term))
 		term.Resign()
 	}
@@ -80,6 +88,18 @@ func lead(ctx context.Context, j *store.Store, term *store.Term) error {
 	return err
 }
 
+// churnFiles stores, replaces and deletes files, so that a kill meets NATS at each of those.
+func churnFiles(ctx context.Context, j *store.Store, term *store.Term) {
+	// It stops now and then, since only files that stand still are counted.
+	for i, stop := 0, os.Getpid()%4*50; i <= stop && term.Valid() && os.Getenv(churnVariable) != ""; i++ {
+		if name := fmt.Sprint(i % 7); i%3 == 0 {
+			_ = j.Files().Delete(ctx, name)
+		} else {
+			_, _ = j.Files().Put(ctx, jetstream.ObjectMeta{Name: name}, bytes.NewReader(make([]byte, 1<<(i%23))))
+		}
+	}
+}
+
 type ack struct {
 	node int
 	at   journal.Position
@@ -92,6 +112,7 @@ type cluster struct {
 	running [3]*exec.Cmd
 	acks    chan ack
 	acked   []journal.Position
+	env     []string
 }
 
 func clusterConfigs(t *testing.T) []Config {
@@ -114,6 +135,7 @@ func (c *cluster) start(node int) {
 	t, log := c.t, new(transcript)
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env, cmd.Stderr = append(os.Environ(), nodeVariable+"="+string(must(json.Marshal(c.configs[node]))(t))), log
+	cmd.Env = append(cmd.Env, c.env...)
 	must(cmd.StdinPipe())(t)
 	lines := bufio.NewScanner(must(cmd.StdoutPipe())(t))
 	check(t, cmd.Start())
@@ -124,7 +146,10 @@ func (c *cluster) start(node int) {
 		}
 	}()
 	t.Cleanup(func() {
-		if _ = cmd.Wait(); t.Failed() {
+		if _ = cmd.Wait(); strings.Contains(log.String(), "damaged") {
+			t.Errorf("sound node %d took itself for damaged", node)
+		}
+		if t.Failed() {
 			t.Logf("the log of node %d:\n%.8000s", node, log)
 		}
 	})
@@ -198,6 +223,34 @@ func TestAClusterOutlivesItsLeaderAndThenAllOfItsNodes(t *testing.T) {
 	c.start(dead)
 	c.verify(0, 1, 2)
 	c.leader()
+}
+
+func TestAKillIsNeverTakenForDamage(t *testing.T) {
+	t.Parallel()
+	for _, configs := range [][]Config{{{DataDir: t.TempDir(), Name: "alone"}}, clusterConfigs(t)} {
+		t.Run(fmt.Sprint(len(configs), " servers"), func(t *testing.T) {
+			t.Parallel()
+			c := &cluster{t: t, configs: configs, acks: make(chan ack, 1<<16), env: []string{churnVariable + "=1"}}
+			all, random := []int{0, 1, 2}[:len(configs)], mathrand.New(mathrand.NewPCG(1, 2))
+			killed := all
+			for range *kills + 1 {
+				for _, node := range killed {
+					c.start(node)
+				}
+				// Some kills come while NATS is still recovering.
+				if random.IntN(4) > 0 {
+					c.leader()
+				}
+				time.Sleep(time.Duration(random.IntN(2000)) * time.Millisecond)
+				killed = all[random.IntN(len(all)):]
+				c.kill(killed...)
+			}
+			for _, cfg := range configs[killed[0]:] {
+				cfg.Log = quiet()
+				must(must(newNode(&cfg))(t).dir.Check(t.Context()))(t)
+			}
+		})
+	}
 }
 
 func TestALeaderThatWasPausedDoesNoHarm(t *testing.T) {

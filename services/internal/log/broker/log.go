@@ -15,6 +15,8 @@ type serverLog struct {
 	fatal chan<- error
 	// failed is told of a write that failed.
 	failed chan<- struct{}
+	// suspected is told of a read that failed.
+	suspected chan<- struct{}
 }
 
 func (l *serverLog) Noticef(format string, args ...any) {
@@ -23,10 +25,13 @@ func (l *serverLog) Noticef(format string, args ...any) {
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if mentions(text, "no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED") {
+	switch {
+	case mentions(text, "no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED"):
 		offer(l.failed, struct{}{})
-	} else if mentions(text, "Metalayer blocking snapshot", "Waiting for routing", "not established contact with a meta leader",
-		"Stream state outdated", "prior state file") {
+	case mentions(text, "orrupt", "malformed", "loadBlock error", "non-write error", "Resource not found"):
+		offer(l.suspected, struct{}{})
+	case mentions(text, "Metalayer blocking snapshot", "Waiting for routing", "not established contact with a meta leader",
+		"Stream state outdated", "prior state file"):
 		l.Noticef("%s", text) // Any start, stop or restart after a kill gives these.
 		return
 	}

@@ -60,7 +60,7 @@ func (s *Store) fetchFrom(ctx context.Context, stream, subject string, first uin
 
 // fetchSome is fetchFrom where the stream is known to hold such a message.
 func (s *Store) fetchSome(ctx context.Context, stream, subject string, first uint64, count int) (batch []*nats.Msg, err error) {
-	err = retryBriefly(ctx, func(ctx context.Context) (err error) {
+	err = s.awaitStored(ctx, func(ctx context.Context) (err error) {
 		if batch, err = s.fetchFrom(ctx, stream, subject, first, count); err == nil && len(batch) == 0 {
 			return errNotYet
 		}
@@ -93,6 +93,7 @@ func (s *Store) message(ctx context.Context, seq uint64) ([]byte, error) {
 	case len(batch) == 0:
 		return nil, errNotYet
 	case sequence(batch[0]) != seq:
+		s.opts.suspect()
 		return nil, fmt.Errorf("message %d is missing from the stream %s", seq, streamName)
 	}
 	return batch[0].Data, nil
@@ -100,7 +101,8 @@ func (s *Store) message(ctx context.Context, seq uint64) ([]byte, error) {
 
 // tail asks the stream's leader for the sequence of its last message.
 func (s *Store) tail(ctx context.Context) (tail uint64, err error) {
-	err = retryBriefly(ctx, func(ctx context.Context) error {
+	seen := s.seen.Load()
+	err = s.awaitStored(ctx, func(ctx context.Context) error {
 		stream, err := s.js.Stream(ctx, streamName)
 		if err != nil {
 			return err
@@ -109,7 +111,10 @@ func (s *Store) tail(ctx context.Context) (tail uint64, err error) {
 		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
 			return errNotYet
 		}
-		tail = info.State.LastSeq
+		// NATS shortens a copy that it finds damaged, even the leader's.
+		if tail = info.State.LastSeq; tail < seen {
+			return fmt.Errorf("%w: its copy of the log ends with message %d, and had %d", errNotYet, tail, seen)
+		}
 		return nil
 	})
 	return tail, err

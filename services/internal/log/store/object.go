@@ -23,6 +23,7 @@ type object struct {
 	left   int
 	sum    hash.Hash
 	err    error
+	guard  *Guard
 }
 
 func (o *objects) Get(ctx context.Context, name string, _ ...jetstream.GetObjectOpt) (jetstream.ObjectResult, error) {
@@ -30,10 +31,10 @@ func (o *objects) Get(ctx context.Context, name string, _ ...jetstream.GetObject
 	if err != nil {
 		return nil, err
 	}
-	r := &object{info: info, left: int(info.Chunks), sum: sha256.New()}
+	r := &object{info: info, left: int(info.Chunks), sum: sha256.New(), guard: &o.s.opts.Guard}
 	next := uint64(1)
 	r.fetch = func() (chunks []*nats.Msg, err error) {
-		err = retryBriefly(ctx, func(ctx context.Context) (err error) {
+		err = o.s.awaitStored(ctx, func(ctx context.Context) (err error) {
 			if chunks, err = o.s.fetchFrom(ctx, o.stream(), o.chunkSubject(info.NUID), next, min(r.left, chunksAhead)); err != nil || len(chunks) > 0 {
 				return err
 			}
@@ -56,6 +57,7 @@ func (r *object) Read(p []byte) (int, error) {
 			r.chunks, r.err = r.fetch()
 			r.left -= len(r.chunks)
 		} else if jetstream.GetObjectDigestValue(r.sum) != r.info.Digest {
+			r.guard.suspect()
 			r.err = jetstream.ErrDigestMismatch
 		}
 	}

@@ -107,7 +107,8 @@ func (o *objects) store(ctx context.Context, msg *nats.Msg) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err := o.s.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(int(patience/retryPause)), jetstream.WithRetryWait(retryPause))
+	ack, err := o.s.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(int(patience/retryPause)), jetstream.WithRetryWait(retryPause))
+	o.s.opts.stored(ack)
 	if full(err) {
 		return ErrFull
 	}
@@ -119,6 +120,7 @@ func (o *objects) purge(ctx context.Context, info *jetstream.ObjectInfo) {
 	if info == nil || info.Chunks == 0 {
 		return
 	}
+	defer o.s.opts.purging()()
 	ctx = context.WithoutCancel(ctx)
 	if stream, err := o.s.js.Stream(ctx, o.stream()); err == nil {
 		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(o.chunkSubject(info.NUID)))

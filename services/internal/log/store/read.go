@@ -24,20 +24,24 @@ type reader struct {
 	s         *Store
 	each      func(*logformat.Commit) error
 	following bool
+	// misread says that the last error was of the messages, and not of each.
+	misread bool
 }
 
 // Read calls each for the commits after from, up to the end that the log has
 // when it is called. It stops at the first error, and returns it.
 func (s *Store) Read(ctx context.Context, from logformat.Position, each func(*logformat.Commit) error) error {
-	tail, err := s.tail(ctx)
-	if err != nil {
-		return err
-	}
-	if tail < from.Message {
-		return logformat.Damaged(from.Seq, "the log ends before it")
-	}
-	r := reader{logformat.NewAssembler(from), s, each, false}
-	return r.readTo(ctx, tail)
+	r := reader{Assembler: logformat.NewAssembler(from), s: s, each: each}
+	return r.pastBadCopies(ctx, func() error {
+		tail, err := s.tail(ctx)
+		if err != nil {
+			return err
+		}
+		if r.misread = tail < from.Message; r.misread {
+			return logformat.Damaged(from.Seq, "the log ends before it")
+		}
+		return r.readTo(ctx, tail)
+	})
 }
 
 // Follow calls each for the commits after from, as they come, until ctx ends
@@ -51,11 +55,13 @@ func (s *Store) Follow(ctx context.Context, from logformat.Position, each func(*
 	if err := live.SetPendingLimits(-1, followBuffer); err != nil {
 		return err
 	}
-	r := reader{logformat.NewAssembler(from), s, each, true}
-	for err = r.catchUp(ctx); err == nil; {
-		err = r.await(ctx, live)
-	}
-	return err
+	r := reader{Assembler: logformat.NewAssembler(from), s: s, each: each, following: true}
+	return r.pastBadCopies(ctx, func() (err error) {
+		for err = r.catchUp(ctx); err == nil; {
+			err = r.await(ctx, live)
+		}
+		return err
+	})
 }
 
 // await handles the next live message, or the lack of one.
@@ -119,11 +125,12 @@ func (r *reader) readTo(ctx context.Context, last uint64) error {
 
 func (r *reader) take(batch ...*nats.Msg) error {
 	for _, msg := range batch {
-		if sequence(msg) != r.Next() {
+		if r.misread = sequence(msg) != r.Next(); r.misread {
 			return logformat.Damaged(r.End().Seq+1, "message %d is missing from the stream %s", r.Next(), streamName)
 		}
 		commit, err := r.Add(msg.Data)
-		if commit != nil {
+		if r.misread = err != nil; commit != nil {
+			r.s.saw(commit.End.Message)
 			err = r.each(commit)
 		}
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -47,6 +48,7 @@ type Options struct {
 	// Room, if set, says what the disk has room for after so many more bytes.
 	// NATS takes a failed write hard, so the store stops short of one.
 	Room func(size int) Room
+	Guard
 }
 
 // Room is what a disk has space for.
@@ -70,6 +72,8 @@ type Store struct {
 	leases    jetstream.KeyValue
 	snapshots *objects
 	files     *objects
+	// seen is the last message that this process has known the log to hold.
+	seen atomic.Uint64
 }
 
 // Open creates the stream and the buckets, or checks those that exist. It

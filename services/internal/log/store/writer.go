@@ -87,6 +87,7 @@ func (w *Writer) store(ctx context.Context, body logformat.Body) (_ logformat.Po
 		}
 		w.tail++
 	}
+	w.s.saw(w.tail)
 	w.end = logformat.Position{Seq: h.Last, Message: w.tail, Hash: h.Hash}
 	return w.end, nil
 }
@@ -96,8 +97,9 @@ func (w *Writer) store(ctx context.Context, body logformat.Body) (_ logformat.Po
 func (w *Writer) publish(ctx context.Context) error {
 	unsure := false
 	return retryBriefly(ctx, func(ctx context.Context) error {
-		_, err := w.s.js.Publish(ctx, appendSubject, w.message,
+		ack, err := w.s.js.Publish(ctx, appendSubject, w.message,
 			jetstream.WithExpectLastSequence(w.tail), jetstream.WithRetryAttempts(0))
+		w.s.opts.stored(ack)
 		code := errorCode(err)
 		switch {
 		case code == jetstream.JSErrCodeStreamWrongLastSequence || code == codeAppendPending:
@@ -122,6 +124,7 @@ func (w *Writer) findOut(ctx context.Context) error {
 	if !bytes.Equal(stored, w.message) {
 		return ErrFenced
 	}
+	w.s.opts.stored(&jetstream.PubAck{Stream: streamName, Sequence: w.tail + 1})
 	return nil
 }
 
