@@ -76,6 +76,10 @@ linters:
           list-mode: lax
           files: ["**/sdk/**", "**/api/**", "**/events/**"]
           deny: [{ pkg: github.com/roost-sched/roost/cli, desc: the commands are built on the SDK }]
+        services:
+          list-mode: lax
+          files: ["**/services/**"]
+          deny: [{ pkg: github.com/roost-sched/roost/cli, desc: main hands the services what they need of the commands }]
         not-the-controller:
           list-mode: lax
           files: ["**/services/**", "!**/services/controller/**", "!**/services/command/**", "!**/gatewaytest/**", "!$test"]
