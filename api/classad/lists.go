@@ -64,6 +64,10 @@ func (s summary) with(v Value) summary {
 	if compare(opGreater, v, s.high).IsTrue() {
 		s.high = v
 	}
+	// One real among the numbers makes a real of the least and the greatest, as of the sum.
+	if s.total.Kind() == KindReal {
+		s.low, s.high = apply(opMul, s.low, Real(1)), apply(opMul, s.high, Real(1))
+	}
 	return s
 }
 
