@@ -43,7 +43,7 @@ func (c *runCommand) place(ctx context.Context, client *sdk.Client, spec *api.Jo
 	return false, err
 }
 
-// runsAsCaller is false for root, whose jobs most agents run as nobody.
+// runsAsCaller is false for root, whose jobs most agents run as a guest.
 func runsAsCaller(ctx context.Context, client *sdk.Client) bool {
 	account, err := user.Current()
 	if err != nil || account.Uid == "0" {

@@ -71,11 +71,9 @@ func checkSum(t *testing.T, p *pool.Pool, id events.JobID, cpus, uid int) {
 }
 
 // agentUID is the account of the admin's jobs under "roost agent".
-func agentUID() int {
-	if os.Geteuid() == 0 {
-		return 65534
-	}
-	return os.Geteuid()
+func agentUID(t *testing.T, p *pool.Pool) int {
+	t.Helper()
+	return pool.Must(strconv.Atoi(strings.TrimSpace(p.MustRun("run", "--", "id", "-u")))).Or(t)
 }
 
 func TestMPIAcrossAgents(t *testing.T) {
@@ -115,7 +113,7 @@ func TestMPIAcrossAgents(t *testing.T) {
 		p.Server.Kill(t)
 		p.Restart()
 		pool.WriteFile(t, dir, "open", "")
-		checkSum(t, p, id, 1, agentUID())
+		checkSum(t, p, id, 1, agentUID(t, p))
 		job := p.Job(id)
 		if hosts := slices.Sorted(slices.Values(job.Hosts)); job.Attempts != 2 || !slices.Equal(hosts, []events.HostName{"ash", "birch", "cedar"}) {
 			t.Errorf("the job took %d attempts on %v, want 2 on all three hosts", job.Attempts, hosts)

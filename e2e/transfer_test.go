@@ -263,10 +263,10 @@ func TestFilesTravelToAnotherDomainAndBack(t *testing.T) {
 		d := p.in(t)
 		dir := d.dir(files{"private": "root's"})
 		pool.Must(0, os.Chmod(dir+"/private", 0o600)).Or(t)
-		d.isHeld(d.raw(dir, "true", func(s *api.JobSpec) { s.Owner, s.Input = "daemon", "private" }), events.HoldInputTransfer, "permission denied (on desk, as daemon)")
+		d.isHeld(d.raw(dir, "true", func(s *api.JobSpec) { s.Owner, s.Input = "daemon", "private" }), events.HoldInputTransfer, "permission denied (on desk, as a guest (daemon is a system account))")
 		pool.Must(0, os.Chmod(dir, 0o755)).Or(t)
 		id := d.raw(dir, "echo x > out", func(s *api.JobSpec) { s.Owner = "daemon" })
-		d.isHeld(id, events.HoldOutputTransfer, "permission denied (on desk, as daemon)")
+		d.isHeld(id, events.HoldOutputTransfer, "permission denied (on desk, as a guest (daemon is a system account))")
 		if out := d.Run("fetch", id.String()); out.Code == 0 || !strings.Contains(out.Stderr, "belongs to daemon") {
 			t.Errorf("an admin's fetch to another's paths: %+v", out)
 		}

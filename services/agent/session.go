@@ -183,6 +183,9 @@ func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report)
 	if err != nil {
 		return err
 	}
+	if s.processes != nil {
+		s.processes.SetServerAccount(work.ServerAccount)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.verdict = verdict

@@ -107,6 +107,8 @@ type Work struct {
 	JobLogs bool `json:"job_logs,omitempty"`
 	// FiguresEvery is how often the pool wants the figures of the runs.
 	FiguresEvery events.Seconds `json:"figures_every_s,omitempty"`
+	// ServerAccount, in the answer to a [Join], is the account that the server runs as.
+	ServerAccount string `json:"server_account,omitempty"`
 }
 
 // Phase is what the host should do about a run.

@@ -3,6 +3,7 @@
 package passwd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,8 +48,11 @@ func getent(ctx context.Context, args ...string) (Account, error) {
 	const keyNotFound = 2
 	line, err := exec.CommandContext(ctx, "getent", append([]string{"passwd"}, args...)...).Output()
 	// A host without getent, such as a bare container, has only /etc/passwd.
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == keyNotFound || errors.Is(err, exec.ErrNotFound) {
+	if errors.Is(err, exec.ErrNotFound) {
 		return Account{}, ErrUnknown
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == keyNotFound {
+		return Account{}, cmp.Or(checkSources(ctx, "passwd"), ErrUnknown)
 	}
 	if err != nil {
 		return Account{}, fmt.Errorf("getent passwd: %w", err)
@@ -68,15 +72,19 @@ func accountOf(entry *user.User) (Account, error) {
 	return Account{Name: entry.Username, Home: entry.HomeDir, UID: ids[0], GID: ids[1]}, nil
 }
 
-// Groups returns the ids of the groups that an account is in.
+// Groups returns the ids of the groups that an account is in. A local account can be in a directory's.
 func (a Account) Groups(ctx context.Context) ([]uint32, error) {
-	if local, err := user.Lookup(a.Name); err == nil {
+	groups, err := exec.CommandContext(ctx, "id", "-G", "--", a.Name).Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		local := user.User{Username: a.Name, Gid: strconv.FormatUint(uint64(a.GID), 10)}
 		groups, _ := local.GroupIds() // Without /etc/group it has its own group alone.
 		return parseIDs(groups...)
 	}
-	groups, err := exec.CommandContext(ctx, "id", "-G", "--", a.Name).Output()
 	if err != nil {
 		return nil, fmt.Errorf("id -G: %w", err)
+	}
+	if err := checkSources(ctx, "group"); err != nil {
+		return nil, err
 	}
 	return parseIDs(strings.Fields(string(groups))...)
 }

@@ -12,9 +12,10 @@ func (r *Runner) Account(ctx context.Context, owner events.UserName) (*account.A
 	return r.accounts.For(ctx, owner)
 }
 
+// SetServerAccount names the account of the pool's server, as which no job runs.
+func (r *Runner) SetServerAccount(name string) { r.accounts.SetServer(name) }
+
 func (j *Job) chooseAccount(ctx context.Context) (err error) {
-	if j.account, err = j.runner.Account(ctx, j.task.Owner); err != nil {
-		return hold(events.HoldCannotStart, "cannot start on "+string(j.runner.host), err)
-	}
-	return nil
+	j.account, err = j.runner.Account(ctx, j.task.Owner)
+	return err
 }

@@ -27,7 +27,7 @@ func hold(code events.HoldCode, what string, err error) *HoldError {
 func (j *Job) fault(code events.HoldCode, what string, err error) *HoldError {
 	what += " on " + string(j.runner.host)
 	if errors.Is(err, os.ErrPermission) {
-		what += " as " + j.account.Name
+		what += " as " + j.account.String()
 	}
 	return hold(code, what, err)
 }

@@ -59,8 +59,9 @@ type Runner struct {
 // Open returns once the processes of the agent's earlier sessions are dead.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
-		agent: options.Agent, host: options.Host, accounts: account.Directory{AllowRoot: options.AllowRoot}, log: options.Logger,
-		spool: spool{dir: filepath.Join(options.DataDir, "spool")}, steps: steps(), mover: options.Mover,
+		agent: options.Agent, host: options.Host, log: options.Logger,
+		accounts: account.Directory{AllowRoot: options.AllowRoot, Guests: filepath.Join(options.DataDir, "guests"), Logger: options.Logger},
+		spool:    spool{dir: filepath.Join(options.DataDir, "spool")}, steps: steps(), mover: options.Mover,
 	}
 	var err error
 	if r.scratch, err = scratchRoot(options); err != nil {

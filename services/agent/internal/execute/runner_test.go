@@ -189,13 +189,20 @@ func TestHolds(t *testing.T) {
 	}
 }
 
-func TestAccounts(t *testing.T) {
+func TestOwnersWithoutAPersonsAccountGetAUIDOfTheirOwn(t *testing.T) {
 	need.Root(t)
-	r := open(t, false)
-	for owner, want := range map[events.UserName]string{"daemon": "daemon", "no-such-user": "nobody", "root": "nobody", "1": "nobody"} {
-		if _, printed := run(t, r, taskOf(owner, sh("id -un; id -G | grep -w 0"))); printed != want+"\n" {
-			t.Errorf("a job of %s printed %q, want %s", owner, printed, want)
+	one, another, owners := open(t, false), open(t, false), map[string]events.UserName{}
+	for _, owner := range []events.UserName{"daemon", "nobody", "root", "1", "no-such-user", "nor-this-one"} {
+		task := taskOf(owner, sh("echo $(id -u) $(id -G)"))
+		_, printed := run(t, one, task)
+		uid, groups, _ := strings.Cut(strings.TrimSpace(printed), " ")
+		if _, err := user.LookupId(uid); err == nil || groups != uid || owners[uid] != "" {
+			t.Errorf("a job of %s has the ids %s; others have %v", owner, printed, owners)
 		}
+		if _, elsewhere := run(t, another, task); elsewhere != printed {
+			t.Errorf("%s is %s on one host, and %s on another", owner, printed, elsewhere)
+		}
+		owners[uid] = owner
 	}
 }
 
@@ -208,7 +215,7 @@ func TestFilesAreOpenedWithTheJobsRights(t *testing.T) {
 		spec.Executable = "cat"
 		task := taskOf("daemon", spec)
 		r.Prepare(t.Context(), task)
-		if fault, _ := run(t, r, task); fault == nil || !strings.HasSuffix(fault.Reason, "as daemon: permission denied") {
+		if fault, _ := run(t, r, task); fault == nil || !strings.HasSuffix(fault.Reason, "as a guest (daemon is a system account): permission denied") {
 			t.Errorf("%+v: %+v", spec, fault)
 		}
 	}
@@ -232,12 +239,12 @@ func TestOverMemoryExceptForLocalJobs(t *testing.T) {
 
 func TestHomeAndUser(t *testing.T) {
 	need.Root(t)
-	r := open(t, false)
-	daemon, err := user.Lookup("daemon")
+	r := open(t, true)
+	root, err := user.Lookup("root")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for owner, want := range map[events.UserName]string{"daemon": "daemon daemon " + daemon.HomeDir, "root": "nobody nobody scratch"} {
+	for owner, want := range map[events.UserName]string{"root": "root root " + root.HomeDir, "daemon": "guest-daemon guest-daemon scratch"} {
 		if _, printed := run(t, r, taskOf(owner, sh(`echo $USER $LOGNAME $HOME | sed "s|$TMPDIR|scratch|"`))); printed != want+"\n" {
 			t.Errorf("a job of %s printed %q, want %q", owner, printed, want)
 		}

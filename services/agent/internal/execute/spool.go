@@ -24,7 +24,7 @@ type spool struct {
 }
 
 type idleFile struct {
-	account string
+	account *account.Account
 	file    *os.File
 }
 
@@ -54,7 +54,7 @@ func (s *spool) reuse(who *account.Account) *os.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, idle := range slices.Backward(s.idle) {
-		if idle.account == who.Name {
+		if idle.account.Same(who) {
 			s.idle = slices.Delete(s.idle, i, i+1)
 			return idle.file
 		}
@@ -73,7 +73,7 @@ func (s *spool) put(who *account.Account, file *os.File, shared bool) {
 		discard(s.idle[0].file)
 		s.idle = s.idle[1:]
 	}
-	s.idle = append(s.idle, idleFile{who.Name, file})
+	s.idle = append(s.idle, idleFile{who, file})
 }
 
 func isEmpty(file *os.File) bool {

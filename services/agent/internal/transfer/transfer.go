@@ -68,7 +68,7 @@ func (m *Mover) disk(who *account.Account) manifest.Disk {
 func (m *Mover) fault(who *account.Account, err error) *hostapi.Fault {
 	fault := hostapi.FaultOf(err)
 	if fault != nil && fault.Errno.Is(os.ErrPermission) {
-		fault.Reason += fmt.Sprintf(" (on %s, as %s)", m.Host, who.Name)
+		fault.Reason += fmt.Sprintf(" (on %s, as %s)", m.Host, who)
 	} else if fault != nil {
 		fault.Reason += fmt.Sprintf(" (on %s)", m.Host)
 	}

@@ -2,7 +2,9 @@ package hosts
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -12,6 +14,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/core/view"
 	"github.com/roost-sched/roost/services/internal/hostapi"
+	"github.com/roost-sched/roost/services/internal/passwd"
 )
 
 // longestPoll keeps a host that polls from ever looking silent.
@@ -36,10 +39,15 @@ func (s *Service) join(c *routing.Call, in *joinInput) (hostapi.Work, error) {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return hostapi.Work{}, err
 	}
+	own, err := passwd.ByUID(c.Ctx, uint32(os.Geteuid()))
+	if err != nil && !errors.Is(err, passwd.ErrUnknown) {
+		return hostapi.Work{}, problem.New(http.StatusServiceUnavailable, "cannot look up the server's own account: %v", err)
+	}
 	if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{Join: &rules.Join{Host: in.Name, Join: in.Join}}); err != nil {
 		return hostapi.Work{}, err
 	}
 	work, _, err := s.work(in.Name, in.Join.Session, 0, true)
+	work.ServerAccount = own.Name
 	return work, err
 }
 
