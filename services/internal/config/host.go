@@ -50,6 +50,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 	if err != nil {
 		return Host{}, err
 	}
+	v.refuse(unhonouredOnHosts())
 	v.readFlags(m)
 	domain, _ := v.text("FILESYSTEM_DOMAIN")
 	host := Host{

@@ -76,6 +76,7 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)
 	for _, v := range views {
+		v.refuse(unhonouredInPools())
 		for def := range v.table.All() {
 			if as, name := splitSubsystem(def.Name); as == "" || string(as) == v.table.Subsystem {
 				c.readNamed(strings.ToLower(name), views, &pool)
