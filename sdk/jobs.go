@@ -89,6 +89,9 @@ func (c *Client) Dismiss(ctx context.Context, target events.Target) (api.Changed
 
 // Edit changes jobs in the queue. An attempt under way keeps what it has.
 func (c *Client) Edit(ctx context.Context, target events.Target, edit api.JobEdit) (api.Changed, error) {
+	if err := checkUTF8(edit); err != nil {
+		return api.Changed{}, err
+	}
 	return answerOf[api.Changed](ctx, c, transport.Request{Method: http.MethodPatch, Path: jobPath(target), JSON: edit, Repeatable: true})
 }
 

@@ -38,6 +38,9 @@ func (c *Client) SubmitCluster(ctx context.Context, spec api.ClusterSpec, option
 }
 
 func (c *Client) submit(ctx context.Context, request transport.Request, options []SubmitOption) (api.Submitted, error) {
+	if err := checkUTF8(request.JSON); err != nil {
+		return api.Submitted{}, err
+	}
 	key := rand.Text()
 	for _, option := range options {
 		if option.key != "" {
