@@ -26,6 +26,7 @@ func workflowFlags(flags *pflag.FlagSet, options *workflow.Options) {
 	*options = workflow.Defaults()
 	flags.BoolVarP(&options.Force, "force", "f", false, "start a DAG over, and do not resume it")
 	flags.IntVar(&options.MaxJobs, "max-jobs", 0, "keep at most `N` nodes of a DAG in the queue")
+	flags.StringVar(&options.Getenv, "getenv", "", "give a DAG these `NAMES` of your environment too, or with true all of it")
 }
 
 // loadWorkflow reads a DAG in this process's directory and environment, and prints its warnings.

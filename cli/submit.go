@@ -69,7 +69,7 @@ func (c *submitCommand) run(ctx context.Context, s *session, args []string) erro
 		return c.runWorkflow(ctx, s, files[0])
 	}
 	if c.workflow != workflow.Defaults() {
-		return errors.New("--force and --max-jobs are for a DAG, whose file's name ends in .dag")
+		return errors.New("--force, --max-jobs and --getenv are for a DAG, whose file's name ends in .dag")
 	}
 	parsed, err := parseFile(s.console, files[0], c.stdin(), c.options)
 	if err != nil {

@@ -73,7 +73,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},
 
 	{Name: "submit_macros", Kind: KindBool},
-	{Name: "api_access", Kind: KindBool},
+	{Name: "api_access", Kind: KindBool, Commands: "api_access"},
 }))
 
 // Limits on a job's fields.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/internal/unhonoured"
 )
 
 // attributePrefix starts the macro that "+Name" defines.
@@ -26,6 +27,11 @@ func (j *job) setAttribute(b *binding) error {
 	expression, err := parseExpression(cmp.Or(b.value, "undefined"))
 	if err != nil {
 		return b.fault(err)
+	}
+	if c, asks := unhonoured.Attribute(b.name, b.value); asks {
+		if err := j.object(b, c); err != nil {
+			return err
+		}
 	}
 	j.attributes.set(b.name, expression)
 	return nil

@@ -143,6 +143,7 @@ func policyRules() []rule {
 	return []rule{
 		group((*job).applyDuration, duration, command{name: "allowed_job_duration", attribute: "AllowedJobDuration", field: duration.field}),
 		group((*job).applyRetries, commandOf("max_retries"), commandOf("success_exit_code"), commandOf("retry_until")),
+		attribute("max_job_retirement_time", "MaxJobRetirementTime", parseExpression),
 		attribute("periodic_hold_reason", "PeriodicHoldReason", parseExpression),
 		attribute("periodic_hold_subcode", "PeriodicHoldSubCode", parseExpression),
 		attribute("on_exit_hold_reason", "OnExitHoldReason", parseExpression),

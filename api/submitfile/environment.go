@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/roost-sched/roost/internal/macro"
 )
@@ -32,8 +33,8 @@ func parseEnvironment(text string) (map[string]string, error) {
 	return variables, nil
 }
 
-// importEnvironment returns the variables that a getenv command selects.
-func importEnvironment(getenv string, environ []string) map[string]string {
+// Getenv returns the variables of environ that the value of a getenv command selects.
+func Getenv(getenv string, environ []string) map[string]string {
 	if all, err := parseBool(getenv); getenv == "" || err == nil && !all {
 		return nil
 	} else if all {
@@ -60,6 +61,8 @@ func importEnvironment(getenv string, environ []string) map[string]string {
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		delete(imported, name)
 	}
+	// The pool would keep it in its log and its backups. api_access gives a job a token of its own.
+	delete(imported, "ROOST_TOKEN")
 	return imported
 }
 
@@ -92,7 +95,12 @@ func (j *job) applyGetenv() error {
 		j.warn("getenv", "this is read as a list of names; "+commentHint)
 	}
 	before := j.imported
-	j.imported = importEnvironment(j.value("getenv"), j.disk.environ)
+	j.imported = Getenv(j.value("getenv"), j.disk.environ)
+	for name, value := range j.imported {
+		if !utf8.ValidString(name) || !utf8.ValidString(value) {
+			return j.fault("getenv", fmt.Errorf("the variable %q is not UTF-8; leave it out with !%[1]s", macro.Excerpt(name)))
+		}
+	}
 	j.mergeEnvironment(before, j.imported)
 	return nil
 }

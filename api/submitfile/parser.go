@@ -153,9 +153,13 @@ func (p *parser) queue(s macro.Statement) error {
 		return err
 	}
 	p.variables.stepIsProcess = p.cluster.jobs == 0 && selected == 1
+	header := -1
+	if q.kind == loopFrom {
+		header = findHeader(items, q.variables)
+	}
 	for n := range selected {
 		row := first + n*q.slice.step
-		p.setItem(&q, row, items[row])
+		p.setItem(&q, row, items[row], row == header)
 		if err := p.queueItem(q.count, selected-n); err != nil {
 			return inItem(err, &q, items[row])
 		}
@@ -163,12 +167,16 @@ func (p *parser) queue(s macro.Statement) error {
 	return nil
 }
 
-func (p *parser) setItem(q *queueStatement, row int, it item) {
+func (p *parser) setItem(q *queueStatement, row int, it item, isHeader bool) {
 	values := p.variables.setItem(row, it.text, q.kind == loopFrom)
 	if q.kind != loopFrom {
 		return
 	}
-	if doubt := doubtAboutRow(it.text, q.variables, values); doubt != "" {
+	doubt := doubtAboutRow(it.text, q.variables, values)
+	if isHeader {
+		doubt = fmt.Sprintf("this row looks like a header, and makes a job; to start below it, write from [%d:]", row+1)
+	}
+	if doubt != "" {
 		p.warnings.add(doubt, it.pos, "%s", doubt)
 	}
 }

@@ -41,8 +41,8 @@ func doubtAboutRow(row string, variables, values []string) string {
 	switch {
 	case strings.HasPrefix(row, "#"):
 		return "this row makes a job: a file of items has no comments"
-	case slices.EqualFunc(variables, values, strings.EqualFold):
-		return "this row looks like a header, and makes a job; to skip it, write from [1:]"
+	case namesVariables(values, variables):
+		return "this row looks like a header, and makes a job"
 	case last == 0:
 		return ""
 	case slices.ContainsFunc(values[:last], halfQuoted), strings.Contains(row, `","`):

@@ -1,16 +1,45 @@
 package submitfile
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/roost-sched/roost/internal/unhonoured"
+)
 
 func TestUnhonouredCommands(t *testing.T) {
 	check(t, []example{
 		{text: "notification = Never / when_to_transfer_output = ON_EXIT / stream_output = False / use_x509userproxy = false / docker_image ="},
 		{text: "notification = $(Item) / queue in (Always, Error)", jobs: "[{},{}]", warnings: []string{"job.sub:2: notification = Always: no effect; Roost sends no mail"}},
-		{text: "gpus_minimum_memory = 8G / jar_files = a.jar", warnings: []string{"does not know their kind", "a universe that Roost does not have"}},
+		{text: "jar_files = a.jar", warnings: []string{"a universe that Roost does not have"}},
+		{text: "gpus_minimum_memory = 8G", err: "does not know their kind"},
+		{text: "max_materialize = 1 / queue 4", err: "job.sub:2: max_materialize = 1: not supported"},
+		{text: "WhenToTransferOutput = ON_EXIT_OR_EVICT", warnings: []string{"an evicted job starts afresh"}},
+		{text: "erase_output_and_error_on_restart = false", err: "writes its output anew"},
+		{text: `+WhenToTransferOutput = "ON_EXIT" / +WantFTOnCheckpoint = false / +CronHour = undefined`},
+		{text: `+NotifyUser = "me"`, jobs: `[{"attributes":{"NotifyUser":"\"me\""}}]`, warnings: []string{"Roost sends no mail"}},
+		{text: "max_job_retirement_time = 60", jobs: `[{"attributes":{"MaxJobRetirementTime":"60"}}]`},
 		{text: "container_image = a.sif", err: "job.sub:2: container_image = a.sif: not supported"},
 		{text: `+SingularityImage = "/a.sif"`, err: "job.sub:2: +SingularityImage"},
 		{text: "queue / deferral_time = 1 / queue", err: "job.sub:3: deferral_time"},
 		{text: `+Owner = "bob" / +User = undefined`, jobs: `[{"attributes":null}]`, warnings: []string{"the pool sets this attribute"}},
 		{text: "noop_job = true", err: "Roost would run the job"},
 	})
+}
+
+func TestAnAttributeGetsTheAnswerOfItsCommand(t *testing.T) {
+	var examples []example
+	for c := range unhonoured.Commands() {
+		for _, name := range []string{c.Name, "+" + c.Attribute} {
+			switch e := (example{text: name + " = 7"}); {
+			case len(name) < 2:
+			case c.Refused:
+				e.err = "job.sub:2: " + e.text + ": " + c.Objection()
+				examples = append(examples, e)
+			default:
+				e.warnings = []string{"job.sub:2: " + e.text + ": " + c.Objection()}
+				examples = append(examples, e)
+			}
+		}
+	}
+	check(t, examples)
 }

@@ -37,7 +37,13 @@ func declareSubmitDAG(c *call, flags *flagSet) action {
 	})
 	flags.toggle("alwaysrun|post", "run a POST script even if the PRE script failed", &s.options.AlwaysRunPost)
 	flags.when("dontalwaysrun|post", "do not, which is the default", func() { s.options.AlwaysRunPost = false })
-	flags.when("import_env", "give the workflow this environment, which it always has", func() {})
+	flags.when("import_env", "give the workflow all of this environment", func() { s.options.Getenv = "true" })
+	flags.on("include_env", "NAMES", "give the workflow these variables too", func(operands []string) error {
+		if s.options.Getenv != "true" {
+			s.options.Getenv += " " + operands[0]
+		}
+		return nil
+	})
 	flags.when("update_submit", "replace the .condor.sub file, of which Roost needs none", func() {})
 	flags.when("suppress_notification", "send no mail, as always", func() {})
 	return func(ctx context.Context, words []string) error {

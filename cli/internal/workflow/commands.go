@@ -9,6 +9,7 @@ import (
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/internal/unhonoured"
 )
 
 const allNodes = "ALL_NODES"
@@ -263,21 +264,10 @@ func (sc *scope) setJobAttr(s *statement) {
 	if _, err := classad.Parse(value); err != nil {
 		s.failf("write NAME = EXPRESSION: %w", err)
 	}
-	sc.Attributes[strings.TrimSpace(name)], s.rest = events.Expression(strings.TrimSpace(value)), ""
-}
-
-func (sc *scope) env(s *statement) {
-	switch {
-	case s.takes("GET"): // The workflow has all of the submitter's environment.
-	case s.takes("SET"):
-		for pair := range strings.SplitSeq(strings.TrimSuffix(s.rest, ";"), ";") {
-			name, value, ok := strings.Cut(strings.TrimSpace(pair), "=")
-			if sc.Environment[name] = value; !ok || !macro.IsName(name) {
-				s.failf("%q is not NAME=VALUE", macro.Excerpt(pair))
-			}
-		}
-	default:
-		s.failf("write ENV GET NAME… or ENV SET NAME=VALUE;…")
+	if c, asks := unhonoured.Attribute(strings.TrimSpace(name), value); asks && c.Refused {
+		s.failf("%s: %s", c.Attribute, c.Objection())
+	} else if asks {
+		sc.Warnings = append(sc.Warnings, fmt.Sprintf("%s: %s: %s", s.pos, c.Attribute, c.Objection()))
 	}
-	s.rest = ""
+	sc.Attributes[strings.TrimSpace(name)], s.rest = events.Expression(strings.TrimSpace(value)), ""
 }

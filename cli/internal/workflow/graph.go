@@ -31,6 +31,8 @@ type Graph struct {
 	Warnings    []string
 
 	byName map[string]*Node
+	// getenv has what each ENV GET line names.
+	getenv []string
 }
 
 // Node is a cluster of jobs, with the scripts around it.

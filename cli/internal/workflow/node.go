@@ -87,6 +87,7 @@ func (r *runner) describe(t *task) (spec api.ClusterSpec, err error) {
 func (r *runner) describeSubdag(t *task) (api.ClusterSpec, error) {
 	options := r.Options
 	options.Force, options.Priority, options.Finishes = r.Force && t.try == 0, r.Priority+t.Priority, 0
+	options.Getenv = "true" // It has what this workflow has.
 	inner, err := Load(within(r.own.InitialDir, t.Dir), t.File, r.environ(), options)
 	if err != nil {
 		return api.ClusterSpec{}, err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/roost-sched/roost/internal/macro"
 )
@@ -83,6 +84,9 @@ func split(file, text string, known map[string]command) ([]statement, error) {
 		line, pos, ok := lines.Next()
 		if !ok {
 			return statements, nil
+		}
+		if !utf8.ValidString(line) {
+			return nil, pos.Errorf("%q is not UTF-8; save the file as UTF-8", macro.Excerpt(line))
 		}
 		s := statement{pos: pos, rest: line}
 		s.keyword = strings.ToUpper(s.word("the command"))

@@ -38,6 +38,8 @@ type Options struct {
 	Priority int
 	// AlwaysRunPost lets a POST script decide for a node whose PRE script failed.
 	AlwaysRunPost bool
+	// Getenv names more of the submitter's variables for the workflow, as the submit command does.
+	Getenv string
 	// Finishes is a removed workflow, whose FINAL node is all that is left to run.
 	Finishes events.ClusterID
 }
@@ -92,16 +94,9 @@ func Load(dir, file string, environ []string, options Options) (*Workflow, error
 	w.Job = api.JobSpec{
 		Universe: events.Local, APIAccess: true, OnExitRemove: runAgainIfKilled,
 		Executable: events.AgentProgram, Arguments: options.arguments(file), InitialDir: dir,
-		Environment: map[string]string{}, Attributes: w.Attributes, BatchName: filepath.Base(file),
+		Environment: w.environment(environ, options), Attributes: w.Attributes, BatchName: filepath.Base(file),
 	}
 	w.Job.Attributes[fileAttribute] = quote(filepath.Clean(within(dir, file)))
-	for _, entry := range environ {
-		// The job gets a token of its own.
-		if name, value, _ := strings.Cut(entry, "="); name != "" && name != "ROOST_TOKEN" {
-			w.Job.Environment[name] = value
-		}
-	}
-	maps.Copy(w.Job.Environment, w.Environment)
 	// Only submit macros can put the id in the name, and they would take "$$(" for one of theirs.
 	texts := slices.AppendSeq([]string{dir, file}, maps.Values(w.Job.Environment))
 	if w.Job.SubmitMacros = !strings.Contains(strings.Join(texts, " "), "$$("); w.Job.SubmitMacros {

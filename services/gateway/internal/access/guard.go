@@ -39,6 +39,11 @@ type Caller struct {
 	Seq events.Seq
 }
 
+// HasToken reports whether a secret is the token that the caller sent.
+func (c *Caller) HasToken(secret string) bool {
+	return c.token == bearer.Hash(strings.TrimSpace(secret))
+}
+
 // Identify takes a token's word before that of the socket.
 func (g *Guard) Identify(request *http.Request) (Caller, error) {
 	ctx, header := request.Context(), request.Header.Get("Authorization")

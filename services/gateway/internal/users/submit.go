@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -73,6 +74,7 @@ func (s *Service) submitCluster(c *routing.Call, in *submitClusterInput) (api.Su
 }
 
 func (s *Service) submit(c *routing.Call, spec api.ClusterSpec, key string) (api.Submitted, error) {
+	dropped := dropOwnToken(&c.Caller, &spec)
 	submit, err := rules.NewSubmit(rules.Caller(c.Caller.Identity), spec, key, rand.Text)
 	if err != nil {
 		return api.Submitted{}, err
@@ -88,7 +90,7 @@ func (s *Service) submit(c *routing.Call, spec api.ClusterSpec, key string) (api
 			first := events.JobID{Cluster: result.Cluster}
 			submitted := api.Submitted{Cluster: result.Cluster, Count: result.Count, First: first, Seq: result.Seq}
 			if err == nil {
-				submitted.Warning = s.jobLogs.AwaitSubmission(c, &spec, result.Cluster)
+				submitted.Warning = strings.Trim(dropped+"; "+s.jobLogs.AwaitSubmission(c, &spec, result.Cluster), "; ")
 			}
 			return submitted, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/unhonoured"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
@@ -160,6 +161,9 @@ func (v *validator) jobAttributes(attributes map[string]events.Expression) error
 	for _, name := range sortedKeys(attributes) {
 		if projection.IsStandardAttribute(name) {
 			return invalid("attributes."+name, "the pool sets this attribute, from the job's own fields or its state")
+		}
+		if c, asks := unhonoured.Attribute(name, string(attributes[name])); asks && c.Refused {
+			return invalid("attributes."+name, "%s", c.Objection())
 		}
 	}
 	return v.attributes(attributes)

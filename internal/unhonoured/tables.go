@@ -1,0 +1,87 @@
+package unhonoured
+
+const (
+	off = "false f no 0"
+	on  = "true t yes 1"
+)
+
+// withoutEffect are the commands without which the job still gives the same result.
+func withoutEffect() []family {
+	return []family{
+		{"notification+JobNotification", "never 0", "Roost sends no mail"},
+		{"notify_user+NotifyUser email_attributes+EmailAttributes", "", "Roost sends no mail"},
+		{"when_to_transfer_output+WhenToTransferOutput", "on_exit never", "outputs come back whenever the job exits, and an evicted job starts afresh"},
+		{"stream_input+StreamIn stream_output+StreamOut stream_error+StreamErr", off, "roost logs -f follows a running job"},
+		{"max_transfer_input_mb+MaxTransferInputMB max_transfer_output_mb+MaxTransferOutputMB", "-1", "transfers have no limit for each job"},
+		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
+			"all files are encrypted in transit if the pool uses TLS"},
+		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little"},
+		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
+		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
+		{"want_graceful_removal+WantGracefulRemoval", on, "a job that is removed always gets its signal first"},
+		{"remove_kill_sig+RemoveKillSig hold_kill_sig+HoldKillSig", "", "kill_sig is the one signal that asks a job to stop"},
+		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
+		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
+		{"retry_request_disk", "", "a job is never evicted for its use of disk"},
+		{"coresize+CoreSize core_size stack_size+StackSize", "", "a job gets the agent's resource limits"},
+		{"job_machine_attrs+JobMachineAttrs job_machine_attrs_history_length+JobMachineAttrsHistoryLength", "", "the event log records every match"},
+		{"job_ad_information_attrs+JobAdInformationAttrs ulog_execute_attrs+UlogExecuteEventAttrs submit_event_notes+SubmitEventNotes " +
+			"submit_event_user_notes+SubmitEventUserNotes submit_event_notes_attrs dagman_log+DAGManNodesLog", "",
+			"the job log has only the standard events"},
+		{"manifest+JobManifestDesired manifest_dir+JobManifestDir starter_debug+JobStarterDebug starter_log+JobStarterLog " +
+			"load_profile+LoadProfile want_io_proxy+WantIOProxy rendezvousdir jobset+JobSetName", off, "Roost has no such feature"},
+		{"jar_files+JarFiles java_vm_args+JavaVMArgs java_vm_arguments+JavaVMArguments docker_network_type+DockerNetworkType " +
+			"docker_pull_policy+DockerPullPolicy docker_override_entrypoint+DockerOverrideEntrypoint docker_send_credentials+DockerSendCredentials " +
+			"container_target_dir+ContainerTargetDir container_service_names+ContainerServiceNames container_is_common+ContainerIsCommon " +
+			"transfer_container+TransferContainer mount_under_scratch batch_queue batch_project batch_runtime batch_extra_submit_args", "",
+			"it belongs to a universe that Roost does not have"},
+		{"deferral_window+DeferralWindow deferral_prep_time+DeferralPrepTime cron_window+CronWindow cron_prep_time+CronPrepTime " +
+			"noop_job_exit_code+NoopJobExitCode noop_job_exit_signal+NoopJobExitSignal periodic_vacate_reason+PeriodicVacateReason " +
+			"periodic_vacate_subcode+PeriodicVacateSubCode delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
+			"it refines a command that Roost refuses"},
+	}
+}
+
+// refused are the commands without which a result could change, data be lost or access be opened.
+func refused() []family {
+	return []family{
+		{"container_image+ContainerImage docker_image+DockerImage +SingularityImage +ApptainerImage +WantContainer +WantDocker", off,
+			"Roost starts no containers; let the executable start one"},
+		{"grid_resource+GridResource", "", "Roost does not pass jobs to other systems"},
+		{"deferral_time+DeferralTime cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
+			"cron_day_of_week+CronDayOfWeek", "", "Roost does not start jobs by the clock; use hold with periodic_release, or cron"},
+		{"noop_job+IsNoopJob skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
+		{"max_materialize+JobMaterializeLimit", "", "all of the jobs could run at once; cap them with concurrency_limits"},
+		{"require_gpus+RequireGPUs gpus_minimum_capability+GPUsMinCapability gpus_maximum_capability+GPUsMaxCapability " +
+			"gpus_minimum_memory+GPUsMinMemory gpus_minimum_runtime+GPUsMinRuntime cuda_version+CUDAVersion", "true",
+			"Roost counts GPUs but does not know their kind; choose hosts with requirements"},
+		{"match_list_length+LastMatchListLength", "0", "requirements would find no LastMatchName"},
+		{"periodic_vacate+PeriodicVacate", off, "the job would run on; use periodic_hold with periodic_release"},
+		{"+TimerRemove", "", "use periodic_remove"},
+		{"+PreCmd +PostCmd", "", "let the executable run it"},
+
+		{"checkpoint_exit_code+SuccessCheckpointExitCode transfer_checkpoint_files+TransferCheckpoint checkpoint_destination+CheckpointDestination " +
+			"+CheckpointExitCode +SuccessCheckpointExitSignal +CheckpointExitSignal +CheckpointSig", "", "Roost does not keep checkpoints"},
+		{"+WantFTOnCheckpoint +WantCheckpointSignal +SuccessCheckpointExitBySignal +CheckpointExitBySignal", off, "Roost does not keep checkpoints"},
+		{"erase_output_and_error_on_restart+EraseOutputAndErrorOnRestart", on, "each attempt writes its output anew; let the job append to a file of its own"},
+		{"transfer_input+TransferIn transfer_output+TransferOut transfer_error+TransferErr", on,
+			"the path would be the submit machine's; let the job open the host's file itself"},
+		{"copy_to_spool", off, "a waiting job can see a change to its executable; give each version a name of its own"},
+		{"output_destination+OutputDestination output_directory+OutputDirectory", "", "use initialdir or transfer_output_remaps"},
+		{"remote_initialdir+RemoteIwd", "", "use initialdir"},
+		{"transfer_plugins+TransferPlugins", "", "Roost transfers only files"},
+
+		{"x509userproxy+X509UserProxy use_x509userproxy use_scitokens use_scitoken scitokens_file+ScitokensFile use_oauth_services+OAuthServicesNeeded", off,
+			"Roost hands no credentials to jobs; send the file with transfer_input_files"},
+		{"concurrency_limits_expr", "", "use concurrency_limits"},
+		{"encrypt_input_files+EncryptInputFiles encrypt_output_files+EncryptOutputFiles", "",
+			"files are encrypted in transit only if the whole pool uses TLS; make sure of that, and leave this out"},
+		{"encrypt_execute_directory+EncryptExecuteDirectory", off, "Roost does not encrypt scratch directories"},
+		{"want_job_networking+WantJobNetworking", on, "Roost cannot cut a job off from the network"},
+		{"+RequestedChroot", "", "the job would see all of the host's files"},
+		{"run_as_owner+RunAsOwner", on, "the job would have its owner's rights"},
+		{"primary_unix_group+PrimaryUnixGroup", "", "a job has its owner's groups"},
+		{"tool_daemon_cmd+ToolDaemonCmd suspend_job_at_exec+SuspendJobAtExec parallel_script_shadow+ParallelScriptShadow " +
+			"parallel_script_starter+ParallelScriptStarter on_evict_checks+OnEvictChecks +HookKeyword", off, "Roost has no such feature"},
+	}
+}
