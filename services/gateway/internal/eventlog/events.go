@@ -74,12 +74,15 @@ func (s *Service) events(c *routing.Call, in *eventsInput) error {
 		defer out.keepAlive()()
 	}
 	filter := newEventFilter(in)
+	if c.Caller.Role == events.RoleUser {
+		filter.censor = &censor{pool: s.pool, user: c.Caller.Name, owns: map[events.ClusterID]bool{}}
+	}
 	err = read(c.Ctx, from, func(commit *journal.Commit) error {
 		// A reader that acts on an event must find it in this gateway's answers.
 		if err := cmp.Or(s.pool.Replica.Wait(c.Ctx, commit.End.Seq), c.Ctx.Err()); err != nil {
 			return err
 		}
-		return filter.send(commit, out)
+		return filter.send(c.Ctx, commit, out)
 	})
 	if err != nil && !errors.Is(err, pool.ErrEnough) && (!in.Follow || c.Ctx.Err() == nil) {
 		return problem.LogUnavailable(c.Ctx, err)
@@ -105,6 +108,8 @@ type eventFilter struct {
 	*eventsInput
 	cluster, job []byte
 	sent         int
+	// censor is nil for those who may read all output.
+	censor *censor
 }
 
 func newEventFilter(in *eventsInput) *eventFilter {
@@ -116,7 +121,7 @@ func newEventFilter(in *eventsInput) *eventFilter {
 	return filter
 }
 
-func (f *eventFilter) send(commit *journal.Commit, out *feed) error {
+func (f *eventFilter) send(ctx context.Context, commit *journal.Commit, out *feed) error {
 	seq := commit.First - 1
 	for line := range commit.Lines() {
 		if seq++; f.Until.Given && seq > f.Until.Value {
@@ -124,6 +129,9 @@ func (f *eventFilter) send(commit *journal.Commit, out *feed) error {
 		}
 		if seq <= f.After || !f.wants(line) {
 			continue
+		}
+		if f.censor != nil {
+			line = f.censor.apply(ctx, line)
 		}
 		if f.Describe {
 			line = described(line)

@@ -13,7 +13,8 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// Job shows a record's first job to a viewer. Only its owner and admins see its environment.
+// Job shows a record's first job to a viewer. Only its owner and admins see its
+// environment. Other users do not see its files' digests, against which a guess could be checked.
 func Job(r *projection.Record, viewer api.Identity) api.Job {
 	past := r.History()
 	job := api.Job{
@@ -39,6 +40,13 @@ func Job(r *projection.Record, viewer api.Identity) api.Job {
 		job.Hosts, job.Slots = append(job.Hosts, node.Host), append(job.Slots, node.Slot)
 		if left {
 			job.Artifacts = append(job.Artifacts, node.Artifacts)
+		}
+	}
+	if viewer.Role == events.RoleUser && viewer.Name != r.Origin.Owner {
+		job.Inputs = ""
+		for i := range job.Artifacts {
+			a := &job.Artifacts[i]
+			a.Stdout, a.Stderr, a.Outputs = "", "", ""
 		}
 	}
 	return job
