@@ -171,7 +171,7 @@ func (c *fetchCommand) write(ctx context.Context, job *api.Job, file api.OutputF
 		downloaded := make(chan struct{})
 		go func() {
 			defer close(downloaded)
-			_, err := c.client.Download(ctx, sdk.File{Digest: file.Digest, Owner: job.Owner}, writer)
+			_, err := c.client.Download(ctx, sdk.File{Digest: file.Digest, Owner: job.Owner, OutputOf: job.ID}, writer)
 			writer.CloseWithError(err)
 		}()
 		defer func() { _ = reader.Close(); <-downloaded }()

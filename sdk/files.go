@@ -20,8 +20,10 @@ import (
 // digest that is in the log lets nobody else read one.
 type File struct {
 	Digest events.Digest
-	// Owner is the caller by default. Admins and auditors may name another.
+	// Owner is the caller by default. Admins may name another.
 	Owner events.UserName
+	// OutputOf lets an auditor download one of that job's outputs.
+	OutputOf events.JobID
 }
 
 func (f File) request(method string) transport.Request {
@@ -59,6 +61,9 @@ func (c *Client) Store(ctx context.Context, file File, content io.ReaderAt, size
 func (c *Client) Download(ctx context.Context, file File, w io.Writer) (int64, error) {
 	return c.resume(ctx, w, false, func(offset int64) transport.Request {
 		request := file.request(http.MethodGet)
+		if file.OutputOf != (events.JobID{}) {
+			request.Query.Set("job", file.OutputOf.String())
+		}
 		request.Query.Set("offset", strconv.FormatInt(offset, 10))
 		return request
 	})

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/gateway/internal/filestore"
@@ -79,7 +81,7 @@ func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error)
 	case events.RoleAdmin:
 		allowed = true
 	case events.RoleAuditor:
-		allowed = c.Request().Method != http.MethodPut
+		return key, problem.New(http.StatusForbidden, "an auditor may not use a file by its digest alone, as it may be an input; to read an output, name its job")
 	case events.RoleUser:
 		allowed = key.Owner == c.Caller.Name
 	case events.RoleAgent:
@@ -145,7 +147,7 @@ func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
 		return err
 	}
 	size, err := s.store.Size(c.Ctx, key)
-	if err == nil && c.Caller.Role != events.RoleAuditor {
+	if err == nil {
 		// The caller will now not send it, and counts on it as on an upload.
 		err = s.store.Keep(c.Ctx, key, in.use())
 	}
@@ -158,11 +160,29 @@ func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
 
 type getFileInput struct {
 	FileInput
-	Offset int64 `query:"offset" doc:"Skip this many bytes."`
+	Offset int64                          `query:"offset" doc:"Skip this many bytes."`
+	Job    routing.Optional[events.JobID] `query:"job" doc:"The job that it is an output of, which an auditor must name."`
+}
+
+// readKey is fileKey that also lets an auditor at a job's outputs.
+func (s *Service) readKey(c *routing.Call, in *getFileInput) (filestore.Key, error) {
+	if c.Caller.Role != events.RoleAuditor || !in.Job.Given {
+		return s.fileKey(c, &in.FileInput)
+	}
+	record, err := s.pool.Record(c.Ctx, s.pool.Now(), in.Job.Value)
+	if err != nil {
+		return filestore.Key{}, err
+	}
+	key := filestore.Key{Owner: record.Origin.Owner, Digest: in.Digest.Digest}
+	outputs, err := s.placeNodes(c.Ctx, new(manifest.Plan), &record, record.History().Nodes)
+	if err == nil && !slices.ContainsFunc(outputs, func(file api.OutputFile) bool { return file.Digest == key.Digest }) {
+		err = problem.New(http.StatusForbidden, "an auditor may not read a file that is not an output of job %s", record.ID)
+	}
+	return key, err
 }
 
 func (s *Service) getFile(c *routing.Call, in *getFileInput) error {
-	key, err := s.fileKey(c, &in.FileInput)
+	key, err := s.readKey(c, in)
 	if err != nil {
 		return err
 	}
@@ -176,14 +196,15 @@ func (s *Service) getFile(c *routing.Call, in *getFileInput) error {
 	return err
 }
 
+// fileProblem names no digest, since its words may become a job's hold reason, which all can read.
 func fileProblem(key filestore.Key, err error) error {
 	switch {
 	case errors.Is(err, filestore.ErrNotFound):
-		return problem.New(http.StatusNotFound, "%s has no file %s in the pool", key.Owner, key.Digest)
+		return problem.New(http.StatusNotFound, "%s has no such file in the pool", key.Owner)
 	case errors.Is(err, filestore.ErrMismatch):
 		return problem.Invalid("sha256", "%v", err)
 	case errors.Is(err, manifest.ErrInvalid):
-		return problem.New(http.StatusBadRequest, "the file %s is %v", key.Digest, err)
+		return problem.New(http.StatusBadRequest, "the file is %v", err)
 	case errors.Is(err, store.ErrFull):
 		return problem.New(http.StatusInsufficientStorage, "the pool's disk is full")
 	case errors.As(err, new(*filestore.QuotaError)):
