@@ -5,7 +5,8 @@
 // commit path and without syncing, and it is rebuilt when it is missing,
 // damaged, behind or from another log. A read first waits until all that had
 // left the replica is stored, so whoever misses a job in the replica and then
-// asks here finds it.
+// asks here finds it. It stores once what jobs share, and never takes the room
+// that the log needs to finish the queue.
 package history
 
 import (
@@ -13,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -46,6 +48,8 @@ type History struct {
 	path    string
 	journal *store.Store
 	logger  *slog.Logger
+	// room reports whether so many more bytes leave the log its reserve.
+	room func(size int) bool
 	// news has a value when a commit has come, and hurry when a batch is wanted now.
 	news, hurry chan struct{}
 
@@ -99,6 +103,7 @@ func (b *batch) take() batch {
 func New(path string, j *store.Store, r *replica.Replica, logger *slog.Logger) *History {
 	h := &History{
 		path: path, journal: j, logger: logger,
+		room: func(size int) bool { return store.DiskRoom(filepath.Dir(path), size) == store.RoomForAll },
 		news: make(chan struct{}, 1), hurry: make(chan struct{}, 1), progress: make(chan struct{}),
 	}
 	from := r.Observe(h.observe)
@@ -151,7 +156,7 @@ func (h *History) change(change func()) {
 
 // read runs a query on a store that has all that is finished by now. A store
 // that turns out damaged is rebuilt, and asked again.
-func (h *History) read(ctx context.Context, query func(*database) error) error {
+func (h *History) read(ctx context.Context, query func(context.Context, querier) error) error {
 	h.mu.Lock()
 	needed := h.needed
 	h.mu.Unlock()
@@ -161,7 +166,7 @@ func (h *History) read(ctx context.Context, query func(*database) error) error {
 		if err != nil {
 			return err
 		}
-		if err = query(s); ctx.Err() != nil {
+		if err = s.view(ctx, query); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err == nil || passing(err) || time.Now().After(deadline) {

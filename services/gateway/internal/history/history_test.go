@@ -229,7 +229,7 @@ func BenchmarkWrite(b *testing.B) {
 				Starts: 1, Exits: 1, FirstStartedAt: record.Since, StartedAt: record.Since, Exit: new(events.Exit),
 				Nodes: []projection.Place{{Host: "node07", Slot: "slot1_2@node07"}}, WallTime: 0.01,
 			}
-			s, _, err := openStore(b.Context(), filepath.Join(b.TempDir(), FileName))
+			s, _, err := openStore(b.Context(), filepath.Join(b.TempDir(), FileName), func(int) bool { return true })
 			check(b, err)
 			defer s.close()
 			var next batch

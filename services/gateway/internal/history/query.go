@@ -28,8 +28,8 @@ type Query struct {
 // Jobs returns the first records that a query selects, in its order. It may
 // return fewer than the limit, but none only if there are none.
 func (h *History) Jobs(ctx context.Context, q Query) (records []projection.Record, err error) {
-	err = h.read(ctx, func(s *database) (err error) {
-		records, err = s.jobs(ctx, &q)
+	err = h.read(ctx, func(ctx context.Context, from querier) (err error) {
+		records, err = q.records(ctx, from)
 		return err
 	})
 	return records, err
@@ -46,9 +46,9 @@ func (h *History) Job(ctx context.Context, id events.JobID) (projection.Record, 
 
 // Cluster returns the tally of a cluster that is done, or false.
 func (h *History) Cluster(ctx context.Context, id events.ClusterID) (tally projection.Tally, found bool, err error) {
-	err = h.read(ctx, func(s *database) error {
+	err = h.read(ctx, func(ctx context.Context, from querier) error {
 		var body []byte
-		err := s.db.QueryRowContext(ctx, `SELECT body FROM clusters WHERE id = ?`, int64(id)).Scan(&body)
+		err := from.QueryRowContext(ctx, `SELECT body FROM clusters WHERE id = ?`, int64(id)).Scan(&body)
 		if found = err == nil; found {
 			return decode(body, &tally)
 		}
@@ -81,19 +81,19 @@ func tallyOf(only *projection.Record) projection.Tally {
 }
 
 // A row's key is its last job's, so the row that has Last may lie beyond it.
-const selectJobs = `SELECT key, shared, body FROM jobs
+const selectJobs = `SELECT key, base, body FROM jobs
 WHERE key BETWEEN ?1 AND coalesce((SELECT min(key) FROM jobs WHERE key >= ?2), ?2)
 AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY key `
 
-const selectKept = `SELECT kept.key, shared, body FROM kept CROSS JOIN jobs ON jobs.key = kept.key
+const selectKept = `SELECT kept.key, base, body FROM kept CROSS JOIN jobs ON jobs.key = kept.key
 WHERE kept.key BETWEEN ?1 AND ?2 AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY kept.key `
 
 type row struct {
-	key, shared int64
-	body        []byte
+	key, base int64
+	body      []byte
 }
 
-func (s *database) rows(ctx context.Context, q *Query) (found []row, err error) {
+func (q *Query) rows(ctx context.Context, from querier) (found []row, err error) {
 	text := selectJobs
 	if q.Kept {
 		text = selectKept
@@ -101,14 +101,14 @@ func (s *database) rows(ctx context.Context, q *Query) (found []row, err error) 
 	if q.Descending {
 		text += "DESC "
 	}
-	rows, err := s.db.QueryContext(ctx, text+"LIMIT ?5", keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
+	rows, err := from.QueryContext(ctx, text+"LIMIT ?5", keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	for size := 0; (size < maxBytes || len(found) < 2) && rows.Next(); {
 		var r row
-		if err := rows.Scan(&r.key, &r.shared, &r.body); err != nil {
+		if err := rows.Scan(&r.key, &r.base, &r.body); err != nil {
 			return nil, err
 		}
 		found, size = append(found, r), size+len(r.body)
@@ -116,15 +116,15 @@ func (s *database) rows(ctx context.Context, q *Query) (found []row, err error) 
 	return found, rows.Err()
 }
 
-func (s *database) jobs(ctx context.Context, q *Query) ([]projection.Record, error) {
-	rows, err := s.rows(ctx, q)
+func (q *Query) records(ctx context.Context, from querier) ([]projection.Record, error) {
+	rows, err := q.rows(ctx, from)
 	if err != nil {
 		return nil, err
 	}
 	records := make([]projection.Record, 0, len(rows))
-	commons := commons{database: s, byDigest: map[int64]common{}}
+	bases := baseReader{from: from, read: map[int64]*readBase{}}
 	for _, r := range rows {
-		var record projection.Record
+		var record jobRow
 		if err := decode(r.body, &record); err != nil {
 			return nil, err
 		}
@@ -134,39 +134,12 @@ func (s *database) jobs(ctx context.Context, q *Query) ([]projection.Record, err
 		if record.ID.Compare(q.Last) > 0 || record.Last().Compare(q.First) < 0 {
 			continue
 		}
-		if err := commons.fill(ctx, &record, r.shared); err != nil {
+		if err := bases.fill(ctx, &record, r.base); err != nil {
 			return nil, err
 		}
-		if records = append(records, record); len(records) == q.Limit || commons.size >= maxBytes {
+		if records = append(records, record.Record); len(records) == q.Limit || bases.size >= maxBytes {
 			break
 		}
 	}
 	return records, nil
-}
-
-// commons reads each shared row once for a query.
-type commons struct {
-	*database
-	byDigest map[int64]common
-	size     int
-}
-
-func (c *commons) fill(ctx context.Context, record *projection.Record, digest int64) error {
-	if record.Origin != nil {
-		return nil
-	}
-	found, ok := c.byDigest[digest]
-	if !ok {
-		var body []byte
-		err := c.db.QueryRowContext(ctx, `SELECT body FROM shared WHERE cluster = ? AND digest = ?`, int64(record.ID.Cluster), digest).Scan(&body)
-		if err == nil {
-			err = decode(body, &found)
-		}
-		if err != nil {
-			return fmt.Errorf("the spec of job %s: %w", record.ID, err)
-		}
-		c.byDigest[digest], c.size = found, c.size+len(body)
-	}
-	record.Origin, record.Spec = found.Origin, found.Spec
-	return nil
 }

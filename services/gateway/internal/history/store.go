@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -18,17 +19,17 @@ import (
 )
 
 // format changes with the tables or their contents. Any other is rebuilt.
-const format = 2
+const format = 3
 
-// A row of jobs stands for like jobs, under the key of the last. What the jobs
-// of a larger cluster have in common is in shared, once for each distinct spec.
-// A cluster of one job is its row alone. Kept has the keys of the few jobs that
-// leave_in_queue keeps, so that listing them does not depend on all the others.
+// A row of jobs stands for like jobs, under the key of the last. What jobs have in
+// common is in bases. A cluster of one job has no row in clusters. Kept has the
+// keys of the few jobs that leave_in_queue keeps, so that listing them does not
+// depend on all the others.
 const tables = `
 CREATE TABLE position (id INTEGER PRIMARY KEY, format INTEGER, seq INTEGER, message INTEGER, hash TEXT);
-CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, shared INTEGER, body BLOB);
+CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, base INTEGER, body BLOB);
 CREATE TABLE kept (key INTEGER PRIMARY KEY);
-CREATE TABLE shared (cluster INTEGER, digest INTEGER, body BLOB, PRIMARY KEY (cluster, digest));
+CREATE TABLE bases (id INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE clusters (id INTEGER PRIMARY KEY, body BLOB);`
 
 // connections are one for the writer and some for readers.
@@ -37,13 +38,19 @@ const connections = 4
 // database is one database file.
 type database struct {
 	db *sql.DB
-	// written has the keys of shared that were stored lately.
-	written     map[sharedSpec]int64
+	// room reports whether so many more bytes leave the log its reserve.
+	room        func(size int) bool
+	bases       map[baseKey]*storedBase
 	expressions projection.Expressions
+
+	// mu keeps readers from unsaved while the writer uses it.
+	mu sync.RWMutex
+	// unsaved is set while rows wait for room on the disk.
+	unsaved *transaction
 }
 
 // openStore opens or makes the database, and returns how far it holds the log.
-func openStore(ctx context.Context, path string) (*database, journal.Position, error) {
+func openStore(ctx context.Context, path string, room func(int) bool) (*database, journal.Position, error) {
 	var at journal.Position
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -58,7 +65,7 @@ func openStore(ctx context.Context, path string) (*database, journal.Position, e
 	// With WAL and NORMAL a commit does not sync, and a power cut loses only the last ones.
 	source := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
 		"mode":    {"rw"},
-		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(16777216)"},
+		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(16777216)", "cache_spill(false)"},
 	}.Encode()}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {
@@ -66,7 +73,7 @@ func openStore(ctx context.Context, path string) (*database, journal.Position, e
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &database{db: db}
+	s := &database{db: db, room: room}
 	if at, err = s.position(ctx); err != nil {
 		s.close()
 		return nil, at, err
@@ -91,8 +98,6 @@ func (s *database) position(ctx context.Context) (at journal.Position, err error
 	return at, err
 }
 
-func (s *database) close() { _ = s.db.Close() } // Whatever is lost, the log has.
-
 func removeStore(path string) error {
 	for _, suffix := range []string{"-wal", "-shm", ""} {
 		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -107,7 +112,7 @@ func passing(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		_, ofFile := errors.AsType[*fs.PathError](err)
-		return ofFile
+		return ofFile || errors.Is(err, errNoRoom)
 	}
 	switch failure.Code() & 0xff {
 	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_NOMEM:

@@ -63,19 +63,27 @@ func (w *writer) step(ctx context.Context) error {
 	if err == nil {
 		err = w.update(ctx)
 	}
+	if errors.Is(err, errLost) {
+		w.drop()
+	}
 	if _, ofLog := errors.AsType[logError](err); err == nil || ofLog || passing(err) || ctx.Err() != nil {
 		return err
 	}
 	w.logger.Warn("rebuilding the history of finished jobs", "file", w.path, "cause", err)
+	w.drop()
+	if err := removeStore(w.path); err != nil {
+		return err
+	}
+	return w.update(ctx)
+}
+
+// drop closes the database, for the next update to open it again.
+func (w *writer) drop() {
 	w.change(func() { w.store, w.stored = nil, 0 })
 	if w.db != nil {
 		w.db.close()
 		w.db = nil
 	}
-	if err := removeStore(w.path); err != nil {
-		return err
-	}
-	return w.update(ctx)
 }
 
 func (w *writer) report(err error) {
@@ -115,7 +123,7 @@ func (w *writer) flush(ctx context.Context) error {
 }
 
 func (w *writer) open(ctx context.Context) error {
-	db, at, err := openStore(ctx, w.path)
+	db, at, err := openStore(ctx, w.path, w.room)
 	if err != nil {
 		return err
 	}

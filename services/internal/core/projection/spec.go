@@ -23,6 +23,9 @@ type Spec struct {
 	parts  []*events.JobSpec
 }
 
+// SpecOf returns the spec that has these resolved parts.
+func SpecOf(parts ...*events.JobSpec) *Spec { return &Spec{parts: parts} }
+
 // Get returns the spec, or the first part of a gang. It must not be changed.
 func (s *Spec) Get() *events.JobSpec {
 	if s.parts != nil {
