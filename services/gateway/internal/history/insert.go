@@ -63,12 +63,12 @@ func (in *insertion) finish(ctx context.Context, b *batch) error {
 }
 
 func (in *insertion) job(ctx context.Context, record projection.Record) error {
-	if record.LeftInQueue(record.Since, &in.expressions) {
+	row := jobRow{Record: record}
+	if row.LeftInQueue(record.Since, &in.expressions) {
 		if _, err := in.tx.ExecContext(ctx, `REPLACE INTO kept VALUES (?)`, keyOf(record.ID)); err != nil {
 			return err
 		}
 	}
-	row := jobRow{Record: record}
 	base, err := in.shorten(ctx, &row)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (in *insertion) job(ctx context.Context, record projection.Record) error {
 	body, err := encode(&row)
 	if err == nil {
 		in.tx.bytes += len(body) + rowBytes
-		_, err = in.jobs.ExecContext(ctx, keyOf(record.Last()), string(record.Origin.Owner), string(record.State), base, body)
+		_, err = in.jobs.ExecContext(ctx, keyOf(row.Last()), string(record.Origin.Owner), string(record.State), base, body)
 	}
 	return err
 }
