@@ -147,7 +147,9 @@ func (f *foreground) follow(data events.Data) error {
 			f.started, f.explain = f.started+1, nil
 		}
 	case *events.ClaimDeactivated:
-		if d.Outcome == events.OutcomeExited && d.Artifacts.Outputs != "" && !d.Artifacts.Delivered {
+		if d.Artifacts.NoRoom != "" {
+			f.notef("%s has exited, and waits until the pool has room for its outputs: %s; see roost files", f.id, table.Clean(d.Artifacts.NoRoom))
+		} else if d.Outcome == events.OutcomeExited && d.Artifacts.Outputs != "" && !d.Artifacts.Delivered {
 			f.notef("note: the job left files in the pool; get them with: roost fetch %s", f.id)
 		}
 	case *events.JobRequeued:

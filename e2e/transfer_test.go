@@ -328,7 +328,7 @@ func TestFetchCacheAndCollection(t *testing.T) {
 		}
 	}
 
-	run := pool.Spawn(t, append(d.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "run", "-C", dir, "--", pool.WriteFile(t, pool.Dir(t), "own", "#!/bin/sh\necho made > new"))
+	run := pool.Spawn(t, append(d.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "run", "--set", "initialdir="+dir, "--", pool.WriteFile(t, pool.Dir(t), "own", "#!/bin/sh\necho made > new"))
 	if run.Wait(t) != 0 || !strings.Contains(run.Output(), "roost fetch 4.0") {
 		t.Errorf("roost run said %q", run.Output())
 	}

@@ -65,9 +65,9 @@ func (o *objects) PurgeOrphans(ctx context.Context, silentSince time.Time) (purg
 	return purged, nil
 }
 
-// checkChunks fails for an upload that was slow enough for [objects.PurgeOrphans] to take some of it.
+// checkChunks fails for an upload of which [objects.PurgeOrphans] has taken some. A small and quick one is spared the question.
 func (o *objects) checkChunks(ctx context.Context, info *jetstream.ObjectInfo) error {
-	if time.Since(info.ModTime) < time.Second {
+	if info.Chunks == 0 || info.Chunks == 1 && time.Since(info.ModTime) < time.Second {
 		return nil
 	}
 	counts, err := o.chunkCounts(ctx, info.NUID)
