@@ -28,7 +28,7 @@ func findHeader(rows []item, variables []string) int {
 	}
 	for i, values := range top {
 		below := cells[i+1:]
-		if len(below) < leastRowsCompared || slices.ContainsFunc(values, isNumber) {
+		if len(below) < leastRowsCompared || slices.ContainsFunc(strings.FieldsFunc(rows[i].text, partsList), isNumber) {
 			continue
 		}
 		for column, value := range values {

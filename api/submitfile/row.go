@@ -49,6 +49,8 @@ func doubtAboutRow(row string, variables, values []string) string {
 		return "quotes stay in a value and do not keep it together; only the last variable can hold spaces and commas"
 	case values[last] == "":
 		return "$(" + variables[last] + ") is empty for this row, whose values are parted only by commas and blanks"
+	case strings.Count(row, ",") == last && strings.Contains(values[last], ",") && !strings.Contains(row, unitSeparator):
+		return "a blank parts values as a comma does, so $(" + variables[last] + ") gets more than this row's last column"
 	case strings.HasSuffix(row, ","):
 		return "the comma at the end of this row is part of $(" + variables[last] + ")"
 	}

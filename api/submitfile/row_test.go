@@ -10,13 +10,14 @@ func TestRows(t *testing.T) {
 		}
 	}
 	check(t, []example{
-		rows("1 , 2\t3 4, 5", withArguments("1|2|3 4, 5")),
+		rows("1 , 2\t3 4, 5", withArguments("1|2|3 4, 5"), "rows:1: a blank parts values"),
 		rows("1,,3\n,2", withArguments("1||3", "|2|"), "rows:2: $(c) is empty"),
 		rows("1,2,3,", withArguments("1|2|3,"), "rows:1: the comma at the end"),
 		rows("\n1 2 3\n  \n,,\n4 5 6\n\n", withArguments("1|2|3", "4|5|6")),
 		rows("1 1\x1f2,2\x1f3", withArguments("1 1|2,2|3")),
 		rows("A,b,c\n1,2,3", withArguments("A|b|c", "1|2|3"), "rows:1: this row looks like a header"),
 		rows("name size n\nx 1.5 2\ny 2 3", withArguments("name|size|n", "x|1.5|2", "y|2|3"), "rows:1: this row looks like a header"),
+		rows("New York,1,2\nRome,3,4\nOslo,5,6", withArguments("New|York|1,2", "Rome|3|4", "Oslo|5|6"), "rows:1: a blank parts values"),
 		rows("x y z\nu v w\nr s t", withArguments("x|y|z", "u|v|w", "r|s|t")),
 		rows("x none 1\nu 1 2\nr 2 3", withArguments("x|none|1", "u|1|2", "r|2|3")),
 		{
