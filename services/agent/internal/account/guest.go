@@ -56,7 +56,7 @@ func (d *Directory) guestUID(ctx context.Context, owner string, free uids) (uint
 	}
 	hash := sha256.Sum256([]byte(owner))
 	start := binary.BigEndian.Uint32(hash[:]) % free.count
-	for try := range uint32(mostTries) {
+	for try := range min(mostTries, free.count) {
 		uid := free.first + (start+try)%free.count
 		if _, err := passwd.ByUID(ctx, uid); err == nil {
 			continue
