@@ -19,6 +19,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/retry"
+	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/log/store"
@@ -37,6 +38,8 @@ type Config struct {
 	Journal *store.Store
 	Replica *replica.Replica
 	Bus     *bus.Client
+	// Figures has what running jobs consume.
+	Figures *live.Board
 	// Pool returns the configuration that this controller enters when it is elected.
 	Pool    func() events.PoolConfig
 	Metrics prometheus.Registerer

@@ -47,7 +47,7 @@ type leader struct {
 func newLeader(config *Config, term *store.Term, state *projection.State, c *committer) *leader {
 	now := time.Now()
 	return &leader{
-		config: config, term: term, committer: c, tx: rules.Tx{State: state}, inbox: inbox{ready: make(chan struct{}, 1)},
+		config: config, term: term, committer: c, tx: rules.Tx{State: state, Meter: config.Figures.Usage}, inbox: inbox{ready: make(chan struct{}, 1)},
 		matchmaker: policy.NewMatchmaker(now), leases: newLeases(now, state),
 	}
 }

@@ -23,6 +23,7 @@ type JobAd struct {
 	custom      map[classad.Name]events.Expression
 	// steps adds up the work of Eval.
 	steps int
+	figures figures
 }
 
 // Ad returns the ad of the record's first job at a time.
@@ -109,11 +110,11 @@ func (ad *JobAd) expr(name classad.Name) *classad.Expr {
 }
 
 // IsStandardAttribute reports whether the pool gives a job's attribute its
-// value, so that the job cannot. A job may guess its memory before it has run.
+// value, so that the job cannot. A job may guess its memory and disk before it has run.
 func IsStandardAttribute(name string) bool {
 	folded := classad.Fold(name)
 	_, ok := standardByName[folded]
-	return ok && folded != "memoryusage" && folded != "imagesize" && folded != "residentsetsize"
+	return ok && folded != "memoryusage" && folded != "imagesize" && folded != "residentsetsize" && folded != "diskusage"
 }
 
 // expanded returns a path or an argument of the job. One that depends on

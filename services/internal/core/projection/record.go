@@ -42,6 +42,9 @@ type Past struct {
 	// StartedAt and Nodes are those of the current or last attempt.
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Nodes     []Place   `json:"nodes,omitempty"`
+	// Provisioned is what its first node was given, and GangCPUs what all of a gang's were.
+	Provisioned events.Resources `json:"provisioned,omitzero"`
+	GangCPUs int `json:"gang_cpus,omitempty"`
 	// Exit is that of the last attempt, if it ended by itself.
 	Exit *events.Exit `json:"exit,omitempty"`
 	// WallTime and Usage add up the attempts that have ended.
@@ -56,6 +59,10 @@ type Past struct {
 	// LogEntries counts the event log's entries in the Unix second of the last.
 	LogSecond  int64 `json:"log_second,omitempty"`
 	LogEntries int   `json:"log_entries,omitempty"`
+	// Setbacks is nil for most jobs: use [Record.Setbacks].
+	Setbacks *Setbacks `json:"setbacks,omitempty"`
+	// Live is set only in a copy that [Job.Measured] gave.
+	Live *Live `json:"-"`
 }
 
 // Place is where a node ran, and what it left behind.

@@ -38,7 +38,9 @@ func stateAttributes() []attribute {
 	}
 }
 
-func pastAttributes() []attribute {
+func pastAttributes() []attribute { return append(endAttributes(), usageAttributes()...) }
+
+func endAttributes() []attribute {
 	exit := func(name string, get func(events.Exit) classad.Value) attribute {
 		return value(name, func(ad *JobAd) classad.Value {
 			if exit := ad.record.History().Exit; exit != nil {
@@ -48,7 +50,6 @@ func pastAttributes() []attribute {
 		})
 	}
 	lastHold := func(ad *JobAd) events.Hold { return *cmp.Or(ad.record.History().LastHold, &events.Hold{}) }
-	peak := func(ad *JobAd) events.Megabytes { return ad.record.History().Usage.PeakMemory }
 	return []attribute{
 		integer("NumJobStarts", func(ad *JobAd) int { return ad.record.History().Starts }),
 		integer("NumShadowStarts", func(ad *JobAd) int { return ad.record.History().Starts }),
@@ -61,11 +62,6 @@ func pastAttributes() []attribute {
 		exit("ExitBySignal", func(e events.Exit) classad.Value { return classad.Bool(e.Signal != 0) }),
 		exit("ExitCode", func(e events.Exit) classad.Value { return when(e.Signal == 0, classad.Int(int64(e.Code))) }),
 		exit("ExitSignal", func(e events.Exit) classad.Value { return when(e.Signal != 0, classad.Int(int64(e.Signal))) }),
-		value("RemoteUserCpu", func(ad *JobAd) classad.Value { return classad.Real(float64(ad.record.History().Usage.UserCPU)) }),
-		value("RemoteSysCpu", func(ad *JobAd) classad.Value { return classad.Real(float64(ad.record.History().Usage.SystemCPU)) }),
-		nonZero("MemoryUsage", peak),
-		nonZero("ResidentSetSize", func(ad *JobAd) events.Megabytes { return peak(ad) * 1024 }),
-		nonZero("ImageSize", func(ad *JobAd) events.Megabytes { return peak(ad) * 1024 }),
 		text("LastHoldReason", func(ad *JobAd) string { return lastHold(ad).Reason }),
 		nonZero("LastHoldReasonCode", func(ad *JobAd) events.HoldCode { return lastHold(ad).Code }),
 		nonZero("LastHoldReasonSubCode", func(ad *JobAd) int { return lastHold(ad).Subcode }),
@@ -78,4 +74,9 @@ func (ad *JobAd) lastSlot() events.SlotName {
 		return nodes[0].Slot
 	}
 	return ""
+}
+
+// underWay is false once the processes have exited, while the job's fate is decided.
+func (ad *JobAd) underWay() bool {
+	return (ad.record.State == events.Running || ad.record.State == events.Suspended) && ad.record.History().Exit == nil
 }

@@ -10,16 +10,22 @@ import (
 
 // Review acts on a job's periodic expressions.
 func (tx *Tx) Review(j *projection.Job) {
-	spec, ad := j.Spec.Get(), j.Ad(tx.now, tx.State.Expressions)
-	switch {
-	case j.Returning(): // It has exited, so no limit on its run applies any more.
-	case ad.Eval(spec.PeriodicRemove).IsTrue():
-		reason := clip("periodic_remove is true: " + string(spec.PeriodicRemove))
-		tx.emit(events.ActorController, &events.JobRemoved{JobRange: j.Range(), Reason: reason})
+	if j.Returning() {
+		return // It has exited, so no limit on its run applies any more.
+	}
+	measured := j.Measured(tx.Meter)
+	spec, ad := j.Spec.Get(), measured.Ad(tx.now, tx.State.Expressions)
+	switch evidence, remove := ad.Decides(spec.PeriodicRemove); {
+	case remove:
+		reason := clip("periodic_remove is true: " + string(spec.PeriodicRemove) + evidence.Text)
+		tx.emit(events.ActorController, &events.JobRemoved{JobRange: j.Range(), Reason: reason, Usage: evidence.Usage})
 		tx.follow(j)
 	case j.State != events.Held:
-		if ad.Eval(spec.PeriodicHold).IsTrue() {
-			tx.holdJob(j, policyHold(ad, "periodic_hold", spec.PeriodicHold, "PeriodicHold"))
+		if evidence, holds := ad.Decides(spec.PeriodicHold); holds {
+			hold := policyHold(ad, "periodic_hold", spec.PeriodicHold+events.Expression(evidence.Text), "PeriodicHold")
+			hold.Reason = clip(hold.Reason)
+			tx.emit(events.ActorController, &events.JobHeld{JobRange: j.Range(), Hold: hold, Usage: evidence.Usage})
+			tx.follow(j)
 		}
 	// Only a user undoes a user's hold.
 	case j.Hold.Code != events.HoldByUser && j.Attempt == nil && ad.Eval(spec.PeriodicRelease).IsTrue():

@@ -20,6 +20,8 @@ type Tx struct {
 	State *projection.State
 	// Events lack only their ids.
 	Events []events.Event
+	// Meter, if set, gives periodic expressions the figures of running jobs.
+	Meter projection.Meter
 
 	now time.Time
 }
