@@ -52,7 +52,8 @@ type Job struct {
 	SubmittedAt time.Time         `json:"submitted_at"`
 	StartedAt   time.Time         `json:"started_at,omitzero"`
 	FinishedAt  time.Time         `json:"finished_at,omitzero"`
-	Usage       events.Usage      `json:"usage,omitzero"`
+	Usage       events.Usage      `json:"usage,omitzero" doc:"Of all attempts, the current one included where there is measured_at."`
+	MeasuredAt  time.Time         `json:"measured_at,omitzero" doc:"When a running job's hosts last measured it. Absent while they have sent no recent figures."`
 	// Artifacts has one entry for each node of the last attempt, if any left something.
 	Artifacts []events.Artifacts `json:"artifacts,omitempty"`
 	// Ad is the job's ClassAd, where the request asks with ad=true.

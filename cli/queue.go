@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -74,7 +75,7 @@ func queueListing(now time.Time) listing[api.Job] {
 			elapsed, detail := now.Sub(job.SubmittedAt), table.Shorten(job.HoldReason, reasonWidth)
 			switch job.State {
 			case events.Running, events.Suspended:
-				elapsed, detail = now.Sub(job.StartedAt), "on "+hostList(job.Hosts)
+				elapsed, detail = now.Sub(job.StartedAt), "on "+hostList(job.Hosts)+liveUsage(&job)
 			case events.Completed, events.Removed:
 				elapsed, detail = runTime(&job), result(&job)
 			case events.Idle, events.Held:
@@ -87,6 +88,19 @@ func queueListing(now time.Time) listing[api.Job] {
 		},
 		none: "No jobs.",
 	}
+}
+
+// liveUsage says what a running job has used, once its hosts have measured that.
+func liveUsage(job *api.Job) string {
+	if job.MeasuredAt.IsZero() {
+		return ""
+	}
+	used := job.Usage
+	text := fmt.Sprintf("; used %s of CPU, %s of memory", span((used.UserCPU + used.SystemCPU).Duration()), used.PeakMemory.Short())
+	if disk := events.Megabytes(used.PeakDisk >> 10); disk > 0 {
+		text += ", " + disk.Short() + " of disk"
+	}
+	return text
 }
 
 func (c *queueCommand) clusters(ctx context.Context, s *session) iter.Seq2[api.Cluster, error] {

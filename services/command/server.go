@@ -126,7 +126,7 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	if s.flags.runs(controllerService) {
 		group.Go(func() error {
 			return controller.Run(back, controller.Config{
-				Name: s.flags.candidate(), Journal: s.journal, Replica: s.replica, Bus: s.bus,
+				Name: s.flags.candidate(), Journal: s.journal, Replica: s.replica, Bus: s.bus, Figures: s.figures,
 				Pool: func() events.PoolConfig { return *s.pool.Load() }, Metrics: s.metrics, Logger: s.log,
 			})
 		})

@@ -114,7 +114,7 @@ func (w *walk) copyWindow() (live []projection.Record, window jobSpan) {
 				return
 			}
 			if w.wants(&j.Record) {
-				live = append(live, j.Record)
+				live = append(live, j.Measured(w.Figures.Usage))
 			}
 			if visited++; visited == windowVisited || len(live) == windowWanted {
 				*edge = w.far(&j.Record)

@@ -41,7 +41,8 @@ func (r *Reader) Record(ctx context.Context, m Moment, id events.JobID) (record 
 	var live bool
 	known, err := r.LookUp(ctx, m, id.Cluster, func(state *projection.State) {
 		if j := state.Job(id); j != nil {
-			record, live = j.One(id.Proc), true
+			measured := j.Measured(m.Figures.Usage)
+			record, live = measured.One(id.Proc), true
 		}
 	})
 	found := live

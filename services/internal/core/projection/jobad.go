@@ -22,7 +22,7 @@ type JobAd struct {
 	expressions *Expressions
 	custom      map[classad.Name]events.Expression
 	// steps adds up the work of Eval.
-	steps int
+	steps   int
 	figures figures
 }
 

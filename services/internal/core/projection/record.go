@@ -44,7 +44,7 @@ type Past struct {
 	Nodes     []Place   `json:"nodes,omitempty"`
 	// Provisioned is what its first node was given, and GangCPUs what all of a gang's were.
 	Provisioned events.Resources `json:"provisioned,omitzero"`
-	GangCPUs int `json:"gang_cpus,omitempty"`
+	GangCPUs    int              `json:"gang_cpus,omitempty"`
 	// Exit is that of the last attempt, if it ended by itself.
 	Exit *events.Exit `json:"exit,omitempty"`
 	// WallTime and Usage add up the attempts that have ended.

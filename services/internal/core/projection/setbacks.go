@@ -81,7 +81,9 @@ func (r *Record) reviseSetbacks() *Setbacks {
 func (r *Record) lastSpent() Spent {
 	past, earlier := r.History(), r.Setbacks().Earlier
 	// Rounding takes out what the subtraction of sums leaves behind.
-	less := func(all, part events.Seconds) events.Seconds { return events.Seconds(math.Round(float64(all-part)*1e6) / 1e6) }
+	less := func(all, part events.Seconds) events.Seconds {
+		return events.Seconds(math.Round(float64(all-part)*1e6) / 1e6)
+	}
 	wall := less(past.WallTime, earlier.Wall)
 	return Spent{
 		Wall: wall, Slot: wall * past.weight(), Suspended: less(past.SuspendedTime, earlier.Suspended),

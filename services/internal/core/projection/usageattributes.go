@@ -36,7 +36,9 @@ func usageAttributes() []attribute {
 		cpu("RemoteSysCpu", func(u *used) events.Seconds { return u.SystemCPU }),
 		figure("CumulativeRemoteUserCpu", func(u *used) classad.Value { return seconds(u.earlier.UserCPU + u.UserCPU) }),
 		figure("CumulativeRemoteSysCpu", func(u *used) classad.Value { return seconds(u.earlier.SystemCPU + u.SystemCPU) }),
-		figure("CpusUsage", func(u *used) classad.Value { return when(u.timed && u.wall > 0, seconds((u.UserCPU+u.SystemCPU)/u.wall)) }),
+		figure("CpusUsage", func(u *used) classad.Value {
+			return when(u.timed && u.wall > 0, seconds((u.UserCPU+u.SystemCPU)/u.wall))
+		}),
 		figure("MemoryUsage", func(u *used) classad.Value { return size(int64(u.PeakMemory)) }),
 		figure("ResidentSetSize", resident),
 		figure("ImageSize", resident),

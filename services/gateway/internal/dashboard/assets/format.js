@@ -31,3 +31,6 @@ export const exit = ({ exit_code: code, exit_signal: signal }) => (signal ? `kil
 
 export const some = (names, most = 8) =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
+
+export const used = ({ user_cpu_s: user = 0, system_cpu_s: system = 0, peak_memory_mb: peak, peak_disk_kb: disk }) =>
+  [`${duration(user + system)} of CPU`, peak && `${memory(peak)} of memory`, disk >= 1024 && `${memory(Math.floor(disk / 1024))} of disk`].filter(Boolean).join(", ");

@@ -1,7 +1,7 @@
 // One job: what it is, why it waits, what has happened to it and what it prints.
 import { actions } from "./actions.js";
 import { el, fill } from "./dom.js";
-import { between, count, duration, exit, memory, moment } from "./format.js";
+import { between, count, exit, memory, moment, used } from "./format.js";
 import { outputPane } from "./output.js";
 import { facts, hostLink, jobBadge, owner } from "./parts.js";
 import { linkTo } from "./route.js";
@@ -14,7 +14,6 @@ const code = (text) => text && el("code", text);
 
 function details(job, now) {
   const hosts = [...new Set(job.hosts)], cluster = job.id.split(".")[0];
-  const { user_cpu_s: user = 0, system_cpu_s: system = 0, peak_memory_mb: peak } = job.usage ?? {};
   const request = [count(job.request_cpus, "CPU"), memory(job.request_memory_mb), job.request_gpus && count(job.request_gpus, "GPU"),
     ...Object.entries(job.resources ?? {}).map(([resource, amount]) => `${amount} ${resource}`)];
   const end = job.finished_at ?? (job.state === "running" && now);
@@ -34,7 +33,7 @@ function details(job, now) {
     ["Started", job.started_at && moment(job.started_at) + (job.attempts > 1 ? `, attempt ${job.attempts}` : "")],
     ["Run time", job.started_at && end && between(job.started_at, end)],
     ["Result", job.state === "completed" && exit(job)],
-    ["Used", job.usage && `${duration(user + system)} of CPU${peak ? `, ${memory(peak)} at most` : ""}`],
+    ["Used", job.usage && used(job.usage)],
   ]);
 }
 

@@ -1,6 +1,6 @@
 // The queue, a page at a time, with the reason beside each job that waits.
 import { el, fill } from "./dom.js";
-import { between, exit, memory, number } from "./format.js";
+import { between, exit, memory, number, used } from "./format.js";
 import { filter, hostLink, jobBadge, jobLink, owner, pager, refilter, table } from "./parts.js";
 
 const pageRows = 50;
@@ -14,7 +14,8 @@ function status(row, why) {
   if (row.state === "idle") return why && el(why.never ? "span.bad" : "span", why.summary);
   if (row.state === "held") return row.hold_reason;
   if (row.state === "completed") return el("span.muted", exit(row));
-  return row.host && [el("span.muted", "on "), hostLink(row.host), row.nodes > 1 && el("span.muted", ` and ${row.nodes - 1} more`)];
+  return row.host && [el("span.muted", "on "), hostLink(row.host), row.nodes > 1 && el("span.muted", ` and ${row.nodes - 1} more`),
+    row.used && el("span.muted", `; used ${used(row.used)}`)];
 }
 
 const columns = (now, whys) => [

@@ -24,6 +24,7 @@ type QueueRow struct {
 	CPUs       int              `json:"cpus"`
 	Memory     events.Megabytes `json:"memory_mb"`
 	Host       events.HostName  `json:"host,omitempty" doc:"That of node 0."`
+	Used       *events.Usage    `json:"used,omitempty" doc:"By a running job that has been measured."`
 	HoldReason string           `json:"hold_reason,omitempty"`
 	ExitCode   *int             `json:"exit_code,omitempty"`
 	ExitSignal *int             `json:"exit_signal,omitempty"`
@@ -37,6 +38,9 @@ func NewQueueRow(r *projection.Record) QueueRow {
 		Name:  fmt.Sprintf("%.200s", cmp.Or(job.BatchName, path.Base(job.Executable))),
 		Nodes: max(job.MachineCount, len(job.Hosts), 1), CPUs: job.RequestCPUs, Memory: job.RequestMemory,
 		HoldReason: fmt.Sprintf("%.500s", job.HoldReason), ExitCode: job.ExitCode, ExitSignal: job.ExitSignal,
+	}
+	if !job.MeasuredAt.IsZero() {
+		row.Used = &job.Usage
 	}
 	if len(job.Hosts) > 0 {
 		row.Host = job.Hosts[0]
