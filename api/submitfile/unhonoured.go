@@ -12,6 +12,12 @@ const poolAttributes = "+MyType +ClusterId +ProcId +TotalSubmitProcs +Owner +Use
 	"+JobStatus +EnteredCurrentStatus +ServerTime +CompletionDate +HoldReason +HoldReasonCode +HoldReasonSubCode " +
 	"+LastHoldReason +LastHoldReasonCode +LastHoldReasonSubCode +RemoveReason +RemoteHost +LastRemoteHost +ShadowBday " +
 	"+RemoteWallClockTime +CumulativeSuspensionTime +RemoteUserCpu +RemoteSysCpu +NumJobStarts +NumShadowStarts +JobRunCount " +
+	"+ExitStatus +GlobalJobId +CurrentHosts +AllRemoteHosts +CpusProvisioned +MemoryProvisioned +DiskProvisioned +GPUsProvisioned " +
+	"+LastMatchTime +JobLastStartDate +InitialWaitDuration +CumulativeSlotTime +CommittedTime +CommittedSlotTime " +
+	"+CommittedSuspensionTime +LastRemoteWallClockTime +ActivationDuration +CumulativeRemoteUserCpu +CumulativeRemoteSysCpu " +
+	"+CpusUsage +BytesSent +BytesRecvd +NumJobMatches +NumHoldsByReason +NumSystemHolds +ReleaseReason +NumVacates " +
+	"+NumVacatesByReason +LastVacateTime +VacateReason +VacateReasonCode +TotalSuspensions +LastSuspensionTime " +
+	"+JobCoolDownExpiration +NumJobCoolDowns +NumShadowExceptions " +
 	"+NumJobCompletions +NumHolds +JobStartDate +JobCurrentStartDate +JobCurrentStartExecutingDate +ExitBySignal +ExitCode " +
 	"+ExitSignal"
 
