@@ -72,10 +72,14 @@ func TestManualListsEveryCommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	attributes, err := os.ReadFile(filepath.Join(need.Checkout(), "docs", "attributes.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, r := range append(honouredRules(), unhonouredRules()...) {
 		for _, c := range r.commands {
 			name := strings.Replace(c.name, attributePrefix, "+", 1)
-			if !strings.Contains(string(manual), name+"`") {
+			if !strings.Contains(string(manual), name+"`") && !strings.Contains(string(attributes), strings.Replace(name, "+", "`", 1)+"`") {
 				t.Errorf("the manual does not list %s", name)
 			}
 		}
