@@ -59,7 +59,7 @@ func refusal(status int, format string, args ...any) error {
 // tunnel is the agent's end of one. The call's context ends once the caller is gone and all that it sent is read.
 type tunnel struct {
 	io.Reader
-	*io.PipeWriter
+	io.Writer
 	accepted bool
 }
 
@@ -71,31 +71,25 @@ func (t *tunnel) accept() error {
 func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := new(tunnel)
-	response, err := s.client.Stream(ctx, transport.Request{
-		Method: http.MethodPost, Path: s.path("tunnels/" + string(call.ID)), Repeatable: true, Patience: oneRound,
-		// Without this a server would wait for the end of the body before it refused.
-		Header: http.Header{"Connection": {"close"}},
-		Wait:   hostapi.CallHeartbeat,
-		Body: func() (io.ReadCloser, error) {
-			body, writer := io.Pipe()
-			context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
-			t.PipeWriter = writer
-			return body, nil
-		},
-	})
-	if err != nil {
+	conn, err := s.client.Upgrade(ctx, transport.Request{
+		Method: http.MethodPost, Path: s.path("tunnels/" + string(call.ID)), Repeatable: true, Patience: oneRound, Wait: hostapi.CallHeartbeat,
+	}, hostapi.TunnelProtocol)
+	if transport.Status(err) == http.StatusNotImplemented {
+		s.Logger.Warn("cannot answer a call", "error", err)
+		return
+	} else if err != nil {
 		s.Logger.Debug("cannot answer a call", "error", err)
 		return
 	}
-	defer response.Body.Close()
-	// The gateway ends its answer when the caller is gone, or has all that was sent.
+	defer conn.Close()
+	// The gateway ends its direction when the caller is gone, or has all that was sent.
+	stream := hostapi.NewDuplex(conn, conn)
 	incoming, feed := io.Pipe()
-	t.Reader = incoming
+	t := &tunnel{Reader: incoming, Writer: stream}
 	var pump sync.WaitGroup
 	defer pump.Wait()
 	pump.Go(func() {
-		_, err := io.Copy(feed, response.Body)
+		_, err := io.Copy(feed, stream)
 		feed.CloseWithError(err)
 		cancel()
 	})
@@ -106,6 +100,8 @@ func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {
 		}
 		err = json.NewEncoder(t).Encode(reply)
 	}
-	t.CloseWithError(err)
+	if err != nil || stream.End() != nil {
+		cancel()
+	}
 	_, _ = io.Copy(io.Discard, incoming)
 }

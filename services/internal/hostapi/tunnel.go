@@ -10,7 +10,7 @@ import (
 // outbound, when it is called:
 //
 //	GET  /v1/hosts/{name}/calls         one Call a line, and a blank line every CallHeartbeat
-//	POST /v1/hosts/{name}/tunnels/{id}  the stream: the request's body one way, the answer's the other
+//	POST /v1/hosts/{name}/tunnels/{id}  the stream: a [Duplex], after an upgrade
 //
 // A call may come more than once, and 409 says that it is answered or over. The
 // agent's first line in a tunnel is a [Reply]. The bytes after it are the kind's

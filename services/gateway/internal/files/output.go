@@ -119,7 +119,7 @@ func (p *printer) followAttempt(ctx context.Context, at printout, woken <-chan s
 			case problem.Status(err) == http.StatusTooEarly, errors.Is(err, tunnel.ErrBroken):
 				pause = min(2*pause+5*time.Millisecond, time.Second)
 				again = time.After(pause)
-			case !problem.Is(err) || at.final:
+			case !problem.Is(err) || at.final || problem.Status(err) == http.StatusNotImplemented:
 				return false, err
 			case at.over:
 				sent = at // What this attempt printed is out of reach, and the job may yet run elsewhere.

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"sync"
@@ -61,7 +62,7 @@ type tunnelInput struct {
 	ID hostapi.TunnelID `path:"id"`
 }
 
-// tunnel joins an agent's request and its answer to the gateway that called.
+// tunnel joins an agent's connection to the gateway that called.
 func (s *Service) tunnel(c *routing.Call, in *tunnelInput) error {
 	const longestID = 64
 	control := http.NewResponseController(c.Response().Writer)
@@ -78,22 +79,59 @@ func (s *Service) tunnel(c *routing.Call, in *tunnelInput) error {
 		return problem.New(http.StatusConflict, "the call %s is answered or over", in.ID)
 	}
 	defer context.AfterFunc(c.Ctx, conn.Abort)()
+	switch request := c.Request(); {
+	case request.Header.Get(echo.HeaderUpgrade) == hostapi.TunnelProtocol:
+		return upgrade(c, conn)
+	case request.ContentLength == 0:
+		refusal := problem.New(http.StatusNotImplemented, "a proxy between the agent on %s and the server drops the headers Upgrade and Connection, "+
+			"so the pool cannot call that host; see \"Behind a proxy\" in the manual", in.Name)
+		_ = json.NewEncoder(conn).Encode(hostapi.Reply{Status: refusal.Status, Detail: refusal.Detail}) // The caller may be gone.
+		_ = conn.Close()
+		return refusal
+	}
+	// The last release's agent sends a body while it reads the answer.
+	out := routing.NewOutlet(c, echo.MIMEOctetStream)
+	if _, err := out.Write(nil); err != nil {
+		conn.Abort()
+		return err
+	}
+	return join(conn, c.Request().Body, out, func(error) { _ = control.SetReadDeadline(time.Now()) })
+}
+
+func upgrade(c *routing.Call, conn *tunnel.Conn) error {
+	raw, buffered, err := http.NewResponseController(c.Response().Writer).Hijack()
+	if err != nil {
+		conn.Abort()
+		return err
+	}
+	c.Response().Status, c.Response().Committed = http.StatusSwitchingProtocols, true
+	defer context.AfterFunc(c.Ctx, func() { _ = raw.Close() })()
+	// If this write fails, so does the first read.
+	_, _ = io.WriteString(raw, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+hostapi.TunnelProtocol+"\r\n\r\n")
+	stream := hostapi.NewDuplex(buffered.Reader, raw)
+	return join(conn, stream, stream, func(err error) {
+		if err == nil {
+			_ = stream.End()
+		}
+		_ = raw.Close()
+	})
+}
+
+// join copies both ways until the tunnel ends. Then it calls hangUp, which must end a read of from.
+func join(conn *tunnel.Conn, from io.Reader, to io.Writer, hangUp func(error)) error {
 	var upstream sync.WaitGroup
 	defer upstream.Wait()
 	upstream.Go(func() {
-		if _, err := io.Copy(conn, c.Request().Body); err != nil {
+		if _, err := io.Copy(conn, from); err != nil {
 			conn.Abort()
 		}
 		_ = conn.Close()
 	})
-	out := routing.NewOutlet(c, echo.MIMEOctetStream)
-	if _, err = out.Write(nil); err == nil {
-		_, err = io.Copy(out, conn)
+	_, err := io.Copy(to, conn)
+	if err == io.ErrClosedPipe { //nolint:errorlint // The tunnel's own word that this end closed it.
+		err = nil
 	}
 	conn.Abort()
-	_ = control.SetReadDeadline(time.Now())
-	if err == io.ErrClosedPipe { //nolint:errorlint // The tunnel's own word that this end closed it.
-		return nil
-	}
+	hangUp(err)
 	return err
 }
