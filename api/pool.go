@@ -118,9 +118,19 @@ type User struct {
 	Factor    float64         `json:"factor"`
 	CPUsInUse int             `json:"cpus_in_use"`
 	Idle      int             `json:"idle"`
+
+	Group events.UserName `json:"group,omitempty" doc:"Set for a group, and for a user within one."`
+	Sum   bool            `json:"sum,omitempty" doc:"The figures add up the group's users, who are listed too."`
+	Quota *float64        `json:"quota,omitempty" doc:"A group's, in the pool as it is."`
+	// WeightInUse is what usage and quotas count.
+	WeightInUse float64 `json:"weight_in_use" doc:"By SLOT_WEIGHT, or else its CPUs."`
+	MaxCPUs     *int    `json:"max_cpus,omitempty" doc:"The user's own ceiling, else the pool's."`
+	MaxGPUs     *int    `json:"max_gpus,omitempty"`
 }
 
-// UserChange is the body of PUT /v1/users/{name}.
+// UserChange is the body of PUT /v1/users/{name}. What it leaves out stays as it is.
 type UserChange struct {
-	Factor float64 `json:"factor"`
+	Factor  float64 `json:"factor,omitempty"`
+	MaxCPUs *int    `json:"max_cpus,omitempty" doc:"The most that the user's jobs may hold at once. -1 is the pool's ceiling again."`
+	MaxGPUs *int    `json:"max_gpus,omitempty"`
 }

@@ -38,6 +38,7 @@ type Why struct {
 	Steps       []WhyStep       `json:"steps,omitempty" doc:"The conditions on a host, in order, with how many hosts are left after each."`
 	Shortage    *WhyShortage    `json:"shortage,omitempty"`
 	Limit       *WhyLimit       `json:"limit,omitempty"`
+	Quota       *WhyQuota       `json:"quota,omitempty"`
 	Reservation *WhyReservation `json:"reservation,omitempty" doc:"The reservation that is in the job's way, or else its own."`
 	Share       *WhyShare       `json:"share,omitempty"`
 	Awaits      []WhyParent     `json:"awaits,omitempty" doc:"What must succeed first."`
@@ -88,6 +89,18 @@ type WhyLimit struct {
 	Limit   events.Amount    `json:"limit"`
 	InUse   events.Amount    `json:"in_use"`
 	Holders []WhyHolder      `json:"holders,omitempty"`
+}
+
+// WhyQuota is the user's ceiling, or the group's quota, that a job waits for.
+type WhyQuota struct {
+	User     events.UserName     `json:"user,omitempty"`
+	Resource events.ResourceName `json:"resource,omitempty" doc:"What a user's ceiling bounds. A group's quota is in SLOT_WEIGHT."`
+	Group    events.UserName     `json:"group,omitempty"`
+	Needed   float64             `json:"needed"`
+	Quota    float64             `json:"quota"`
+	InUse    float64             `json:"in_use"`
+	Holders  []WhyHolder         `json:"holders,omitempty"`
+	Behind   events.UserName     `json:"behind,omitempty" doc:"A group that goes first, where the job's own may exceed its quota."`
 }
 
 // WhyReservation is a reservation, and whose it is.

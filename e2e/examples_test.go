@@ -27,6 +27,9 @@ func TestExamples(t *testing.T) {
 		t.Run(strings.Fields(files)[0], func(t *testing.T) {
 			t.Parallel()
 			args := []string{"up", "--exit-when-done", "--data", pool.Dir(t), "--listen", "127.0.0.1:0"}
+			if strings.HasPrefix(files, "fair-turn") {
+				args = append(args, "--config", filepath.Join(need.Checkout(), "docs", "examples", "fair-turn.conf"))
+			}
 			for name := range strings.FieldsSeq(files) {
 				args = append(args, filepath.Join(need.Checkout(), "docs", "examples", name+".sub"))
 			}

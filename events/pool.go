@@ -38,6 +38,7 @@ type PoolConfig struct {
 	// LimitDefaults size the limits that Limits does not name: "set.member"
 	// by the key "set", and all others by the key "".
 	LimitDefaults map[LimitName]Amount `json:"limit_defaults,omitempty"`
+	Sharing
 }
 
 // DefaultPoolConfig returns the configuration of a pool that sets nothing.
@@ -47,6 +48,7 @@ func DefaultPoolConfig() PoolConfig {
 		ClaimWorklife:     1200,
 		PriorityHalflife:  86400,
 		DefaultPrioFactor: 1000,
+		Sharing:           Sharing{OwnersPay: true},
 		JobLease:          2400,
 	}
 }
@@ -73,7 +75,8 @@ func (*LimitSet) Type() Type { return TypeLimitSet }
 
 func (e *LimitSet) sentence() string { return fmt.Sprintf("the limit %s is %v", e.Name, e.Limit) }
 
-// FactorSet gives a user or an accounting group a priority factor.
+// FactorSet gives a user or an accounting group a priority factor. A group is
+// named "group:physics", and one of its users "group:physics:alice".
 type FactorSet struct {
 	User   UserName `json:"user"`
 	Factor float64  `json:"factor"`

@@ -44,6 +44,7 @@ const (
 	TypeConfigChanged     Type = "config.changed"
 	TypeLimitSet          Type = "limit.set"
 	TypeFactorSet         Type = "factor.set"
+	TypeCeilingSet        Type = "ceiling.set"
 	TypeTokenIssued       Type = "token.issued"
 	TypeTokenRevoked      Type = "token.revoked"
 	TypeControllerElected Type = "controller.elected"
@@ -87,6 +88,7 @@ var types = byName(
 	empty[ConfigChanged],
 	empty[LimitSet],
 	empty[FactorSet],
+	empty[CeilingSet],
 	empty[TokenIssued],
 	empty[TokenRevoked],
 	empty[ControllerElected],

@@ -80,7 +80,12 @@ func (c *Client) Users(ctx context.Context, options ...ReadOption) iter.Seq2[api
 
 // SetFactor gives a user or an accounting group a priority factor. A larger one is a smaller share.
 func (c *Client) SetFactor(ctx context.Context, name events.UserName, factor float64) (api.User, error) {
+	return c.ChangeUser(ctx, name, api.UserChange{Factor: factor})
+}
+
+// ChangeUser sets a priority factor, a user's ceilings, or both.
+func (c *Client) ChangeUser(ctx context.Context, name events.UserName, change api.UserChange) (api.User, error) {
 	return answerOf[api.User](ctx, c, transport.Request{
-		Method: http.MethodPut, Path: "/v1/users/" + url.PathEscape(string(name)), JSON: api.UserChange{Factor: factor},
+		Method: http.MethodPut, Path: "/v1/users/" + url.PathEscape(string(name)), JSON: change,
 	})
 }

@@ -19,8 +19,8 @@ type userprio struct {
 	constraints
 	output
 	actual bool
-	// setting is the user and factor of -setfactor.
-	setting []string
+	// setting is the user and factor of -setfactor, and ceiling the user and CPUs of -setceiling.
+	setting, ceiling []string
 }
 
 func declareUserprio(c *call, flags *flagSet) action {
@@ -31,6 +31,10 @@ func declareUserprio(c *call, flags *flagSet) action {
 		u.setting = operands
 		return nil
 	})
+	flags.on("setce|iling", "USER CPUS", "bound the CPUs that a user's jobs hold; -1 undoes it", func(operands []string) error {
+		u.ceiling = operands
+		return nil
+	})
 	u.constraints.declare(flags, "const|raint")
 	u.output.declare(flags)
 	return u.run
@@ -39,6 +43,11 @@ func declareUserprio(c *call, flags *flagSet) action {
 func (u *userprio) run(ctx context.Context, words []string) error {
 	if err := u.connect(); err != nil {
 		return err
+	}
+	if u.ceiling != nil {
+		if err := u.setCeiling(ctx, u.ceiling[0], u.ceiling[1]); err != nil || u.setting == nil {
+			return err
+		}
 	}
 	if u.setting != nil {
 		return u.setFactor(ctx, u.setting[0], u.setting[1])
@@ -74,13 +83,29 @@ func (u *userprio) setFactor(ctx context.Context, user, text string) error {
 	return err
 }
 
+func (u *userprio) setCeiling(ctx context.Context, user, text string) error {
+	cpus, err := strconv.Atoi(text)
+	if err != nil {
+		return fmt.Errorf("-setceiling: %q is not a whole number", text)
+	}
+	if _, err = u.client.ChangeUser(ctx, userName(user), api.UserChange{MaxCPUs: &cpus}); err == nil {
+		u.sayf("The ceiling of %s was set to %d", user, cpus)
+	}
+	return err
+}
+
 func (u *userprio) adOf(user *api.User) *ad {
 	a := newAd(nil, u.now)
 	a.set("Name", classad.String(string(user.Name)+userDomain))
 	a.set("Priority", classad.Real(user.Priority))
 	a.set("RealPriority", classad.Real(user.Usage))
 	a.set("PriorityFactor", classad.Real(user.Factor))
-	a.set("WeightedResourcesUsed", classad.Real(float64(user.CPUsInUse)))
+	a.set("WeightedResourcesUsed", classad.Real(user.WeightInUse))
+	a.set("IsAccountingGroup", classad.Bool(user.Sum))
+	a.set("Ceiling", classad.Int(int64(*cmp.Or(user.MaxCPUs, new(-1)))))
+	if user.Quota != nil {
+		a.set("EffectiveQuota", classad.Real(*user.Quota))
+	}
 	a.set("IdleJobs", classad.Int(int64(user.Idle)))
 	a.set("LastUpdate", classad.Int(u.now.Unix()))
 	return a
@@ -110,7 +135,9 @@ func (u *userprio) printTable(users []*ad) {
 		figure := func(name string) string { return fmt.Sprintf("%.2f", a.real(name)) }
 		cores := a.integer("WeightedResourcesUsed")
 		line(a.cell("Name"), figure("Priority"), figure("RealPriority"), figure("PriorityFactor"), strconv.Itoa(cores))
-		inUse += cores
+		if a.cell("IsAccountingGroup") != "true" {
+			inUse += cores
+		}
 	}
 	rule()
 	line(count, "", "", "", strconv.Itoa(inUse))

@@ -12,7 +12,9 @@ type attempt struct {
 	// terms are the job's at the match, and limits what the match took.
 	terms  *terms
 	limits map[events.LimitName]events.Amount
-	nodes  []*claim
+	// group is the one that is charged, or empty.
+	group events.UserName
+	nodes []*claim
 	// live counts the nodes that have a claim.
 	live, activated int
 	stopped         bool
@@ -48,7 +50,7 @@ func (c *Checker) attemptFor(e *events.SlotMatched) (*attempt, error) {
 	if err := c.limits.take(e.Job, j.terms.limits, e.Limits); err != nil {
 		return nil, err
 	}
-	a := &attempt{job: j, terms: j.terms, limits: e.Limits}
+	a := &attempt{job: j, terms: j.terms, limits: e.Limits, group: c.quotas.charged(j.terms)}
 	c.attempts[e.Job] = a
 	c.meter.holdLimits(c.now, a, 1, &c.limits)
 	return a, nil

@@ -20,7 +20,8 @@ func (v *Violation) Error() string { return fmt.Sprintf("event %d: %s", v.Seq, v
 
 // Checker holds a log to the pool's invariants:
 //
-//  1. No slot has more held than it has, and no match takes a limit past its size.
+//  1. No slot has more held than it has, and no match takes a limit, an
+//     owner's ceiling or a group's quota past its size.
 //  2. A job has at most one live attempt, and nothing runs without an activation.
 //  3. A gang is activated whole or not at all.
 //  4. Each claim takes its steps in order, and is released once.
@@ -35,6 +36,7 @@ type Checker struct {
 	lastClaim events.ClaimID
 	hosts     map[events.HostName]*host
 	limits    limits
+	quotas    quotas
 	// matching and activating are gangs of which only some nodes have taken that step.
 	matching, activating *attempt
 
@@ -47,6 +49,7 @@ func NewChecker() *Checker {
 	return &Checker{
 		queue: newQueue(), attempts: map[events.JobID]*attempt{}, claims: map[events.ClaimID]*claim{},
 		hosts:  map[events.HostName]*host{},
+		quotas: newQuotas(),
 		limits: limits{set: map[events.LimitName]events.Amount{}, inUse: map[events.LimitName]millionths{}},
 	}
 }
@@ -121,7 +124,18 @@ func (c *Checker) apply(data events.Data) error {
 		return c.removeHost(e.Host)
 	case *events.ConfigChanged:
 		c.limits.configure(&e.Config)
+		c.quotas.configure(&e.Config)
 		c.meter.resize(c.now, &c.limits)
+	case *events.CeilingSet:
+		c.quotas.setCeilings(e)
+	case *events.HostAbsent:
+		c.changeHost(e.Host, func(h *host) { h.absent = true })
+	case *events.HostReturned:
+		c.changeHost(e.Host, func(h *host) { h.absent = false })
+	case *events.HostDrained:
+		c.changeHost(e.Host, func(h *host) { h.drained = true })
+	case *events.HostUndrained:
+		c.changeHost(e.Host, func(h *host) { h.drained = false })
 	case *events.LimitSet:
 		c.limits.set[e.Name] = e.Limit
 		c.meter.resize(c.now, &c.limits)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/roost-sched/roost/events"
@@ -21,6 +22,8 @@ type claim struct {
 	ref events.ClaimRef
 	holding
 	phase phase
+	// weight is what it counts for in its group's quota.
+	weight millionths
 	// attempt is nil once it is deactivated.
 	attempt *attempt
 }
@@ -40,7 +43,7 @@ func (c *Checker) match(e *events.SlotMatched) error {
 	if c.matching = a; len(a.nodes) == a.terms.nodes {
 		c.matching = nil
 	}
-	return c.hosts[e.Host].take(e.Host, cl.holding)
+	return cmp.Or(c.hosts[e.Host].take(e.Host, cl.holding), c.takeQuotas(cl))
 }
 
 // claimFor returns the claim that a match makes or reuses.
@@ -140,6 +143,7 @@ func (c *Checker) releaseClaim(ref events.ClaimRef) error {
 
 // free parts a claim from its attempt. It keeps its resources until it is reused or released.
 func (c *Checker) free(cl *claim) {
+	c.quotas.give(cl)
 	a := cl.attempt
 	cl.attempt = nil
 	// A job that only waits for its outputs holds no limit.

@@ -22,16 +22,17 @@ type device struct {
 type host struct {
 	slots []events.SlotAd
 	// held is by slot number. It outlives a change of the slots.
-	held        map[int]events.Resources
-	heldDevices map[device]bool
-	holdings    int
+	held            map[int]events.Resources
+	absent, drained bool
+	heldDevices     map[device]bool
+	holdings        int
 }
 
 func (c *Checker) join(e *events.HostJoined) {
 	if c.hosts[e.Host] == nil {
 		c.hosts[e.Host] = &host{held: map[int]events.Resources{}, heldDevices: map[device]bool{}}
 	}
-	c.hosts[e.Host].slots = e.Ad.Slots
+	c.changeHost(e.Host, func(h *host) { h.slots, h.absent = e.Ad.Slots, false })
 }
 
 func (c *Checker) removeHost(name events.HostName) error {

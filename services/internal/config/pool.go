@@ -18,11 +18,11 @@ const (
 )
 
 func poolSettings() []string {
-	return []string{
+	return append(sharingSettings(),
 		"CLAIM_WORKLIFE", "UNUSED_CLAIM_TIMEOUT", "PRIORITY_HALFLIFE", "DEFAULT_PRIO_FACTOR",
 		jobLeaseSetting, "SCHEDULING_POLICY", "FILESYSTEM_DOMAIN", "CONCURRENCY_LIMIT_DEFAULT", "FILE_KEEP_UNUSED", "FILE_KEEP_RESULTS",
 		"FILE_QUOTA_MB",
-	}
+	)
 }
 
 // poolViews are those of the daemons whose work the server does.
@@ -75,6 +75,7 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	pool.DefaultPrioFactor = views.number("DEFAULT_PRIO_FACTOR", pool.DefaultPrioFactor, aboveZero())
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)
+	views.readSharing(&pool.Sharing)
 	for _, v := range views {
 		v.refuse(unhonouredInPools())
 		for def := range v.table.All() {
@@ -117,6 +118,8 @@ const (
 	limitSize
 	limitDefault
 	groupFactor
+	// groupSetting is read with the rest of its group.
+	groupSetting
 )
 
 // classify returns what a lower-case name sets, and for which limit, set or group.
@@ -126,6 +129,9 @@ func classify(name string) (namedKind, string) {
 	}
 	if group, ok := strings.CutPrefix(name, groupFactorPrefix); ok && group != "" {
 		return groupFactor, group
+	}
+	if group := groupOf(name); group != "" {
+		return groupSetting, string(group)
 	}
 	if limit, ok := strings.CutSuffix(name, limitSuffix); ok && limit != "" && !isUnrelatedLimit(limit) {
 		return limitSize, limit
@@ -160,7 +166,7 @@ func (c *Config) readNamed(name string, views poolViews, pool *events.PoolConfig
 		put(&pool.LimitDefaults, events.LimitName(key), events.Amount(v.number(name, 0, atLeastZero())))
 	case groupFactor:
 		put(&pool.GroupFactors, events.UserName(key), v.number(name, 0, aboveZero()))
-	case notNamed:
+	case notNamed, groupSetting:
 	}
 }
 

@@ -52,6 +52,7 @@ FILESYSTEM_DOMAIN = example.org
 		Policy: events.PolicyEASY, ClaimWorklife: -1, UnusedClaimTimeout: 300, PriorityHalflife: 7200,
 		DefaultPrioFactor: 100.5, JobLease: 20, FilesystemDomain: "example.org",
 		GroupFactors:  map[events.UserName]float64{"group_physics.hep": 10},
+		Sharing:       events.Sharing{OwnersPay: true},
 		Limits:        map[events.LimitName]events.Amount{"license1": 2, "large.solver": 0.5, "off": 0, "db": 4},
 		LimitDefaults: map[events.LimitName]events.Amount{"": 10, "large": 100},
 	})

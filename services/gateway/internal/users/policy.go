@@ -17,7 +17,7 @@ func (s *Service) poolRoutes() []routing.Route {
 		routing.Lists(routing.Operation{Pattern: "GET /v1/limits", ID: "list-limits", Summary: "List concurrency limits", Who: routing.Readers}, s.listLimits),
 		routing.Answers(routing.Operation{Pattern: "PUT /v1/limits/{name}", ID: "set-limit", Summary: "Size a concurrency limit"}, s.setLimit),
 		routing.Lists(routing.Operation{Pattern: "GET /v1/users", ID: "list-users", Summary: "List users and accounting groups", Who: routing.Readers}, s.listUsers),
-		routing.Answers(routing.Operation{Pattern: "PUT /v1/users/{name}", ID: "set-factor", Summary: "Set a priority factor"}, s.setFactor),
+		routing.Answers(routing.Operation{Pattern: "PUT /v1/users/{name}", ID: "set-factor", Summary: "Set a priority factor, or a user's ceilings"}, s.changeUser),
 		routing.Answers(routing.Operation{Pattern: "GET /v1/config", ID: "get-config", Summary: "Show the pool's configuration", Who: routing.Readers}, s.getConfig),
 	}
 }
@@ -56,26 +56,36 @@ func (s *Service) listUsers(c *routing.Call, in *routing.ListInput, p *routing.P
 		return err
 	}
 	var accounts []api.User
-	m.View(func(state *projection.State) {
-		for _, account := range state.Accounts() {
-			accounts = append(accounts, view.User(state, account, m.Now))
-		}
-	})
+	m.View(func(state *projection.State) { accounts = view.Users(state, m.Now) })
 	routing.AddNamed(p, accounts, func(user *api.User) string { return string(user.Name) })
 	return nil
 }
 
-type setFactorInput struct {
+type changeUserInput struct {
 	Name   events.UserName `path:"name"`
 	Change api.UserChange  `body:"required"`
 }
 
-func (s *Service) setFactor(c *routing.Call, in *setFactorInput) (user api.User, err error) {
-	if _, err = s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{SetFactor: &events.FactorSet{User: in.Name, Factor: in.Change.Factor}}); err == nil {
-		m := s.pool.Now()
-		m.View(func(state *projection.State) { user = view.User(state, state.Account(in.Name), m.Now) })
+func (s *Service) changeUser(c *routing.Call, in *changeUserInput) (user api.User, err error) {
+	command := new(rules.Command)
+	if ceilings := (events.Ceilings{MaxCPUs: in.Change.MaxCPUs, MaxGPUs: in.Change.MaxGPUs}); ceilings != (events.Ceilings{}) {
+		command.SetCeiling = &events.CeilingSet{User: in.Name, Ceilings: ceilings}
 	}
-	return user, err
+	// An empty change is refused for its factor.
+	if in.Change.Factor != 0 || command.SetCeiling == nil {
+		command.SetFactor = &events.FactorSet{User: in.Name, Factor: in.Change.Factor}
+	}
+	if _, err = s.writer.Do(c.Ctx, c.Caller.Identity, command); err != nil {
+		return user, err
+	}
+	m := s.pool.Now()
+	m.View(func(state *projection.State) {
+		// It may be forgotten at once, if the change took away its last setting.
+		if user.Name = in.Name; state.Account(state.AccountNamed(in.Name)) != nil {
+			user = view.User(state, state.Account(state.AccountNamed(in.Name)), m.Now)
+		}
+	})
+	return user, nil
 }
 
 func (s *Service) getConfig(c *routing.Call, in *pool.AtInput) (config events.PoolConfig, err error) {

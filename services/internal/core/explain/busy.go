@@ -32,6 +32,8 @@ func (a *answer) busy() {
 	a.nameRefusal(f.matching)
 	if a.found.Behind != nil {
 		a.behind()
+	} else if a.found.Quota != nil {
+		a.behindGroup()
 	}
 }
 
@@ -90,8 +92,10 @@ func (a *answer) nameRefusal(slots []*projection.Slot) {
 // behind puts fair share first: the next room to come free is not for this job.
 func (a *answer) behind() {
 	share := a.found.Share
-	a.Share = &api.WhyShare{Account: a.job.Queue.Account.Name, CPUs: share.Held, Due: math.Round(share.Due*10) / 10, Behind: a.found.Behind.Name}
+	a.Share = &api.WhyShare{
+		Account: a.state.ShortName(a.job.Queue.Account), CPUs: int(math.Ceil(share.Held)), Due: math.Round(share.Due*10) / 10, Behind: a.state.ShortName(a.found.Behind),
+	}
 	a.Details = append([]string{a.Summary}, a.Details...)
 	a.say(api.FairShare, "is waiting for its turn: %s holds %s, which is all of a fair share for now, so %s goes first",
-		a.Share.Account, count(share.Held, "CPU"), a.Share.Behind)
+		a.Share.Account, a.weight(share.Held), a.Share.Behind)
 }

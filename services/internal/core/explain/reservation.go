@@ -19,12 +19,15 @@ func (a *answer) reserved() {
 	if a.found.Limit != "" {
 		a.describeLimit()
 		what = "what is left of " + string(a.found.Limit)
+	} else if a.found.Quota != nil {
+		name, _ := a.describeQuota()
+		what = "what is left of " + name
 	}
 	a.say(api.Reserved, "is waiting behind %s: %s is reserved for that job (%s's)", b.ID, what, b.Job.Origin.Owner)
 	wait := b.Start.Sub(a.now)
 	switch {
 	case b.Preempts:
-		a.detail("Jobs are being stopped there, since the hosts rank %s higher.", b.ID)
+		a.detail("Jobs are being stopped there, to make room for %s.", b.ID)
 	case b.Strict:
 		a.detail("Jobs that passed %s have delayed it, so no more may use what it needs.", b.ID)
 	case b.Brief > 0 && b.Brief < wait:

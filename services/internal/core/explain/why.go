@@ -48,6 +48,7 @@ func (x *Explainer) Why(id events.JobID) (api.Why, bool) {
 	}
 	a.found = x.inspector.Inspect(j.Queue, id)
 	a.queued()
+	a.nameLabel()
 	return a.Why, true
 }
 
@@ -85,6 +86,8 @@ func (a *answer) queued() {
 		a.infeasible()
 	case f.KeptBy != nil:
 		a.reserved()
+	case f.Quota != nil && !f.Quota.Surplus:
+		a.quota()
 	case f.Limit != "":
 		a.limitInUse()
 		a.outlook()

@@ -13,8 +13,11 @@ import (
 // account is where an account stands in one pass.
 type account struct {
 	*projection.Account
-	pass uint64
+	pass  uint64
+	group *group
+	// Share has only this pass's starts, until shared is set.
 	Share
+	shared bool
 	// line has the cursors of its sets, in the order of their next jobs.
 	line    line[*cursor]
 	cursors []cursor
@@ -44,9 +47,11 @@ const (
 	owedOverdue
 	belowShare
 	overShare
+	// nice has asked to go last.
+	nice
 )
 
-// contest is what a pass knows of the contenders: the accounts that compete for long.
+// contest is what a pass knows of a group's contenders: the accounts that compete for long.
 type contest struct {
 	contenders int
 	// contendersHad is the cores that they have lately had in all.
@@ -81,8 +86,10 @@ func (ps *pass) rate(a *account) {
 	q := c.queue
 	contender := ps.contends(q)
 	passes := q != a.unfit && (q.Estimate > 0 && ps.isBrief(q.Estimate) || ps.isNewcomer(a))
-	owed := (c.overdue || passes) && a.debt <= ps.mostDebt && ps.hadLittle(a)
+	owed := (c.overdue || passes) && a.debt <= a.group.mostDebt && ps.hadLittle(a)
 	switch {
+	case a.Group == events.NiceGroup:
+		a.standing, a.score = nice, 0
 	case c.overdue && ps.isShutOut(a):
 		a.standing, a.score = shutOut, 0
 	case owed && contender:
@@ -92,7 +99,7 @@ func (ps *pass) rate(a *account) {
 	case owed:
 		a.standing, a.score = owedOverdue, 0
 	case a.yields(contender):
-		a.standing, a.score = overShare, float64(a.Held)/a.Due
+		a.standing, a.score = overShare, a.Held/a.Due
 	case c.overdue:
 		a.standing, a.score = belowShare, debtWeight*a.debt+float64(ps.typical)
 	default:
@@ -104,7 +111,7 @@ func (ps *pass) rate(a *account) {
 // contenders using most of the pool. Where they take turns on a small one, each
 // is owed when its turn comes, and the next slot would go to one of them.
 func (ps *pass) isNewcomer(a *account) bool {
-	return ps.contenders > 1 && 2*ps.contendersHad > float64(ps.slots.CPUs) &&
+	return a.group.contenders > 1 && 2*a.group.contendersHad > a.group.size() &&
 		a.Held == 0 && ps.state.Work(a.Account, ps.now) < ps.state.RunTimes.Mean
 }
 
@@ -118,8 +125,8 @@ func (ps *pass) contends(q *index.Queue) bool {
 // otherwise need the pool drained again.
 func (ps *pass) hadLittle(a *account) bool {
 	c, little := a.next(), a.even
-	if ps.contenders < 2 {
-		little = max(little, drainReuse*float64(c.set.Width))
+	if a.group.contenders < 2 {
+		little = max(little, drainReuse*c.queue.Weight.Float())
 	}
 	// A job of its own that passes its reservation must not cost it that.
 	reserved := c.overdue && ps.logged(c.queue.Next) != nil
@@ -132,7 +139,7 @@ func (ps *pass) hadLittle(a *account) bool {
 func (ps *pass) isShutOut(a *account) bool {
 	c := a.next()
 	width := c.set.Width
-	if a.Held >= width || ps.horizon == 0 {
+	if a.Held >= c.queue.Weight.Float() || ps.horizon == 0 {
 		return false
 	}
 	area := float64(width) * likely(c.queue.Estimate, c.predicted)
@@ -140,38 +147,53 @@ func (ps *pass) isShutOut(a *account) bool {
 	return ps.now.Sub(latest(c.queue.Since, a.LastEnd((width+1)/2))) > (shutOutLengths * length).Duration()
 }
 
-// fairOrder returns the accounts that have a job to try.
-func (ps *pass) fairOrder() *line[*account] {
+// lineUpAccounts puts each account that has a job to try in its group's line.
+func (ps *pass) lineUpAccounts() {
 	// In order of name, so that sums round alike whatever the index's past.
 	waiting := ps.backlog.Accounts()
-	order := &line[*account]{before: accountFirst, items: make([]*account, 0, len(waiting))}
-	sharing := make([]*projection.Account, 0, len(waiting))
-	ps.contest = contest{mostDebt: math.Inf(1)}
+	var leaves []*group
 	for _, indexed := range waiting {
 		a := ps.account(indexed.Account)
 		if !ps.lineUp(a, indexed.Sets(ps.now)) {
 			continue
 		}
-		order.items, sharing = append(order.items, a), append(sharing, a.Account)
+		g := a.group
+		if g.waiting == 0 {
+			leaves, g.accounts = append(leaves, g), line[*account]{before: accountFirst, items: make([]*account, 0, len(waiting))}
+		}
+		g.accounts.items = append(g.accounts.items, a)
+		g.countWaiting(1)
 		if a.contender = ps.contends(a.next().queue); a.contender {
-			ps.contenders++
-			ps.contendersHad += ps.state.Lately(a.Account, ps.now)
+			g.contenders++
+			g.contendersHad += ps.state.Lately(a.Account, ps.now)
 		}
 	}
-	for i, share := range shares(ps.state, sharing, ps.slots.CPUs, ps.now) {
-		a := order.items[i]
+	ps.root.divide()
+	for _, g := range leaves {
+		ps.rateGroup(g)
+	}
+	ps.forgetAccounts(len(waiting))
+}
+
+// rateGroup divides what is due to a group among its waiting accounts, and orders them.
+func (ps *pass) rateGroup(g *group) {
+	sharing := make([]*projection.Account, g.accounts.Len())
+	for i, a := range g.accounts.items {
+		sharing[i] = a.Account
+	}
+	g.mostDebt = math.Inf(1)
+	for i, share := range shares(ps.state, sharing, g.size(), ps.now) {
+		a := g.accounts.items[i]
 		// Jobs with strict reservations have had their turns already.
 		share.Held += a.Held
-		if a.Share = share; a.contender && a.debt < ps.mostDebt && !ps.hadLittle(a) {
-			ps.mostDebt = a.debt
+		if a.Share, a.shared = share, true; a.contender && a.debt < g.mostDebt && !ps.hadLittle(a) {
+			g.mostDebt = a.debt
 		}
 	}
-	for _, a := range order.items {
+	for _, a := range g.accounts.items {
 		ps.rate(a)
 	}
-	heap.Init(order)
-	ps.forgetAccounts(len(waiting))
-	return order
+	heap.Init(&g.accounts)
 }
 
 // account returns what this pass knows of an account.
@@ -182,7 +204,7 @@ func (ps *pass) account(of *projection.Account) *account {
 		ps.accounts[of] = a
 	}
 	if a.pass != ps.passes {
-		*a = account{Account: of, pass: ps.passes, line: line[*cursor]{items: a.line.items[:0]}, cursors: a.cursors}
+		*a = account{Account: of, pass: ps.passes, group: ps.leafOf(of), line: line[*cursor]{items: a.line.items[:0]}, cursors: a.cursors}
 	}
 	return a
 }

@@ -67,17 +67,23 @@ func (ps *pass) lateAt(logged *events.ReservationMade) time.Time {
 	return logged.Due.Add((graceSpreads * ps.state.RunTimes.Spread()).Duration())
 }
 
+// goesFirstByRight reports whether the account is a contender that has used less
+// than another, or is in a waiting group that has used less of its quota.
+func (a *account) goesFirstByRight(other *account) bool {
+	if a.group == other.group {
+		return a.contender && a.debt < other.debt
+	}
+	own, theirs := siblings(a.group, other.group)
+	return own.waiting > 0 && own.debt() < theirs.debt()
+}
+
 // keptByLater reports whether jobs that began after some time have a limit that
-// the reserved job is short of, or are all that keeps it from its slots. Those of
-// a contender that has used less do not count: they went first by right.
+// the reserved job is short of, or are all that keeps it from its slots. Those that
+// went first by right do not count.
 func (ps *pass) keptByLater(r *reservation, slots []*index.Slot, after time.Time) bool {
-	debt := ps.account(r.queue.Account).debt
+	own := ps.account(r.queue.Account)
 	later := func(other run) bool {
-		if !other.began.After(after) {
-			return false
-		}
-		rival := ps.account(other.account)
-		return r.shutOut || !rival.contender || rival.debt >= debt
+		return other.began.After(after) && (r.shutOut || !ps.account(other.account).goesFirstByRight(own))
 	}
 	for lim, amount := range ps.limitsOf(r.queue) {
 		if amount > lim.left && slices.ContainsFunc(ps.usesOf(lim), func(use limitUse) bool { return later(use.run) }) {

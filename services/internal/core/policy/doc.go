@@ -8,8 +8,9 @@
 //   - It is pure: no I/O, clock or goroutines, and no dependence on map order.
 //   - It does not change the state, and a plan may be dropped.
 //   - The rules accept every plan that is made for the present state.
-//   - A job that fits is started, unless a reservation is in its way, or the pool's
-//     policy is fcfs. For a gang, to start is to get its turn: the dedicated
+//   - A job that fits is started, unless a reservation, a ceiling or a quota is in
+//     its way, or the pool's policy is fcfs.
+//   - For a gang, to start is to get its turn: the dedicated
 //     scheduler then says which slots it gets.
 //   - No job waits for ever behind others: its reservation turns strict.
 //   - The work of a pass is bounded. One that leaves some undone asks for another.
@@ -25,15 +26,16 @@
 //
 //	pass.go          the walk
 //	turn.go          what becomes of one job's turn
-//	accountorder.go  which account is next, by the shares of fairshare.go
+//	groups.go        which group is next, by its quota
+//	accountorder.go  which of its accounts is next, by the shares of fairshare.go
 //	joborder.go      which of its jobs is next
 //	place.go         on which slots it fits; local.go has local jobs
-//	limits.go        whether its limits allow it
+//	limits.go        whether its limits allow it; quota.go adds ceilings and quotas
 //	feasible.go      whether it could ever run
 //	reservation.go   who gets a reservation, on what and for when
 //	backfill.go      who may use what is reserved, by the ends in forecast.go
 //	record.go        which reservations the log gets
-//	preempt.go       which jobs make room
+//	preempt.go       which jobs make room; reclaim.go says who has the better right
 //	inspect.go       the same questions for one job, which why asks
 //
 // What only makes a pass fast is in package index. The rules here see the waiting

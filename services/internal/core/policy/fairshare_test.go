@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,7 +18,7 @@ func (w *world) coreTime(d time.Duration) map[events.UserName]float64 {
 	for range samples {
 		w.run(d / samples)
 		for _, a := range w.State.Accounts() {
-			used[a.Name] += float64(a.CPUs) * d.Seconds() / samples
+			used[cmp.Or(a.User, a.Name)] += float64(a.CPUs) * d.Seconds() / samples
 		}
 	}
 	return used

@@ -78,6 +78,9 @@ func (ps *pass) foreseeTurns() {
 		for _, room := range turn.Slots {
 			ps.foresee(ps.slots.Find(room.Host, room.Slot), release{r, room.Resources})
 		}
+		for _, lim := range ps.boundsOf(turn.Queue) {
+			lim.starting = append(lim.starting, limitUse{r, ps.asks(turn.Queue, lim.bound)})
+		}
 		for _, use := range turn.Queue.Limits {
 			if lim := ps.limit(use.Name); lim != nil {
 				lim.starting = append(lim.starting, limitUse{r, use.Amount})

@@ -30,6 +30,18 @@ type Finding struct {
 	// since the job's own has all of its Share.
 	Behind *projection.Account
 	Share  Share
+	// Quota, if set, is a ceiling or a quota that takes the place of Limit, or the
+	// quota that its group has filled, so that BehindGroup goes first.
+	Quota       *Quota
+	BehindGroup events.UserName
+}
+
+// Quota is where a job stands against a ceiling or a quota.
+type Quota struct {
+	Bound
+	Needed, Size, InUse float64
+	// Surplus says that it only orders the groups, and the job may exceed it.
+	Surplus bool
 }
 
 // Reservation is a reservation as it works out now.
@@ -65,8 +77,11 @@ func (in *Inspector) Inspect(q *projection.Queue, id events.JobID) Finding {
 	p.index.CatchUpSlots(in.now)
 	ps := p.newPass(in.now, Options{Gangs: true})
 	f := ps.inspect(ps.backlog.Single(q, id))
-	if f.Fits && f.Limit == "" {
+	if f.Fits && f.Limit == "" && f.Quota == nil {
 		f.KeptBy, f.Limit = in.obstacle(ps, q, id)
+	}
+	if lim := ps.limits[f.Limit]; lim != nil && lim.bound != nil {
+		ps.findBound(&f, lim, ps.asks(q, lim.bound))
 	}
 	f.Undecided = ps.matcher.OverBudget && !f.LimitTooSmall
 	return f
@@ -84,6 +99,9 @@ func (ps *pass) inspect(q *index.Queue) (f Finding) {
 	} else {
 		free, _ := ps.place(q, r)
 		f.Feasible, f.Fits = free != nil || ps.feasible(q), free != nil
+		if lim := ps.overdrawn(q, free); lim != nil && short == nil {
+			ps.findBound(&f, lim, ps.takes(q, free, lim.bound))
+		}
 	}
 	if tooSmall || !f.Feasible {
 		return f
@@ -96,7 +114,7 @@ func (ps *pass) inspect(q *index.Queue) (f Finding) {
 		f.Earliest = ps.soonest(q)
 	}
 	if short == nil && !f.Fits && own == nil && ps.policy == events.PolicyDefault {
-		f.Behind, f.Share = ps.behind(q)
+		ps.findRival(&f, q)
 	}
 	return f
 }
@@ -159,28 +177,51 @@ func (ps *pass) soonest(q *index.Queue) time.Time {
 	return time.Time{}
 }
 
-// behind returns an account that gets the next slot that the job could use.
-func (ps *pass) behind(q *index.Queue) (*projection.Account, Share) {
+// findBound turns a limit that is a ceiling or a quota into the finding's Quota.
+func (ps *pass) findBound(f *Finding, lim *limit, needed projection.Millionths) {
+	f.Limit, f.LimitTooSmall = "", false
+	f.Quota = &Quota{Bound: *lim.bound, Needed: needed.Float(), Size: lim.size.Float(), InUse: (lim.size - lim.left).Float()}
+}
+
+// findRival looks for an account that gets the next slot that the job could use:
+// first in a group that goes before its own, and then in its own.
+func (ps *pass) findRival(f *Finding, q *index.Queue) {
 	const maxRivals = 8
-	var accounts []*projection.Account
+	mine := ps.leafOf(q.Account)
+	var peers, others []*projection.Account
 	for _, a := range ps.state.Accounts() {
-		if a.Queued > 0 {
-			accounts = append(accounts, a)
-		}
-	}
-	due := shares(ps.state, accounts, ps.slots.CPUs, ps.now)
-	own := due[slices.Index(accounts, q.Account)]
-	for i, tries := 0, 0; own.yields(ps.contends(q)) && i < len(accounts) && tries < maxRivals; i++ {
-		if accounts[i] == q.Account || due[i].Over() {
+		if a.Queued == 0 {
 			continue
 		}
-		tries++
-		first := slices.MinFunc(accounts[i].Queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
-		if ps.competes(ps.backlog.Single(first, first.Jobs[0].ID), q) {
-			return accounts[i], own
+		g := ps.leafOf(a)
+		if g.countWaiting(1); g == mine {
+			peers = append(peers, a)
+		} else {
+			others = append(others, a)
 		}
 	}
-	return nil, own
+	ps.root.divide()
+	tries := 0
+	competes := func(a *projection.Account) bool {
+		first := slices.MinFunc(a.Queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
+		tries++
+		return ps.competes(ps.backlog.Single(first, first.Jobs[0].ID), q)
+	}
+	for _, a := range others {
+		if own, theirs := siblings(mine, ps.leafOf(a)); tries < maxRivals && own.used >= own.Share && groupFirst(theirs, own) && competes(a) {
+			f.Quota = &Quota{Bound: Bound{Group: own.Group}, Needed: q.Weight.Float(), Size: own.Size, InUse: own.used, Surplus: true}
+			f.BehindGroup = theirs.Group
+			return
+		}
+	}
+	due := shares(ps.state, peers, mine.size(), ps.now)
+	f.Share, tries = due[slices.Index(peers, q.Account)], 0
+	for i, a := range peers {
+		if tries < maxRivals && f.Share.yields(ps.contends(q)) && a != q.Account && !due[i].Over() && competes(a) {
+			f.Behind = a
+			return
+		}
+	}
 }
 
 func (ps *pass) competes(rival, q *index.Queue) bool {

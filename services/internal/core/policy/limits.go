@@ -10,9 +10,11 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// limit is a concurrency limit as the pass has left it so far.
+// limit is a concurrency limit, a ceiling or a quota as the pass has left it so far.
 type limit struct {
-	name       events.LimitName
+	name events.LimitName
+	// bound is nil for a concurrency limit.
+	bound      *Bound
 	size, left projection.Millionths
 	// starting has the jobs that are about to start with some of it.
 	starting []limitUse
@@ -45,6 +47,11 @@ func (ps *pass) limitsOf(q *index.Queue) iter.Seq2[*limit, projection.Millionths
 	return func(yield func(*limit, projection.Millionths) bool) {
 		for _, use := range q.Limits {
 			if lim := ps.limit(use.Name); lim != nil && !yield(lim, use.Amount) {
+				return
+			}
+		}
+		for _, lim := range ps.boundsOf(q.Queue) {
+			if amount := ps.asks(q.Queue, lim.bound); amount > 0 && !yield(lim, amount) {
 				return
 			}
 		}
@@ -85,17 +92,26 @@ func (lim *limit) denies(amount projection.Millionths, r run) bool {
 	return lim.reservation.outlastedBy(r) && amount > lim.spare || lim.reservation.strict && amount > lim.passable
 }
 
-func (ps *pass) takeLimits(q *index.Queue, r run) {
-	for lim, amount := range ps.limitsOf(q) {
-		lim.left -= amount
-		lim.starting = append(lim.starting, limitUse{r, amount})
-		if lim.reservation != nil {
-			lim.passable -= amount
-			if lim.reservation.outlastedBy(r) {
-				lim.spare -= amount
-			}
+func (ps *pass) takeLimits(q *index.Queue, r run, places []placement) {
+	for _, use := range q.Limits {
+		if lim := ps.limit(use.Name); lim != nil {
+			lim.take(use.Amount, r)
+			ps.backlog.TakeLimit(lim.name, lim.left)
 		}
-		ps.backlog.TakeLimit(lim.name, lim.left)
+	}
+	for _, lim := range ps.boundsOf(q.Queue) {
+		lim.take(ps.takes(q, places, lim.bound), r)
+	}
+}
+
+func (lim *limit) take(amount projection.Millionths, r run) {
+	lim.left -= amount
+	lim.starting = append(lim.starting, limitUse{r, amount})
+	if lim.reservation != nil {
+		lim.passable -= amount
+		if lim.reservation.outlastedBy(r) {
+			lim.spare -= amount
+		}
 	}
 }
 
@@ -104,6 +120,11 @@ func (ps *pass) usesOf(lim *limit) []limitUse {
 	uses := slices.Clone(lim.starting)
 	for _, j := range ps.state.LimitHolders(lim.name) {
 		uses = append(uses, limitUse{ps.runSoFar(j.Attempt), j.Attempt.Holds(lim.name)})
+	}
+	if lim.bound != nil {
+		for j, amount := range lim.bound.Holders(ps.state) {
+			uses = append(uses, limitUse{ps.runSoFar(j.Attempt), amount})
+		}
 	}
 	slices.SortStableFunc(uses, func(a, b limitUse) int { return a.end.Compare(b.end) })
 	return uses

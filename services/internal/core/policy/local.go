@@ -34,6 +34,7 @@ func (ps *pass) startLocal(q *index.Queue, r run) bool {
 		return false
 	}
 	put(&ps.locals, best, ps.locals[best]+1)
-	ps.propose(q, r, []rules.Placement{{Host: best.Name}})
+	ps.takeLimits(q, r, nil)
+	ps.propose(q, []rules.Placement{{Host: best.Name}})
 	return true
 }

@@ -24,10 +24,11 @@ type pass struct {
 	// undone says that some job was passed over for want of budget.
 	undone bool
 
+	bounds   map[boundsKey][]*limit
 	limits   map[events.LimitName]*limit
 	locals   map[*projection.Host]int
 	forecast map[*index.Slot]*outlook
-	contest
+	groups
 	search
 
 	reservations
@@ -42,6 +43,7 @@ func (p *Planner) newPass(now time.Time, opts Options) *pass {
 		now: now, options: opts, policy: p.state.Config.Policy,
 		horizon: p.state.RunTimes.Horizon(), typical: p.state.RunTimes.Typical(),
 	}
+	ps.plantGroups()
 	ps.foreseeTurns()
 	return ps
 }
@@ -83,7 +85,7 @@ func (ps *pass) walk() bool {
 	if ps.exhausted() {
 		return ps.backlog.Sets == 0
 	}
-	for order := ps.fairOrder(); order.Len() > 0; {
+	for ps.lineUpAccounts(); ps.root.waiting > 0; {
 		if ps.options.MaxStarts > 0 && len(ps.plan.Starts) >= ps.options.MaxStarts {
 			ps.plan.More = true
 			return false
@@ -91,7 +93,8 @@ func (ps *pass) walk() bool {
 		if ps.exhausted() {
 			return ps.backlog.Sets == 0
 		}
-		a := order.first()
+		g := ps.root.next()
+		a := g.accounts.first()
 		if q := a.next().queue; a.standing == passing && !ps.fitsNow(q) {
 			// It must not take the reservation from a job that has waited longer.
 			a.unfit = q
@@ -104,8 +107,10 @@ func (ps *pass) walk() bool {
 		}
 		if a.line.Len() > 0 {
 			ps.rate(a)
+		} else {
+			g.countWaiting(-1)
 		}
-		order.update(a.line.Len() > 0)
+		g.accounts.update(a.line.Len() > 0)
 	}
 	return true
 }
@@ -113,7 +118,7 @@ func (ps *pass) walk() bool {
 // exhausted reports whether no job's turn could come to anything.
 func (ps *pass) exhausted() bool {
 	b := ps.backlog
-	return ps.slots.Full() && ps.slots.Ranking == 0 && b.Locals == 0 && (b.Gangs == 0 || !ps.options.Gangs)
+	return ps.slots.Full() && !ps.preempts() && b.Locals == 0 && (b.Gangs == 0 || !ps.options.Gangs)
 }
 
 // wakeBy asks for another pass no later than a time, if that is still to come.

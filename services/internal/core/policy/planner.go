@@ -30,6 +30,8 @@ type Planner struct {
 	state  *projection.State
 	index  *index.Index
 	passes uint64
+	// bounded says that some user has a ceiling, or some group a quota.
+	bounded bool
 	// settled says that the last pass had nothing to propose, with these
 	// options and until wake.
 	settled bool
@@ -61,5 +63,6 @@ func (p *Planner) Plan(s *projection.State, now time.Time, opts Options) Plan {
 func (p *Planner) follow(s *projection.State) {
 	if p.index == nil || !p.index.Follows(s) {
 		*p = Planner{state: s, index: index.New(s), accounts: map[*projection.Account]*account{}}
+		p.bounded = s.HasQuotas() || s.HasCeilings()
 	}
 }

@@ -20,6 +20,8 @@ type preemption struct {
 	floors             map[*index.Kind]float64
 	evicted            map[*projection.Job]bool
 	preemptors, misses int
+	// losing has the weight of each account's jobs that are being stopped, once a job may reclaim.
+	losing map[*projection.Account]float64
 }
 
 func (ps *pass) rankedClaims(sl *index.Slot) []index.RankedClaim {
@@ -65,23 +67,32 @@ func (ps *pass) findFloors() {
 	}
 }
 
-// preempt makes room for a job by stopping jobs that their slots rank lower, if
-// that lets all of it start. It reports whether room is on its way.
+// preempts reports whether any job might be stopped for another.
+func (ps *pass) preempts() bool { return ps.slots.Ranking > 0 || ps.reclaims() }
+
+// preempt makes room for a job by stopping jobs that their slots rank lower, or
+// that have the lesser right, if that lets all of it start. It reports whether
+// room is on its way.
 func (ps *pass) preempt(q *index.Queue) bool {
-	if ps.preemptors >= maxPreemptors || ps.misses >= maxReservations || !ps.mayOutrank(q) {
+	if ps.preemptors >= maxPreemptors || ps.misses >= maxReservations {
 		return false
 	}
-	places := ps.assign(q, ps.evictionOffers(q), false)
-	victims := ps.victims(q, places)
 	logged := ps.logged(q.Next)
-	if places == nil || len(victims) == 0 && (logged == nil || !logged.Preempts) {
+	underWay := logged != nil && logged.Preempts
+	ev := eviction{pass: ps, queue: q, reclaims: ps.mayReclaim(q)}
+	if !ev.reclaims && !underWay && !ps.mayOutrank(q) {
+		return false
+	}
+	places := ps.assign(q, ev.offers(), false)
+	victims := ev.victims(places)
+	if places == nil || len(victims) == 0 && !underWay || ps.overdrawn(q, places) != nil {
 		ps.misses++
 		return false
 	}
-	for _, c := range victims {
-		put(&ps.evicted, c.Job, true)
-		reason := fmt.Sprintf("the RANK of %s prefers job %s", c.Slot.Name, q.Next)
-		ps.plan.Preempt = append(ps.plan.Preempt, rules.Preemption{Job: c.JobID, For: q.Next, Reason: reason})
+	for _, v := range victims {
+		put(&ps.evicted, v.Job, true)
+		ps.lose(v.Job, 1)
+		ps.plan.Preempt = append(ps.plan.Preempt, rules.Preemption{Job: v.JobID, For: q.Next, Reason: ev.reason(v)})
 	}
 	res := ps.newReservation(q, true)
 	res.workedOut, res.start, res.strict, res.preempts, res.contested = true, ps.now, true, true, true
@@ -89,6 +100,7 @@ func (ps *pass) preempt(q *index.Queue) bool {
 	for lim, amount := range ps.limitsOf(q) {
 		lim.left -= amount
 	}
+	ps.charge(q.Account, q.Weight)
 	ps.made = append(ps.made, res)
 	ps.preemptors++
 	ps.backlog.Advance(q, ps.now)
@@ -100,55 +112,105 @@ func (ps *pass) roomSoon(sl *index.Slot) events.Resources {
 	return ps.outlook(sl).roomOnce(endsBy(ps.now))
 }
 
-// evictionOffers returns the room that eviction could make, that which needs
-// the least of it first.
-func (ps *pass) evictionOffers(q *index.Queue) []offer {
+// eviction is the search for jobs that could make room for one that waits.
+type eviction struct {
+	*pass
+	queue *index.Queue
+	// reclaims says that it may have a better right than some.
+	reclaims bool
+	// evictable has each slot's claims that it may take, in order.
+	evictable map[*index.Slot][]victim
+	// counted has the jobs that count as lost, so that no more are offered than their accounts must give.
+	counted map[*projection.Job]bool
+}
+
+// victim is a claim that may be taken, by its slot's RANK or else by a better right.
+type victim struct {
+	*projection.Claim
+	byRank bool
+}
+
+func (ev *eviction) reason(v victim) string {
+	if v.byRank {
+		return fmt.Sprintf("the RANK of %s prefers job %s", v.Slot.Name, ev.queue.Next)
+	}
+	return fmt.Sprintf("PREEMPTION_REQUIREMENTS gives %s to job %s, of %s", v.Slot.Name, ev.queue.Next, ev.state.ShortName(ev.queue.Account))
+}
+
+// offers returns the room that eviction could make, that which needs the least of it first.
+func (ev *eviction) offers() []offer {
+	// A job of one node needs no more slots than this to choose from.
+	const choice = 16
+	q, enough := ev.queue, 0
 	var free, taken []offer
-	for _, sl := range ps.slots.All() {
-		if ps.reserved[sl] != nil || ps.now.Before(sl.RefusedUntil) || !ps.suits(q, sl) {
+	for _, sl := range ev.slots.All() {
+		if ev.reserved[sl] != nil || ev.now.Before(sl.RefusedUntil) || !ev.suits(q, sl) {
 			continue
 		}
-		o := offer{slot: sl, room: ps.roomSoon(sl)}
+		o := offer{slot: sl, room: ev.roomSoon(sl)}
 		spared := sl.Fits(o.room, q.Request())
-		for _, c := range ps.evictable(q, sl) {
-			o.room = o.room.Plus(c.Resources)
+		if enough < choice {
+			o.room = o.room.Plus(ev.findEvictable(sl))
 		}
-		o.seen = o.room
+		if o.seen = o.room; q.Nodes() == 1 {
+			// It takes from one slot only.
+			ev.uncount()
+			enough += min(sl.Fits(o.room, q.Request()), 1)
+		}
 		if spared > 0 && (spared >= q.Nodes() || spared == sl.Fits(o.room, q.Request())) {
 			free = append(free, o)
 		} else {
 			taken = append(taken, o)
 		}
 	}
+	ev.uncount()
 	slices.SortStableFunc(taken, func(a, b offer) int { return b.slot.Room.CompareRoom(&a.slot.Room) })
 	return append(free, taken...)
 }
 
-// evictable returns the claims that the job may take a slot from, in order.
-func (ps *pass) evictable(q *index.Queue, sl *index.Slot) (claims []*projection.Claim) {
-	if !index.Ranks(sl.Class) {
-		return nil
+func (ev *eviction) uncount() {
+	for j := range ev.counted {
+		ev.lose(j, -1)
 	}
-	rank := math.Inf(1)
+	clear(ev.counted)
+}
+
+// findEvictable notes the claims on a slot that the job may take, and adds them up.
+func (ev *eviction) findEvictable(sl *index.Slot) (room events.Resources) {
+	if !ev.reclaims && !index.Ranks(sl.Class) {
+		return room
+	}
+	q, rank := ev.queue, math.Inf(1)
 	for part := range q.Parts {
-		if v := ps.matcher.Judge(q.Set, part, sl, sl.Total); v.Matches {
+		if v := ev.matcher.Judge(q.Set, part, sl, sl.Total); v.Matches {
 			rank = min(rank, v.HostRank)
 		}
 	}
-	for _, c := range ps.rankedClaims(sl) {
-		if c.Rank >= rank {
-			break
-		}
-		if c.Job.Attempt.Stop != nil {
+	for _, c := range ev.rankedClaims(sl) {
+		byRank := c.Rank < rank
+		if c.Job.Attempt.Stop != nil || c.Rank > rank || !byRank && !ev.yields(c.Claim) {
 			continue
 		}
-		if retired := ps.retiredAt(c.Job); retired.After(ps.now) {
-			ps.wakeBy(retired)
-		} else {
-			claims = append(claims, c.Claim)
+		if retired := ev.retiredAt(c.Job); retired.After(ev.now) {
+			ev.wakeBy(retired)
+			continue
 		}
+		if !byRank && !ev.counted[c.Job] && !ev.evicted[c.Job] {
+			put(&ev.counted, c.Job, true)
+			ev.lose(c.Job, 1)
+		}
+		put(&ev.evictable, sl, append(ev.evictable[sl], victim{c.Claim, byRank}))
+		room = room.Plus(c.Resources)
 	}
-	return claims
+	return room
+}
+
+// yields reports whether a claim's job must give way to the better right.
+func (ev *eviction) yields(c *projection.Claim) bool {
+	if ev.counted[c.Job] || ev.evicted[c.Job] {
+		return true
+	}
+	return ev.reclaims && ev.hasBetterRight(ev.queue, c.Job.Attempt.Account) && ev.mayTake(ev.queue, c)
 }
 
 // retiredAt returns when a job has had the MaxJobRetirementTime of all its slots.
@@ -179,14 +241,15 @@ func (ps *pass) retiredAt(j *projection.Job) time.Time {
 }
 
 // victims returns a claim of each job that must go for the places to be free.
-func (ps *pass) victims(q *index.Queue, places []placement) (victims []*projection.Claim) {
+func (ev *eviction) victims(places []placement) (victims []victim) {
+	ps, q := ev.pass, ev.queue
 	needs := map[*index.Slot]events.Resources{}
 	for _, p := range places {
 		needs[p.slot] = needs[p.slot].Plus(p.takes(q))
 	}
 	chosen := map[*projection.Job]bool{}
 	for _, p := range places {
-		claims := ps.evictable(q, p.slot)
+		claims := ev.evictable[p.slot]
 		for _, next := range claims {
 			room := ps.roomSoon(p.slot)
 			for _, c := range claims {

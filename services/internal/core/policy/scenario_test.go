@@ -12,6 +12,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/explain"
+	"github.com/roost-sched/roost/services/internal/core/view"
 )
 
 // TestScenarios runs the stories in testdata/stories, with a pass after each line.
@@ -50,6 +51,12 @@ func newStory(t *testing.T) *story {
 }
 
 func (s *story) play(line string) {
+	if line == "users" {
+		for _, u := range view.Users(s.State, s.Now()) {
+			fmt.Fprintf(&s.told, "%s: %d CPUs, weight %v, %d idle, usage %.1f, factor %v\n", u.Name, u.CPUsInUse, u.WeightInUse, u.Idle, u.Usage, u.Factor)
+		}
+		return
+	}
 	id, isWhy := strings.CutPrefix(line, "why ")
 	if !isWhy {
 		s.do("%s", line)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-"github.com/roost-sched/roost/services/internal/core/policy"
+	"github.com/roost-sched/roost/services/internal/core/policy"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )

@@ -5,6 +5,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/policy/index"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
@@ -39,6 +40,9 @@ func (ps *pass) tryLimits(q *index.Queue) outcome {
 			ps.backlog.SetWait(q.Set, index.Nothing)
 		}
 		return ps.trySlots(q)
+	}
+	if lim.bound != nil {
+		return ps.waitForBound(q, tooSmall)
 	}
 	ps.backlog.WatchLimit(lim.name, lim.left)
 	if tooSmall {
@@ -82,11 +86,14 @@ func (ps *pass) trySlots(q *index.Queue) outcome {
 	case ps.reservedLimit(q, r) != nil:
 		ps.wakeBy(ps.overdueAt(q))
 		return tooLong
-	case len(q.Limits) > 0 && slices.ContainsFunc(places, func(p placement) bool { return ps.reserved[p.slot] != nil }):
+	case (len(q.Limits) > 0 || ps.bounded) && slices.ContainsFunc(places, func(p placement) bool { return ps.reserved[p.slot] != nil }):
 		// Working out the reservation of a limit may have reserved these slots too.
 		if places, reserved = ps.place(q, r); places == nil {
 			return ps.noRoom(q, r, reserved)
 		}
+	}
+	if ps.overdrawn(q, places) != nil {
+		return tooLarge
 	}
 	ps.start(q, r, places)
 	return dealtWith
@@ -106,7 +113,7 @@ func (ps *pass) noRoom(q *index.Queue, r run, reserved bool) outcome {
 	if !ps.feasible(q) {
 		return ps.infeasible(q)
 	}
-	if ps.slots.Ranking > 0 && ps.reservedLimit(q, r) == nil && ps.preempt(q) {
+	if ps.preempts() && ps.reservedLimit(q, r) == nil && ps.preempt(q) {
 		return dealtWith
 	}
 	ps.reserve(q, true)
@@ -149,7 +156,9 @@ func (ps *pass) searchedEnough(q *index.Queue) bool {
 }
 
 func (ps *pass) start(q *index.Queue, r run, places []placement) {
-	nodes, a := make([]rules.Placement, 0, q.Nodes()), ps.account(q.Account)
+	// The bounds start from what was held before.
+	ps.takeLimits(q, r, places)
+	nodes := make([]rules.Placement, 0, q.Nodes())
 	for _, p := range places {
 		sl, amount := p.slot, p.takes(q)
 		ps.slots.Take(sl, amount)
@@ -160,20 +169,19 @@ func (ps *pass) start(q *index.Queue, r run, places []placement) {
 		for range p.nodes {
 			nodes = append(nodes, rules.Placement{Host: sl.Host.Name, Slot: sl.Number})
 		}
-		a.Held += amount.CPUs
+		ps.charge(q.Account, ps.state.Weigh(sl.Takes(q.Parts[p.part].Request))*projection.Millionths(p.nodes))
 	}
 	if slices.ContainsFunc(places, func(p placement) bool { return p.slot.Host != places[0].slot.Host }) {
 		// The dedicated scheduler may move it, and keeps off only what the log says is reserved.
 		ps.mustRecord = len(ps.made)
 	}
-	ps.propose(q, r, nodes)
+	ps.propose(q, nodes)
 }
 
-func (ps *pass) propose(q *index.Queue, r run, nodes []rules.Placement) {
+func (ps *pass) propose(q *index.Queue, nodes []rules.Placement) {
 	ps.plan.Starts = append(ps.plan.Starts, rules.Start{Job: q.Next, Nodes: nodes})
 	if ps.state.Reservation(q.Next) != nil {
 		put(&ps.fulfilled, q.Next, true)
 	}
-	ps.takeLimits(q, r)
 	ps.backlog.Advance(q, ps.now)
 }

@@ -3,6 +3,8 @@ package policy_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -117,7 +119,18 @@ func (w *world) command(words []string, set settings) (c rules.Command) {
 		config := w.State.Config
 		config.Policy = cmp.Or(events.Policy(set["policy"]), config.Policy)
 		config.PriorityHalflife = cmp.Or(events.Seconds(w.duration(set["halflife"]).Seconds()), config.PriorityHalflife)
+		config.MaxCPUs, config.MaxGPUs = cmp.Or(w.optional(set, "max_cpus"), config.MaxCPUs), cmp.Or(w.optional(set, "max_gpus"), config.MaxGPUs)
+		config.SlotWeight = cmp.Or(events.Expression(set["weight"]), config.SlotWeight)
+		config.PreemptionRequirements = cmp.Or(events.Expression(set["preempt"]), config.PreemptionRequirements)
 		c.Configure = &config
+	case "group":
+		config := w.State.Config
+		config.Groups = map[events.UserName]events.Group{}
+		maps.Copy(config.Groups, w.State.Config.Groups)
+		config.Groups[events.UserName(words[1])] = w.group(words, set)
+		c.Configure = &config
+	case "ceiling":
+		c.SetCeiling = &events.CeilingSet{User: events.UserName(words[1]), Ceilings: events.Ceilings{MaxCPUs: w.optional(set, "cpus"), MaxGPUs: w.optional(set, "gpus")}}
 	case "drain":
 		c.Drain = &rules.Drain{Host: events.HostName(words[1])}
 	case "undrain":
@@ -132,6 +145,24 @@ func (w *world) command(words []string, set settings) (c rules.Command) {
 		w.tb.Fatalf("unknown command %q", words[0])
 	}
 	return c
+}
+
+func (w *world) optional(set settings, name string) *int {
+	if set[name] == "" {
+		return nil
+	}
+	return new(w.int(set, name, 0))
+}
+
+func (w *world) group(words []string, set settings) events.Group {
+	g := events.Group{Dynamic: slices.Contains(words, "dynamic"), AcceptSurplus: slices.Contains(words, "surplus")}
+	if set["quota"] != "" {
+		g.Quota = new(w.float(set["quota"]))
+	}
+	for member := range strings.FieldsFuncSeq(set["members"], func(r rune) bool { return r == ',' }) {
+		g.Members = append(g.Members, events.UserName(member))
+	}
+	return g
 }
 
 func (w *world) host(name events.HostName, set settings) {

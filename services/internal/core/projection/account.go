@@ -2,6 +2,7 @@ package projection
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,22 +14,39 @@ import (
 // leastUsage is HTCondor's floor under a user's real priority.
 const leastUsage = 0.5
 
-// Account is a user or an accounting group, as fair share charges it.
+// niceFactor is HTCondor's for the jobs of nice users.
+const niceFactor = 1e10
+
+// Account is a user, an accounting group, or a user within a group, as fair share charges it.
 type Account struct {
 	Ledger
-	// CPUs is what its jobs' claims hold, and SetAside the CPUs of its gangs' turns.
-	CPUs, SetAside int
+	// Group is empty for a user's own account, and User for a whole group's.
+	Group, User events.UserName
+	// CPUs is what its jobs' claims hold.
+	CPUs int
+	// Weight is that of its claims on slots, and SetAside that of its gangs' turns.
+	Weight, SetAside Millionths
+	// Jobs has those with an attempt, in an order that must decide nothing.
+	Jobs []*Job
 	// Queues is in an order that depends on history: do not let it decide.
 	Queues []*Queue
 	// Queued adds up their lengths.
 	Queued int
+
+	// charged is Weight with that of its local jobs.
+	charged Millionths
 }
+
+// InUse returns the weight that the account has or is about to get.
+func (a *Account) InUse() Millionths { return a.Weight + a.SetAside }
 
 // Ledger is the part of an account that snapshots store.
 type Ledger struct {
 	Name events.UserName `json:"name"`
 	// OwnFactor is 0 unless one was set for this account.
 	OwnFactor float64 `json:"own_factor,omitempty"`
+	// Own has the ceilings that were set for this user.
+	Own events.Ceilings `json:"own,omitzero"`
 	// Usage is the decayed use of cores as of UsageAt.
 	Usage   float64   `json:"usage"`
 	UsageAt time.Time `json:"usage_at"`
@@ -56,7 +74,7 @@ func (s *State) Account(name events.UserName) *Account {
 // Usage returns the account's decayed use of cores at a time.
 func (s *State) Usage(a *Account, now time.Time) float64 {
 	kept := math.Exp2(-max(now.Sub(a.UsageAt).Seconds(), 0) / float64(s.Config.PriorityHalflife))
-	return max(kept*a.Usage+(1-kept)*float64(a.CPUs), leastUsage)
+	return max(kept*a.Usage+(1-kept)*a.charged.Float(), leastUsage)
 }
 
 // Work returns the account's decayed core-seconds at a time.
@@ -73,25 +91,58 @@ func (s *State) Lately(a *Account, now time.Time) float64 {
 // approach moves an average as of UsageAt towards the cores that are held.
 func (a *Account) approach(average, lifetime float64, now time.Time) float64 {
 	if lifetime <= 0 {
-		return float64(a.CPUs)
+		return a.charged.Float()
 	}
-	return average - math.Expm1(-max(now.Sub(a.UsageAt).Seconds(), 0)/lifetime)*(float64(a.CPUs)-average)
+	return average - math.Expm1(-max(now.Sub(a.UsageAt).Seconds(), 0)/lifetime)*(a.charged.Float()-average)
 }
 
-// Factor returns the account's own priority factor, else that of its nearest
-// group, else the default.
+// Factor returns the account's own priority factor, else its user's, else that
+// of its nearest group, else the default.
 func (s *State) Factor(a *Account) float64 {
 	if a.OwnFactor > 0 {
 		return a.OwnFactor
 	}
-	if len(s.Config.GroupFactors) > 0 {
-		for group := strings.ToLower(string(a.Name)); group != ""; group = group[:max(strings.LastIndexByte(group, '.'), 0)] {
-			if factor, ok := s.Config.GroupFactors[events.UserName(group)]; ok {
-				return factor
-			}
+	group := a.Group
+	if !s.Config.OwnersPay {
+		group = events.UserName(strings.ToLower(string(a.Name)))
+	}
+	if user := when(group != "", a.User); user != "" && s.ownFactor(user) > 0 {
+		return s.ownFactor(user)
+	}
+	for name := range lineage(group) {
+		if factor := cmp.Or(s.ownFactor(GroupAccount(name)), s.Config.GroupFactors[name]); factor > 0 {
+			return factor
 		}
 	}
-	return s.Config.DefaultPrioFactor
+	return cmp.Or(when(a.Group == events.NiceGroup, niceFactor), s.Config.DefaultPrioFactor)
+}
+
+func (s *State) ownFactor(name events.UserName) float64 {
+	if a := s.Account(name); a != nil {
+		return a.OwnFactor
+	}
+	return 0
+}
+
+// Forgotten reports whether an account says no more than a new one would: it has
+// no job or setting, and its usage has decayed to nothing.
+func (s *State) Forgotten(a *Account, now time.Time) bool {
+	const halflives = 10
+	return s.Config.OwnersPay && a.Queued == 0 && len(a.Jobs) == 0 && a.SetAside == 0 && a.OwnFactor == 0 && a.Own == events.Ceilings{} &&
+		(a.User != "" || !s.defines(a.Group)) && now.Sub(a.UsageAt) > (halflives*s.Config.PriorityHalflife).Duration()
+}
+
+// dropForgotten bounds the accounts, now and then. While they are few it keeps
+// them, for the run times that they remember.
+func (s *State) dropForgotten() {
+	const every, few = 4096, 1024
+	if s.Seq%every != 0 || len(s.turns) > 0 {
+		return
+	}
+	maps.DeleteFunc(s.owners, func(_ events.UserName, o *Owner) bool { return len(o.Jobs) == 0 })
+	if len(s.accounts) > few {
+		s.accounts = slices.DeleteFunc(s.accounts, func(a *Account) bool { return s.Forgotten(a, s.Time) })
+	}
 }
 
 func (s *State) findAccount(name events.UserName) (int, bool) {
@@ -103,16 +154,27 @@ func (s *State) findAccount(name events.UserName) (int, bool) {
 func (s *State) account(name events.UserName) *Account {
 	at, found := s.findAccount(name)
 	if !found {
-		s.accounts = slices.Insert(s.accounts, at, &Account{Ledger: Ledger{Name: name, Usage: leastUsage, UsageAt: s.Time}})
+		a := &Account{Ledger: Ledger{Name: name, Usage: leastUsage, UsageAt: s.Time}}
+		a.Group, a.User = splitAccount(name)
+		s.accounts = slices.Insert(s.accounts, at, a)
 	}
 	return s.accounts[at]
 }
 
-// charge changes the cores that an account holds.
-func (s *State) charge(a *Account, cpus int) {
+// accrue brings an account's usage up to the present.
+func (s *State) accrue(a *Account) {
 	if !a.UsageAt.Equal(s.Time) {
 		a.Work, a.Lately = s.Work(a, s.Time), s.Lately(a, s.Time)
 		a.Usage, a.UsageAt = s.Usage(a, s.Time), s.Time
 	}
-	a.CPUs += cpus
+}
+
+// charge counts a claim in, with a sign of 1, or out, with -1.
+func (a *Attempt) charge(c *Claim, sign int) {
+	a.Account.CPUs += sign * c.Resources.CPUs
+	a.Account.charged += Millionths(sign) * c.Weight
+	if c.Slot != nil {
+		a.Account.Weight += Millionths(sign) * c.Weight
+		a.owner.CPUs, a.owner.GPUs = a.owner.CPUs+sign*c.Resources.CPUs, a.owner.GPUs+sign*c.Resources.GPUs
+	}
 }

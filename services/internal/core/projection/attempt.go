@@ -17,6 +17,8 @@ type Attempt struct {
 	Account *Account   `json:"-"`
 	Limits  []LimitUse `json:"limits,omitempty"`
 	Nodes   []Node     `json:"nodes"`
+	// Charged names Account, which stays the same though the groups change.
+	Charged events.UserName `json:"account"`
 	// Live counts the nodes that have a claim.
 	Live int `json:"-"`
 	// MatchedAt is when it began, and Predicted the longest that it was then expected
@@ -30,6 +32,10 @@ type Attempt struct {
 	// Stop is set once its processes have been asked to stop.
 	Stop  *Stop        `json:"stop,omitempty"`
 	Usage events.Usage `json:"usage,omitzero"`
+
+	owner *Owner
+	// These are its job's places among those of its owner and its account.
+	ownerPlace, accountPlace int
 }
 
 // Node is one node of an attempt.
@@ -114,6 +120,7 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 	s.unreserve(j.Range())
 	j.Spec = j.Spec.unpacked()
 	j.Attempt = &Attempt{Spec: j.Spec, Limits: limitUses(e.Limits), Nodes: make([]Node, e.Nodes)}
+	j.Attempt.Charged = s.chargedAccount(j.Origin.Owner, j.Spec.Get().AccountingGroup)
 	s.beginAttempt(j)
 	j.Attempt.MatchedAt, j.Attempt.Predicted = s.Time, s.Predict(j.Attempt.Account, j.Spec.width()).Most
 	s.file(j)
@@ -122,7 +129,8 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 
 func (s *State) beginAttempt(j *Job) {
 	a := j.Attempt
-	a.Account = s.account(cmp.Or(a.Spec.Get().AccountingGroup, j.Origin.Owner))
+	a.Account = s.account(a.Charged)
+	s.enrol(j)
 	s.useLimits(a.Limits, 1)
 	s.holdLimits(j)
 }
@@ -196,6 +204,7 @@ func (s *State) lastNodeGone(j *Job) {
 	// It may yet wait for its outputs, for which it needs no limit.
 	s.useLimits(a.Limits, -1)
 	s.returnLimits(j)
+	s.unenrol(j)
 	a.Limits = nil
 	if !a.StartedAt.IsZero() {
 		past := j.revise()

@@ -41,8 +41,10 @@ type ClaimStatus struct {
 	Piece     int              `json:"piece,omitempty"`
 	Resources events.Resources `json:"resources"`
 	GPUIDs    []string         `json:"gpu_ids,omitempty"`
-	MadeAt    time.Time        `json:"made_at"`
-	Phase     Phase            `json:"phase"`
+	// Weight is what its current use counts for in usage.
+	Weight Millionths `json:"weight,omitempty"`
+	MadeAt time.Time  `json:"made_at"`
+	Phase  Phase      `json:"phase"`
 	// Since is when it entered its phase.
 	Since time.Time `json:"since"`
 	// JobID, Node and Run, the event that matched it, are of its current or last use.
@@ -99,10 +101,11 @@ func (s *State) slotMatched(e *events.SlotMatched) error {
 	}
 	c.Job, c.JobID, c.Node, c.Run, c.Since = j, e.Job, e.Node, s.Seq, s.Time
 	c.Owner, c.Resources, c.GPUIDs = j.Origin.Owner, e.Resources, e.GPUIDs
+	c.Weight = s.weighClaim(c)
+	s.accrue(j.Attempt.Account)
 	s.occupy(c)
 	j.Attempt.Nodes[e.Node].Place = Place{Host: e.Host, Slot: c.Name()}
 	j.Attempt.Nodes[e.Node].Memory = e.Resources.Memory
-	s.charge(j.Attempt.Account, c.Resources.CPUs)
 	s.changed(c)
 	return nil
 }
@@ -141,6 +144,7 @@ func (s *State) addClaim(status ClaimStatus, h *Host, slot int) *Claim {
 func (s *State) occupy(c *Claim) {
 	c.Job.Attempt.Nodes[c.Node].Claim = c
 	c.Job.Attempt.Live++
+	c.Job.Attempt.charge(c, 1)
 	if c.Slot != nil {
 		c.Slot.Used = c.Slot.Used.Plus(c.Resources)
 	}
@@ -158,7 +162,8 @@ func (s *State) vacate(c *Claim) {
 		c.Slot.Used = c.Slot.Used.Minus(c.Resources)
 	}
 	delete(s.jobTokens, c.TokenHash)
-	s.charge(j.Attempt.Account, -c.Resources.CPUs)
+	s.accrue(j.Attempt.Account)
+	j.Attempt.charge(c, -1)
 	c.Job, c.Suspended, c.TokenHash = nil, false, ""
 	if j.Attempt.Live == 0 {
 		s.lastNodeGone(j)

@@ -36,6 +36,8 @@ type Cluster struct {
 	Broken *events.Hold
 
 	records int
+	// latest is its newest record, if that is live. Most looks are for that one.
+	latest *Job
 }
 
 // Cluster returns a live cluster, or nil.
@@ -178,13 +180,16 @@ func (s *State) addJobs(c *Cluster, jobs events.JobRange, held bool, kept, whole
 	}
 	s.count(j, j.Count)
 	s.jobs.ReplaceOrInsert(j)
-	c.records++
+	c.records, c.latest = c.records+1, j
 	s.noteSubmit(j, whole.Get())
 	s.fileAs(j, whole)
 }
 
 func (s *State) leaveCluster(j *Job) {
 	c := j.Cluster
+	if c.latest == j {
+		c.latest = nil
+	}
 	if c.records--; c.records == 0 {
 		delete(s.clusters, c.ID)
 		if s.Effects != nil {

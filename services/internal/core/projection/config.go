@@ -17,7 +17,7 @@ type FormerLease struct {
 func (s *State) configure(config events.PoolConfig) {
 	// Usage so far decays at the old rate.
 	for _, a := range s.accounts {
-		s.charge(a, 0)
+		s.accrue(a)
 	}
 	maps.DeleteFunc(s.limitsSet, func(name events.LimitName, _ events.Amount) bool {
 		size, ok := config.Limits[name]
@@ -28,5 +28,9 @@ func (s *State) configure(config events.PoolConfig) {
 	if len(s.claims) > 0 && config.JobLease < s.Config.JobLease && until.After(s.FormerLease.Until) {
 		s.FormerLease = FormerLease{Length: s.Config.JobLease, Until: until}
 	}
+	// A turn was weighed under the old settings, and may not fit the new.
+	s.withdrawTurns(nil)
+	old := s.Config
 	s.Config, s.Configured = config, true
+	s.regroup(&old)
 }

@@ -57,6 +57,20 @@ func (s *State) Host(name events.HostName) *Host { return s.hostsByName[name] }
 // Hosts returns the hosts in order of name.
 func (s *State) Hosts() []*Host { return s.hosts }
 
+// HostsOn returns the hosts whose agents run on a machine, in order of name.
+func (s *State) HostsOn(machine string) []*Host { return s.machines[machine] }
+
+func (s *State) leaveMachine(h *Host) {
+	machine := h.Ad.Machine
+	if at, found := slices.BinarySearchFunc(s.machines[machine], h.Name, compareHost); found {
+		if s.machines[machine] = slices.Delete(s.machines[machine], at, at+1); len(s.machines[machine]) == 0 {
+			delete(s.machines, machine)
+		}
+	}
+}
+
+func compareHost(h *Host, name events.HostName) int { return cmp.Compare(h.Name, name) }
+
 func (s *State) hostJoined(e *events.HostJoined) error {
 	h := s.host(e.Host)
 	for _, c := range h.Claims {
@@ -64,8 +78,9 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 			return fmt.Errorf("claim %d is on a slot that is gone", c.ID)
 		}
 	}
-	s.withdrawTurnsOn(h)
+	s.withdrawTurns(h)
 	newcomer := h.Advertised == 0 || h.Ad.FilesystemDomain != e.Ad.FilesystemDomain
+	s.leaveMachine(h)
 	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
 	h.Absent, h.Left = false, false
 	s.advertise(h)
@@ -82,7 +97,7 @@ func (s *State) host(name events.HostName) *Host {
 	h := s.hostsByName[name]
 	if h == nil {
 		h = &Host{HostStatus: HostStatus{Name: name}}
-		at, _ := slices.BinarySearchFunc(s.hosts, name, func(h *Host, name events.HostName) int { return cmp.Compare(h.Name, name) })
+		at, _ := slices.BinarySearchFunc(s.hosts, name, compareHost)
 		s.hosts = slices.Insert(s.hosts, at, h)
 		s.hostsByName[name] = h
 	}
@@ -96,6 +111,9 @@ func (s *State) advertise(h *Host) {
 		*class = s.takeClass(&h.Ad, own)
 		s.dropClass(old)
 	}
+	on := s.machines[h.Ad.Machine]
+	at, _ := slices.BinarySearchFunc(on, h.Name, compareHost)
+	s.machines[h.Ad.Machine] = slices.Insert(on, at, h)
 	reclass(&h.Class, nil)
 	s.truncateSlots(h, len(h.Ad.Slots))
 	for i := range h.Ad.Slots {
@@ -128,7 +146,7 @@ func (s *State) changeHost(name events.HostName, change func(*Host)) error {
 	if h == nil {
 		return fmt.Errorf("host %s is not in the pool", name)
 	}
-	s.withdrawTurnsOn(h)
+	s.withdrawTurns(h)
 	change(h)
 	s.reappoint()
 	for _, slot := range h.Slots {
@@ -143,6 +161,7 @@ func (s *State) removeHost(h *Host) {
 	s.dropClass(h.Class)
 	s.hosts = slices.DeleteFunc(s.hosts, func(other *Host) bool { return other == h })
 	delete(s.hostsByName, h.Name)
+	s.leaveMachine(h)
 	s.followFileAgents()
 	s.followReads()
 	s.wake(h)

@@ -35,6 +35,13 @@ func byID(a, b *Job) bool { return a.Last().Compare(b.Last()) < 0 }
 
 // Job returns the live jobs that id is one of, or nil.
 func (s *State) Job(id events.JobID) *Job {
+	c := s.clusters[id.Cluster]
+	if c == nil {
+		return nil
+	}
+	if j := c.latest; j != nil && id.Proc >= j.ID.Proc && id.Proc-j.ID.Proc < j.Count {
+		return j
+	}
 	for j := range s.Jobs(id) {
 		if j.ID.Compare(id) <= 0 {
 			return j
@@ -124,7 +131,7 @@ func (s *State) splitOff(j *Job, n int) *Job {
 		s.countQueued(j.Queue, -n)
 	}
 	s.jobs.ReplaceOrInsert(head)
-	j.Cluster.records++
+	j.Cluster.records, j.Cluster.latest = j.Cluster.records+1, head
 	return head
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// Millionths is an amount of a limit in which fractions add up exactly.
+// Millionths is an amount of a limit, or a weight, in which fractions add up exactly.
 type Millionths int64
 
 // InMillionths converts an amount.
@@ -19,6 +19,9 @@ func InMillionths(amount events.Amount) Millionths {
 
 // Amount converts back.
 func (m Millionths) Amount() events.Amount { return events.Amount(m) / 1e6 }
+
+// Float converts to a plain number.
+func (m Millionths) Float() float64 { return float64(m) / 1e6 }
 
 // LimitUse is how much of a limit one job takes.
 type LimitUse struct {

@@ -80,7 +80,7 @@ func (q *Queue) Width() (cpus int) {
 func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 	first := spec.Get()
 	shape := Queue{
-		Account:  s.account(cmp.Or(first.AccountingGroup, j.Origin.Owner)),
+		Account:  s.account(s.chargedAccount(j.Origin.Owner, first.AccountingGroup)),
 		Owner:    j.Origin.Owner,
 		Priority: first.Priority,
 		Needs:    Needs{Universe: first.Universe, Features: feature.Needed(spec.Parts()...)},

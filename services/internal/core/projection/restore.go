@@ -101,6 +101,7 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	s.Seq, s.Time, s.Config, s.Configured = head.Seq, head.Time, head.Config, head.Configured
 	s.FormerLease, s.LastCluster, s.LastClaim = head.FormerLease, head.LastCluster, head.LastClaim
 	s.counts, s.reservations, s.RunTimes = head.Counts, head.Reservations, head.RunTimes
+	s.indexSharing()
 	maps.Copy(s.limitsSet, head.Limits)
 	for _, ledger := range head.Accounts {
 		s.account(ledger.Name).Ledger = ledger
@@ -159,7 +160,6 @@ func (s *State) restoreClaims(head *snapshotHead) error {
 			return errInconsistent
 		}
 		s.occupy(c)
-		c.Job.Attempt.Account.CPUs += c.Resources.CPUs
 	}
 	for _, id := range head.Unused {
 		s.idleClaims = append(s.idleClaims, s.claims[id])

@@ -12,7 +12,7 @@
 //
 //   - an idle job's queue, by evaluating its requests, or else its Fault, for
 //     which rules then hold it
-//   - each account's usage, and the run times expected of its jobs
+//   - the account that pays for a job, each account's usage, and the run times expected of its jobs
 //   - the entries that job event logs are owed, and which host writes them
 //   - the end of a reservation, or of a gang's turn, whose job or host has changed
 package projection
@@ -39,7 +39,8 @@ type State struct {
 	LastClaim   events.ClaimID
 	// RunTimes sums up how long recent jobs ran.
 	RunTimes RunTimes
-	// Layout changes when a slot ceases to exist, which ChangedSlots cannot tell.
+	// Layout changes when a slot ceases to exist or the pool's settings change,
+	// which ChangedSlots and ChangedQueues cannot tell.
 	Layout uint64
 	// Effects, if a caller sets it, collects what events bring about.
 	Effects *Effects
@@ -60,10 +61,14 @@ type State struct {
 	profiles     map[string]*Profile
 	accounts     []*Account
 	reservations []*events.ReservationMade
+	owners       map[events.UserName]*Owner
+	preemption   *Class
+	quotaGroups  []events.UserName
 	turns        []*Turn
 
 	hosts       []*Host
 	hostsByName map[events.HostName]*Host
+	machines    map[string][]*Host
 	classes     map[string]*Class
 	hostReads   hostReads
 	recentSlots recent[Slot]
@@ -114,6 +119,8 @@ func New() *State {
 		queues:      map[string]*Queue{},
 		profiles:    map[string]*Profile{},
 		hostsByName: map[events.HostName]*Host{},
+		machines:    map[string][]*Host{},
+		owners:      map[events.UserName]*Owner{},
 		classes:     map[string]*Class{},
 		claims:      map[events.ClaimID]*Claim{},
 		limitsSet:   map[events.LimitName]events.Amount{},
@@ -138,6 +145,7 @@ func (s *State) Apply(e *events.Event) error {
 		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
 	}
 	s.tidy()
+	s.dropForgotten()
 	return nil
 }
 
@@ -199,6 +207,8 @@ func (s *State) apply(data events.Data) error {
 		s.limitsSet[e.Name] = e.Limit
 	case *events.FactorSet:
 		s.account(e.User).OwnFactor = e.Factor
+	case *events.CeilingSet:
+		s.setCeilings(e)
 	case *events.TokenIssued:
 		s.tokens[e.Hash] = &Token{TokenIssued: *e, IssuedAt: s.Time}
 	case *events.TokenRevoked:

@@ -12,7 +12,7 @@ import (
 // and the gang's limits count as taken.
 //
 // The turn is over when the gang is matched. The gang goes back to its queue if
-// the turn is withdrawn, or if the job or a host of its room changes.
+// the turn is withdrawn, or if the job, a host of its room or the pool's settings change.
 type Turn struct {
 	*events.ReservationMade
 	// Seq is the event that gave it.
@@ -49,27 +49,35 @@ func (s *State) beginTurn(e *events.ReservationMade, seq events.Seq) (*Queue, er
 	}
 	j.Turn, j.Spec = &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q}, j.Spec.unpacked()
 	s.turns = append(s.turns, j.Turn)
-	s.useLimits(q.Limits, 1)
-	for _, room := range e.Slots {
-		slot := s.Slot(room.Host, room.Slot)
-		slot.SetAside = slot.SetAside.Plus(room.Resources)
-		q.Account.SetAside += room.Resources.CPUs
-		s.touchSlot(slot)
-	}
+	s.setAside(j.Turn, 1)
 	s.file(j)
 	return q, nil
 }
 
 func (s *State) endTurn(j *Job) {
-	t := j.Turn
-	j.Turn, s.turns = nil, without(s.turns, t)
-	s.useLimits(t.Queue.Limits, -1)
+	s.setAside(j.Turn, -1)
+	j.Turn, s.turns = nil, without(s.turns, j.Turn)
+}
+
+// setAside counts a turn in, with a sign of 1, or out, with -1.
+func (s *State) setAside(t *Turn, sign int) {
+	s.useLimits(t.Queue.Limits, Millionths(sign))
+	owner := s.owner(t.Queue.Owner)
 	for _, room := range t.Slots {
-		slot := s.Slot(room.Host, room.Slot)
-		slot.SetAside = slot.SetAside.Minus(room.Resources)
-		t.Queue.Account.SetAside -= room.Resources.CPUs
+		slot, amount := s.Slot(room.Host, room.Slot), room.Resources.Times(sign)
+		slot.SetAside = slot.SetAside.Plus(amount)
+		owner.CPUs, owner.GPUs = owner.CPUs+amount.CPUs, owner.GPUs+amount.GPUs
+		t.Queue.Account.SetAside += Millionths(sign*room.Nodes) * s.Weigh(oneOf(room))
 		s.touchSlot(slot)
 	}
+}
+
+// oneOf returns the resources of one of the nodes that some room is for.
+func oneOf(room events.ReservedSlot) (node events.Resources) {
+	for name, amount := range room.Resources.All() {
+		node = node.With(name, amount/int64(max(room.Nodes, 1)))
+	}
+	return node
 }
 
 // withdrawTurnOf puts a gang that has its turn back in its queue.
@@ -83,9 +91,11 @@ func (s *State) withdrawTurnOf(id events.JobID) {
 	}
 }
 
-func (s *State) withdrawTurnsOn(h *Host) {
+// withdrawTurns withdraws those on a host, or for nil all. With quotas a change
+// to any host withdraws all, since a quota may be a part of the pool.
+func (s *State) withdrawTurns(h *Host) {
 	for _, t := range slices.Clone(s.turns) {
-		if slices.ContainsFunc(t.Slots, func(room events.ReservedSlot) bool { return room.Host == h.Name }) {
+		if h == nil || s.HasQuotas() || slices.ContainsFunc(t.Slots, func(room events.ReservedSlot) bool { return room.Host == h.Name }) {
 			s.withdrawTurnOf(t.Job.ID)
 		}
 	}

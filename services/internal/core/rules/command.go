@@ -20,7 +20,8 @@ func Server() Caller {
 
 func (c Caller) actor() events.Actor { return events.Actor(c.Name) }
 
-// Command is one request. Exactly one field besides By is set.
+// Command is one request. Exactly one field besides By is set, but that SetFactor
+// and SetCeiling may come together.
 type Command struct {
 	By Caller `json:"by"`
 
@@ -44,6 +45,7 @@ type Command struct {
 	Configure   *events.PoolConfig   `json:"configure,omitempty"`
 	SetLimit    *events.LimitSet     `json:"set_limit,omitempty"`
 	SetFactor   *events.FactorSet    `json:"set_factor,omitempty"`
+	SetCeiling  *events.CeilingSet   `json:"set_ceiling,omitempty"`
 	IssueToken  *events.TokenIssued  `json:"issue_token,omitempty"`
 	RevokeToken *events.TokenRevoked `json:"revoke_token,omitempty"`
 
@@ -121,8 +123,8 @@ func (tx *Tx) administer(c *Command) error {
 		return tx.configure(by, c.Configure)
 	case c.SetLimit != nil:
 		return tx.setLimit(by, *c.SetLimit)
-	case c.SetFactor != nil:
-		return tx.setFactor(by, c.SetFactor)
+	case c.SetFactor != nil || c.SetCeiling != nil:
+		return tx.setUser(by, c.SetFactor, c.SetCeiling)
 	case c.IssueToken != nil:
 		return tx.issueToken(by, c.IssueToken)
 	case c.RevokeToken != nil:

@@ -189,7 +189,7 @@ func describe(s *projection.State) (lines []string) {
 		}
 	}
 	for _, a := range s.Accounts() {
-		add(a.Ledger, a.CPUs, a.SetAside, a.Queued)
+		add(a.Ledger, a.CPUs, a.Weight, a.SetAside, a.Queued, len(a.Jobs), s.Owner(a.Name).CPUs)
 	}
 	for _, name := range s.LimitNames() {
 		size, _ := s.LimitSize(name)
@@ -222,6 +222,7 @@ func (h *history) spec() events.JobSpec {
 		Priority: pick(h, 0, 0, 5), MaxRetries: pick(h, 0, 0, 2), Hold: h.oneIn(12), APIAccess: h.oneIn(12),
 		Requirements:           pick[events.Expression](h, "", "", "", `Machine != "h0"`, "ProcId < 3", "Memory > 300"),
 		RequestMemoryExpr:      pick[events.Expression](h, "", "", "", "", "100 * (NumJobStarts + 1)", "200 / (1 - NumJobStarts)"),
+		AccountingGroup:        pick[events.UserName](h, "", "", "Lab", "lab.x", "bob"),
 		AllowedExecuteDuration: pick[events.Seconds](h, 0, 0, 0, 15),
 	}
 	switch h.random.IntN(10) {
@@ -307,7 +308,12 @@ func (h *history) changePool() error {
 	config.UnusedClaimTimeout, config.ClaimWorklife = pick[events.Seconds](h, 0, 30), pick[events.Seconds](h, 0, 60, -1)
 	config.Limits = map[events.LimitName]events.Amount{"a": pick[events.Amount](h, 1, 3)}
 	config.LimitDefaults = map[events.LimitName]events.Amount{"b": 2.1}
-	_, err := h.do(pick(h, rules.Command{Configure: &config}, rules.Command{SetFactor: &events.FactorSet{User: "bob", Factor: 10}},
+	config.MaxCPUs, config.SlotWeight = pick(h, nil, nil, new(5)), pick[events.Expression](h, "", "Cpus + 1.5 * GPUs")
+	config.PreemptionRequirements, config.OwnersPay = pick[events.Expression](h, "", "true"), !h.oneIn(6)
+	config.Groups = pick(h, nil, map[events.UserName]events.Group{"lab": {Members: []events.UserName{"alice"}}},
+		map[events.UserName]events.Group{"lab": {Quota: new(0.5), Dynamic: true}, "lab.x": {Quota: new(2.0), AcceptSurplus: h.oneIn(2)}})
+	ceiling := &events.CeilingSet{User: "alice", Ceilings: events.Ceilings{MaxCPUs: pick(h, nil, new(-1), new(3)), MaxGPUs: new(pick(h, -1, 1))}}
+	_, err := h.do(pick(h, rules.Command{Configure: &config}, rules.Command{Configure: &config}, rules.Command{SetCeiling: ceiling}, rules.Command{SetFactor: &events.FactorSet{User: "bob", Factor: 10}},
 		rules.Command{SetLimit: &events.LimitSet{Name: "a", Limit: pick[events.Amount](h, 0, 2, 4)}}))
 	return err
 }

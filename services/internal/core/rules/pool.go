@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 
@@ -36,13 +37,43 @@ func (tx *Tx) setLimit(by events.Actor, set events.LimitSet) error {
 	return nil
 }
 
-func (tx *Tx) setFactor(by events.Actor, set *events.FactorSet) error {
+// setUser sets a factor, ceilings or both, or else nothing.
+func (tx *Tx) setUser(by events.Actor, factor *events.FactorSet, ceilings *events.CeilingSet) error {
 	const least, most = 1e-6, 1e15
-	if err := cmp.Or(CheckUser("name", set.User), within("factor", set.Factor, least, most)); err != nil {
-		return err
+	var account events.UserName
+	if factor != nil {
+		if account = tx.State.AccountNamed(factor.User); tx.State.Account(account) == nil {
+			if err := CheckUser("name", factor.User); err != nil {
+				return err
+			}
+		}
+		if err := within("factor", factor.Factor, least, most); err != nil {
+			return err
+		}
 	}
-	tx.emit(by, set)
+	if ceilings != nil {
+		if err := tx.checkCeilings(ceilings); err != nil {
+			return err
+		}
+		tx.emit(by, ceilings)
+	}
+	if factor != nil {
+		tx.emit(by, &events.FactorSet{User: account, Factor: factor.Factor})
+	}
 	return nil
+}
+
+func (tx *Tx) checkCeilings(set *events.CeilingSet) error {
+	if tx.State.AccountNamed(set.User) != set.User {
+		return invalid("name", "%s is in an accounting group's name; ceilings are for users, and GROUP_QUOTA_<group> bounds a group", set.User)
+	}
+	check := func(field string, ceiling *int) error {
+		if ceiling == nil {
+			return nil
+		}
+		return within(field, *ceiling, -1, math.MaxInt32)
+	}
+	return cmp.Or(CheckUser("name", set.User), check("max_cpus", set.MaxCPUs), check("max_gpus", set.MaxGPUs))
 }
 
 func (tx *Tx) issueToken(by events.Actor, token *events.TokenIssued) error {

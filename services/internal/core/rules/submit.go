@@ -101,10 +101,8 @@ func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) event
 // domainOf returns the filesystem domain of a machine.
 func (tx *Tx) domainOf(machine string) string {
 	var neighbours manifest.Neighbours
-	for _, h := range tx.State.Hosts() {
-		if h.Ad.Machine == machine {
-			neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0)
-		}
+	for _, h := range tx.State.HostsOn(machine) {
+		neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0)
 	}
 	return cmp.Or(neighbours.Domain(), tx.State.Config.FilesystemDomain, machine)
 }

@@ -50,7 +50,7 @@ func (tx *Tx) allocate(allocations []Allocation) {
 			continue
 		}
 		turn, nodes := j.Turn, a.Nodes
-		if len(nodes) == 0 || tx.takesReserved(turn, nodes) || !tx.mayHave(turn, nodes) {
+		if len(nodes) == 0 || !tx.mayHave(turn, nodes) || tx.takesReserved(turn, nodes) || tx.takesMore(turn, nodes) {
 			if nodes = roomOf(turn); !tx.mayHave(turn, nodes) {
 				// A limit has shrunk since.
 				tx.withdraw(turn)
@@ -84,6 +84,23 @@ func (tx *Tx) mayHave(turn *projection.Turn, nodes []Placement) bool {
 		}
 	}
 	return check.nodes(&Start{Job: turn.Job.ID, Nodes: nodes}, turn.Queue) == nil
+}
+
+// takesMore reports whether some slots, being static, would give a gang more
+// than its room does, which its ceilings and quotas may not allow.
+func (tx *Tx) takesMore(turn *projection.Turn, nodes []Placement) bool {
+	var room events.Resources
+	for _, slot := range turn.Slots {
+		room = room.Plus(slot.Resources)
+	}
+	for _, part := range turn.Queue.Parts {
+		for _, place := range nodes[:part.Nodes] {
+			room = room.Minus(tx.State.Slot(place.Host, place.Slot).Takes(part.Request))
+		}
+		nodes = nodes[part.Nodes:]
+	}
+	config := &tx.State.Config
+	return room.CPUs < 0 || room.GPUs < 0 || config.SlotWeight != "" && !room.Covers(events.Resources{})
 }
 
 // takesReserved reports whether a gang would have more nodes than its turn gives

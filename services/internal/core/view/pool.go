@@ -1,8 +1,6 @@
 package view
 
 import (
-	"time"
-
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -15,12 +13,6 @@ func Limit(s *projection.State, name events.LimitName) api.Limit {
 		limit.Limit = new(size.Amount())
 	}
 	return limit
-}
-
-// User shows an account at a time.
-func User(s *projection.State, a *projection.Account, now time.Time) api.User {
-	usage, factor := s.Usage(a, now), s.Factor(a)
-	return api.User{Name: a.Name, Priority: usage * factor, Usage: usage, Factor: factor, CPUsInUse: a.CPUs, Idle: a.Queued}
 }
 
 // Token shows a token, without its hash.

@@ -69,7 +69,8 @@ func (b *Backlog) Headed(j *projection.Job, id events.JobID) *Queue {
 
 // Single returns a queue of its own for one waiting job, which is in no order.
 func (b *Backlog) Single(of *projection.Queue, id events.JobID) *Queue {
-	return &Queue{Queue: of, Set: b.queue(of).Set, Next: id, Since: b.state.Job(id).Since}
+	q := b.queue(of)
+	return &Queue{Queue: of, Set: q.Set, Weight: q.Weight, Next: id, Since: b.state.Job(id).Since}
 }
 
 // Advance moves on to the queue's job after Next, for the rest of the pass.
@@ -123,6 +124,9 @@ func (b *Backlog) queue(of *projection.Queue) *Queue {
 		q = &Queue{Queue: of, Set: b.set(of)}
 		if b.state.Config.Policy == events.PolicyDefault {
 			q.Priority = of.Priority
+		}
+		for i := range of.Parts {
+			q.Weight += b.state.Weigh(of.Parts[i].Request) * projection.Millionths(of.Parts[i].Nodes)
 		}
 		q.Set.queues++
 		b.queues[of] = q

@@ -24,18 +24,17 @@ type Index struct {
 	state  *projection.State
 	seq    events.Seq
 	layout uint64
-	policy events.Policy
 }
 
 // New returns an index that has yet to catch up with a state.
 func New(s *projection.State) *Index {
 	m := newMatcher(s)
-	return &Index{Slots: newSlots(s), Backlog: newBacklog(s, m), Matcher: m, state: s, layout: s.Layout, policy: s.Config.Policy}
+	return &Index{Slots: newSlots(s), Backlog: newBacklog(s, m), Matcher: m, state: s, layout: s.Layout}
 }
 
 // Follows reports whether it can catch up with a state. If not, make a new one.
 func (x *Index) Follows(s *projection.State) bool {
-	return x.state == s && x.layout == s.Layout && x.policy == s.Config.Policy
+	return x.state == s && x.layout == s.Layout
 }
 
 // CatchUp begins a pass. It reports whether that could find anything that the last did not.
@@ -44,7 +43,8 @@ func (x *Index) CatchUp(now time.Time) (news bool) {
 	change := x.Slots.catchUp(x.seq, now)
 	news = x.Backlog.catchUp(x.seq, change, now)
 	x.seq = x.state.Seq
-	return news || x.Slots.Ranking > 0 || len(change.all) > 0 && len(x.state.Reservations()) > 0
+	preempts := x.Slots.Ranking > 0 || x.state.Config.PreemptionRequirements != ""
+	return news || preempts || len(change.all) > 0 && len(x.state.Reservations()) > 0
 }
 
 // CatchUpSlots is CatchUp for a look at single jobs, and leaves the backlog empty.

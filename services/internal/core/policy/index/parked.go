@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // An account with more than manySets has only its first firstSets take turns
@@ -22,10 +21,8 @@ type parked struct {
 	until time.Time
 	// waited counts the account's sets that this pass has found to wait.
 	waited int
-	// least is no more than any of them asks for, and unmatched has classes of
-	// slot that none of them matches.
-	least     events.Resources
-	unmatched map[*projection.Class]bool
+	// least is no more than any of them asks for.
+	least events.Resources
 }
 
 // Sets begins the account's part in a pass, and returns the sets that take turns
@@ -47,7 +44,7 @@ func (s *Set) Waited(until time.Time) {
 	if len(p.sets) == 0 {
 		p.least, p.until = s.Least, until
 	}
-	p.least, p.unmatched = p.least.Min(s.Least), nil
+	p.least = p.least.Min(s.Least)
 	if s.key.alone != nil {
 		p.least = events.Resources{}
 	}
@@ -72,21 +69,7 @@ func (p *parked) unparkAll() {
 
 // couldUse reports whether some parked set might use one of some slots.
 func (p *parked) couldUse(slots []*Slot) bool {
-	return slices.ContainsFunc(slots, func(sl *Slot) bool { return sl.Room.Covers(p.least) && !p.noneMatches(sl.Class) })
-}
-
-func (p *parked) noneMatches(class *projection.Class) bool {
-	none, known := p.unmatched[class]
-	if !known {
-		none = !slices.ContainsFunc(p.sets, func(s *Set) bool {
-			return slices.ContainsFunc(s.profiles, func(profile *profile) bool {
-				v, judged := profile.byClass[class]
-				return !judged || v.Matches || profile.reads&ReadsClock != 0
-			})
-		})
-		put(&p.unmatched, class, none)
-	}
-	return none
+	return slices.ContainsFunc(slots, func(sl *Slot) bool { return sl.Room.Covers(p.least) })
 }
 
 func join(sets *[]*Set, s *Set) { s.place, *sets = len(*sets), append(*sets, s) }

@@ -33,7 +33,7 @@ func (m *Matcher) Running(c *projection.Claim) *match.Pair {
 // Spent reports whether the pass has no budget left for expressions.
 func (m *Matcher) Spent() bool { return m.pair.Env.Steps > passSteps }
 
-// RankedClaims returns the claims with a job on a slot that has a RANK: lowest
+// RankedClaims returns the claims with a job on a slot: lowest
 // rank first, and then newest first. It reports false if the budget is spent.
 func (m *Matcher) RankedClaims(sl *Slot) ([]RankedClaim, bool) {
 	if sl.ranked {
@@ -44,7 +44,11 @@ func (m *Matcher) RankedClaims(sl *Slot) ([]RankedClaim, bool) {
 	}
 	claims := sl.claims[:0]
 	for _, c := range sl.Claims {
-		if c.Job != nil {
+		switch {
+		case c.Job == nil:
+		case sl.Class.Rank == nil:
+			claims = append(claims, RankedClaim{c, 0})
+		default:
 			claims = append(claims, RankedClaim{c, match.Number(m.Running(c).OfSlot(sl.Class.Rank))})
 		}
 	}

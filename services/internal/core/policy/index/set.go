@@ -17,6 +17,8 @@ type Queue struct {
 	// Next is that job, and Since when it began to wait.
 	Next  events.JobID
 	Since time.Time
+	// Weight is what each job's requests count for in usage.
+	Weight projection.Millionths
 	// Priority is the jobs' own, or 0 under a policy that ignores it.
 	Priority int
 	// The planner notes here the last pass that left Next waiting, and the
@@ -43,7 +45,7 @@ func byEstimate(a, b *Queue) int {
 	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Estimate, b.Estimate), a.Next.Compare(b.Next))
 }
 
-// Set is an account's queues that differ only in priority, estimate, memory
+// Set is an owner's queues in one account that differ only in priority, estimate, memory
 // and disk. Their order never depends on predictions, and one
 // look at the pool can rule them all out.
 type Set struct {
@@ -69,6 +71,7 @@ type Set struct {
 
 type setKey struct {
 	account   *projection.Account
+	owner     events.UserName
 	profile   *projection.Profile
 	needs     projection.Needs
 	limits    string
@@ -85,7 +88,7 @@ func setKeyOf(q *projection.Queue) setKey {
 	}
 	part := q.Parts[0]
 	key := setKey{
-		account: q.Account, profile: part.Profile, needs: q.Needs,
+		account: q.Account, owner: q.Owner, profile: part.Profile, needs: q.Needs,
 		nodes: part.Nodes, units: part.Request.Units(), estimated: q.Estimate > 0,
 	}
 	if len(q.Limits) > 0 {

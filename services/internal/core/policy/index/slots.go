@@ -53,7 +53,8 @@ func tighter(a, b *Slot) bool {
 // Kind is the open slots that have one class and size. It has at least one.
 type Kind struct {
 	kindKey
-	Slots []*Slot
+	Slots  []*Slot
+	weight projection.Millionths
 }
 
 type kindKey struct {
@@ -68,6 +69,8 @@ type Slots struct {
 	Kinds []*Kind
 	// CPUs adds up the open slots, and Ranking counts those that prefer some jobs to others.
 	CPUs, Ranking int
+	// Weight adds up their weights.
+	Weight projection.Millionths
 	// Version changes whenever the open slots do.
 	Version uint64
 	// Paused has the slots that have just refused a job.
@@ -209,7 +212,7 @@ func (x *Slots) classify(sl *Slot) {
 	key := kindKey{sl.Class, sl.Total, sl.Partitionable}
 	k := x.kinds[key]
 	if k == nil {
-		k = &Kind{kindKey: key}
+		k = &Kind{kindKey: key, weight: x.state.Weigh(sl.Total)}
 		x.kinds[key], x.Kinds, x.change.newKind = k, append(x.Kinds, k), true
 	}
 	sl.Kind, sl.place, k.Slots, x.change.opened = k, len(k.Slots), append(k.Slots, sl), true
@@ -229,6 +232,7 @@ func (x *Slots) leaveKind(sl *Slot) {
 
 func (x *Slots) count(k *Kind, slots int) {
 	x.CPUs += slots * k.Total.CPUs
+	x.Weight += projection.Millionths(slots) * k.weight
 	if Ranks(k.Class) {
 		x.Ranking += slots
 	}
