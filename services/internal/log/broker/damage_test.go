@@ -218,6 +218,8 @@ func logBlock(dataDir string) string {
 	return filepath.Join(dataDir, "nats/jetstream/$G/streams", store.LogStream, "msgs/1.blk")
 }
 
+func logIndex(dataDir string) string { return filepath.Join(filepath.Dir(logBlock(dataDir)), "index.db") }
+
 func flip(t *testing.T, path string, at int) {
 	t.Helper()
 	file := must(os.OpenFile(path, os.O_RDWR, 0))(t)
@@ -226,6 +228,21 @@ func flip(t *testing.T, path string, at int) {
 	must(file.ReadAt(b[:], int64(at)))(t)
 	b[0] ^= 1
 	must(file.WriteAt(b[:], int64(at)))(t)
+}
+
+func TestTheCheckWritesTheIndexThatNATSWould(t *testing.T) {
+	t.Parallel()
+	cfg := Config{DataDir: t.TempDir()}
+	b, _ := start(t, cfg)
+	w := must(must(b.Journal(t.Context()))(t).NewWriter(t.Context(), journal.Position{}))(t)
+	must(w.Append(t.Context(), after(journal.Position{}, note(9<<20))))(t)
+	b.Close()
+	want := must(os.ReadFile(logIndex(cfg.DataDir)))(t)
+	check(t, os.Remove(logIndex(cfg.DataDir)))
+	must(must(newNode(&cfg))(t).dir.Check(t.Context()))(t)
+	if got := must(os.ReadFile(logIndex(cfg.DataDir)))(t); !bytes.Equal(got, want) {
+		t.Errorf("got\n%x, want\n%x", got, want)
+	}
 }
 
 func TestATornWriteIsNoDamageUnlessItWasAcknowledged(t *testing.T) {
@@ -272,6 +289,7 @@ func TestEveryBitOfARecordsHeadCountsEvenWithoutMarks(t *testing.T) {
 	check(t, os.Remove(filepath.Join(image, "nats/marks")))
 	dir := natsdir.Dir{Path: filepath.Join(image, "nats"), Marks: natsdir.OpenMarks(filepath.Join(image, "nats"))}
 	must(dir.Check(t.Context()))(t)
+	check(t, os.Remove(logIndex(image)))
 	block := must(os.ReadFile(logBlock(image)))(t)
 	for _, start := range recordStarts(block) {
 		for bit := range 40 * 8 {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -43,6 +45,9 @@ type block struct {
 	last    uint64
 	flaws   []flaw
 	objects []objectRecord
+	// The times of the first and the last message, and the last checksum, are for the index.
+	firstTime, lastTime int64
+	lastSum             uint64
 }
 
 // listBlocks returns a store's blocks in order, still unread.
@@ -68,8 +73,12 @@ func listBlocks(dir string) (blocks []*block, err error) {
 	return blocks, nil
 }
 
-// mapped calls read with a file's bytes. To map a block costs half as much as to copy it.
-func mapped(path string, skim bool, read func([]byte)) (err error) {
+// buffers spare the collector a block's worth of garbage for each block.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// withBytes calls read with a file's bytes, which it must not keep. To skim, the
+// file is mapped, so that what is not looked at is not read.
+func withBytes(path string, skim bool, read func([]byte)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return unreadable(path, err)
@@ -79,14 +88,28 @@ func mapped(path string, skim bool, read func([]byte)) (err error) {
 	if err != nil || info.Size() == 0 {
 		return err
 	}
-	buf, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
+	size := int(info.Size())
+	if skim {
+		return mapped(file, size, read)
+	}
+	buf := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
+	*buf = slices.Grow((*buf)[:0], size)
+	if size, err = file.ReadAt((*buf)[:size], 0); err != nil && !errors.Is(err, io.EOF) {
+		return unreadable(path, err)
+	}
+	read((*buf)[:size:size])
+	return nil
+}
+
+func mapped(file *os.File, size int, read func([]byte)) (err error) {
+	path := file.Name()
+	buf, err := syscall.Mmap(int(file.Fd()), 0, size, syscall.PROT_READ, syscall.MAP_SHARED)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", path, err)
 	}
-	defer syscall.Munmap(buf) //nolint:errcheck // It fails only for what is not mapped.
-	if skim {
-		_ = unix.Madvise(buf, unix.MADV_RANDOM) // It only saves reading ahead.
-	}
+	defer syscall.Munmap(buf)               //nolint:errcheck // It fails only for what is not mapped.
+	_ = unix.Madvise(buf, unix.MADV_RANDOM) // It only saves reading ahead.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		switch cause := recover().(type) {
@@ -131,7 +154,7 @@ func (r *recordReader) walk(buf []byte, good func(at int, rec *record), bad func
 func (b *block) read(skim bool) error {
 	r := b.reader()
 	r.skim = skim
-	return mapped(b.path, skim, func(buf []byte) {
+	return withBytes(b.path, skim, func(buf []byte) {
 		r.walk(buf, b.add, func(start, end int) {
 			final := end == len(buf)
 			b.flaws = append(b.flaws, flaw{b.path, start, end, b.last, final, final && r.unfinished(buf[start:])})
@@ -144,6 +167,9 @@ func (b *block) add(_ int, rec *record) {
 	if rec.deletes {
 		b.deleted = append(b.deleted, rec.seq)
 		return
+	}
+	if b.lastTime, b.lastSum = rec.time, rec.sum; len(b.spans) == 0 {
+		b.firstTime = rec.time
 	}
 	if n := len(b.spans) - 1; n >= 0 && b.spans[n].last+1 == rec.seq {
 		b.spans[n].last = rec.seq

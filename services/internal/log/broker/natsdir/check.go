@@ -63,13 +63,18 @@ type Dir struct {
 
 // Check returns the first [*Damage] in the files of a NATS that is not running.
 // It changes only what holds nothing of worth: it deletes damaged caches, which
-// it returns, and the descriptions of streams that a crash left half made.
+// it returns, and the descriptions of streams that a crash left half made. If all
+// is sound, it brings the log's index up to date.
 func (d Dir) Check(ctx context.Context) (dropped []error, err error) {
 	c := checker{Dir: d, marks: d.Marks.all()}
-	if err = c.run(ctx); err == nil {
-		d.Marks.Forget(doubtKey)
+	if err = c.run(ctx); err != nil {
+		return c.dropped, err
 	}
-	return c.dropped, err
+	d.Marks.Forget(doubtKey)
+	if c.log != nil && !d.Clustered && !readIndex(c.log.dir).current {
+		c.log.writeLogIndex()
+	}
+	return c.dropped, nil
 }
 
 const doubtKey = "doubt"
@@ -96,6 +101,7 @@ type checker struct {
 	// marks are taken before any file is read, so the files are at least as new.
 	marks         map[string]Mark
 	live, settled bool
+	log           *contents
 	dropped       []error
 }
 
@@ -174,6 +180,7 @@ func (c *checker) checkStream(ctx context.Context, dir string, want demand) erro
 		return err
 	}
 	if name == store.LogStream {
+		c.log = s
 		through := s.last
 		if want.replayed {
 			through = min(through, want.through)
@@ -194,9 +201,12 @@ func (c *checker) checkStream(ctx context.Context, dir string, want demand) erro
 	return nil
 }
 
+// mostWorkers bounds the blocks that are in memory at once.
+const mostWorkers = 8
+
 // read checks what streams and Raft logs have in common.
 func (c *checker) read(ctx context.Context, dir string, want demand) (*contents, error) {
-	workers, skim := runtime.GOMAXPROCS(0), false
+	workers, skim := min(runtime.GOMAXPROCS(0), mostWorkers), false
 	if c.live {
 		workers = 1
 	} else {

@@ -1,9 +1,7 @@
 package natsdir
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/hex"
 	"os"
 	"path/filepath"
@@ -174,27 +172,4 @@ func checkMeta(dir string) error {
 		return damaged(metaPath, "it does not match the checksum in %s", sumFile)
 	}
 	return nil
-}
-
-// index is NATS's cache of what a store holds, which it checks and rebuilds itself.
-type index struct {
-	last uint64
-	// current says that nothing was written after it.
-	current bool
-}
-
-func readIndex(dir string) (x index) {
-	file, _ := os.ReadFile(filepath.Join(dir, indexFile))
-	body, ok := sealed(filepath.Base(dir), file)
-	if !ok || len(body) < 2+sumSize {
-		return x
-	}
-	// The messages, their bytes, and the first one's sequence and time come before.
-	for r, field := bytes.NewReader(body[2:]), 0; field < 5; field++ {
-		x.last, _ = binary.ReadUvarint(r)
-	}
-	if blocks, _ := listBlocks(dir); len(blocks) > 0 {
-		_ = mapped(blocks[len(blocks)-1].path, true, func(buf []byte) { x.current = bytes.HasSuffix(buf, body[len(body)-sumSize:]) })
-	}
-	return x
 }

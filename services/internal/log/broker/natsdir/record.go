@@ -28,7 +28,8 @@ var le = binary.LittleEndian
 
 // record points into the block that holds it.
 type record struct {
-	seq uint64
+	seq, sum uint64
+	time     int64
 	// deletes says that it stands for the removal of the message seq.
 	deletes       bool
 	subject, data []byte
@@ -77,6 +78,7 @@ func (r *recordReader) parse(buf []byte, size int) (rec record, ok bool) {
 	}
 	seq := le.Uint64(buf[4:])
 	rec = record{seq: seq &^ (erased | tombstone), deletes: seq&(erased|tombstone) != 0, subject: body[:subjectSize], size: size}
+	rec.time, rec.sum = int64(le.Uint64(buf[12:])), le.Uint64(buf[size-sumSize:])
 	hashed := body[subjectSize:]
 	rec.data = hashed
 	if le.Uint32(buf)&hasHeaders != 0 {
@@ -99,7 +101,7 @@ func (r *recordReader) parse(buf []byte, size int) (rec record, ok bool) {
 	_, _ = r.hash.Write(buf[4:20])
 	_, _ = r.hash.Write(rec.subject)
 	_, _ = r.hash.Write(hashed)
-	return rec, r.hash.Sum64() == le.Uint64(buf[size-sumSize:])
+	return rec, r.hash.Sum64() == rec.sum
 }
 
 // skip returns the length of the bad bytes that buf begins with: up to the next

@@ -97,7 +97,7 @@ func (s *salvager) read(ctx context.Context, dir string) (_ *contents, stored ui
 func (s *salvager) sift(b *block, wanted func(*record) bool) error {
 	var kept []byte
 	r := b.reader()
-	err := mapped(b.path, false, func(buf []byte) {
+	err := withBytes(b.path, false, func(buf []byte) {
 		r.walk(buf, func(at int, rec *record) {
 			if wanted(rec) {
 				kept = append(kept, buf[at:at+rec.size]...)
