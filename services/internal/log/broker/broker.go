@@ -100,7 +100,7 @@ func (b *Broker) Replicas() int { return b.replicas }
 func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
 	opts := store.Options{Replicas: b.replicas}
 	if b.node != nil {
-		opts.Room, opts.Suspect = b.room, func() { _ = b.conn.Publish(scrubSubject, nil) }
+		opts.Room, opts.Suspect = b.node.room, func() { _ = b.conn.Publish(scrubSubject, nil) }
 	}
 	if b.node != nil && b.replicas == 1 {
 		opts.Stored, opts.Purging = b.node.stored, b.node.purging

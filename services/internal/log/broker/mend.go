@@ -95,7 +95,7 @@ func (n *node) setAside() error {
 		}
 		return nil
 	})
-	if diskRoom(n.dataDir(), 2*size) != store.RoomForAll {
+	if store.DiskRoom(n.dataDir(), 2*size) != store.RoomForAll {
 		n.dropDamagedCopy()
 	}
 	n.log.Info("copying the pool's data from the other servers")

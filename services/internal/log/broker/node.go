@@ -43,6 +43,7 @@ type node struct {
 	healing  atomic.Bool
 	caughtUp atomic.Bool
 	marker   marker
+	peers    peerDisks
 
 	stop    context.CancelFunc
 	keepers sync.WaitGroup
@@ -71,6 +72,9 @@ func (b *Broker) embed(ctx context.Context, cfg *Config) error {
 	n.keepers.Go(func() { n.keep(ctx, b.conn, damage) })
 	n.keepers.Go(func() { n.keepMarks(ctx) })
 	n.keepers.Go(func() { n.keepScrubbing(ctx) })
+	if cfg.clustered() {
+		n.keepers.Go(func() { n.keepTellingDisk(ctx, b.conn) })
+	}
 	return nil
 }
 
@@ -88,7 +92,7 @@ func newNode(cfg *Config) (*node, error) {
 		JetStreamMaxStore: math.MaxInt64 / 4,
 	}
 	n := &node{
-		opts: opts, log: cfg.Log, member: onItsOwn, stop: func() {}, marker: marker{last: map[string]uint64{}},
+		opts: opts, log: cfg.Log, member: onItsOwn, stop: func() {}, peers: peerDisks{disks: map[string]*peerDisk{}}, marker: marker{last: map[string]uint64{}},
 		dir:    natsdir.Dir{Path: opts.StoreDir, Clustered: cfg.clustered(), Marks: natsdir.OpenMarks(opts.StoreDir)},
 		failed: make(chan struct{}, 1), suspected: make(chan struct{}, 1), damaged: make(chan struct{}, 1), broken: make(chan error, 1),
 	}
@@ -104,7 +108,7 @@ func (b *Broker) connect(cfg *Config) (err error) {
 	b.conn, err = nats.Connect("", append(connectOptions(cfg), nats.InProcessServer(n), nats.Token(n.opts.Authorization),
 		nats.ReconnectWait(20*time.Millisecond), nats.ReconnectJitter(0, 0), nats.IgnoreDiscoveredServers())...)
 	if err == nil && cfg.clustered() {
-		_, err = b.conn.Subscribe(roomSubject, b.tellRoom)
+		_, err = b.conn.Subscribe(diskSubject, n.hearDisk)
 	}
 	if err == nil {
 		_, err = b.conn.Subscribe(scrubSubject, func(*nats.Msg) { offer(n.suspected, struct{}{}) })
@@ -210,7 +214,7 @@ func (n *node) keep(ctx context.Context, conn *nats.Conn, damage *natsdir.Damage
 		err := retry.While(ctx, restartPause, func(err error) bool { return !isDamage(err) }, func() (err error) {
 			if ctx.Err() != nil {
 				return ctx.Err()
-			} else if n.healing.Load() && diskRoom(n.dir.Path, 0) != store.RoomForAll {
+			} else if n.healing.Load() && !n.mayRestart() {
 				return store.ErrFull
 			}
 			if damage, err = n.open(ctx); err != nil && !isDamage(err) && ctx.Err() == nil {

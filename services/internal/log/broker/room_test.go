@@ -62,7 +62,8 @@ func TestAFillingDiskRefusesNewWorkFirst(t *testing.T) {
 	empty := fill(t, dir, 1<<20)
 	wantFull(w.Append(ctx, after(journal.Position{}, &events.JobSubmitted{JobRange: events.JobRange{Job: events.JobID{Cluster: 1}}})))(t)
 	at := must(w.Append(ctx, after(journal.Position{}, note(1))))(t)
-	wantFull(w.Append(ctx, after(at, note(600<<10))))(t)
+	wantFull(w.Append(ctx, after(at, note(1<<20))))(t)
+	at = must(w.Append(ctx, after(at, note(900<<10))))(t)
 	empty()
 	if want, got := must(w.Append(ctx, after(at, note(600<<10))))(t), end(t, j); got != want {
 		t.Errorf("the log ends at %+v, want %+v", got, want)
@@ -76,7 +77,7 @@ func TestADiskThatFillsBetweenTheCheckAndTheWrite(t *testing.T) {
 	at := appendNote(t, must(b.Journal(ctx))(t))
 	var empty func()
 	j := must(store.Open(ctx, b.Conn(), store.Options{Room: func(size int) store.Room {
-		room := b.room(size)
+		room := b.node.room(size)
 		if empty == nil {
 			empty = fill(t, dir, 0)
 		}
@@ -148,8 +149,12 @@ func TestOneFullDiskDoesNotStopACluster(t *testing.T) {
 	empty := fill(t, configs[0].DataDir, 0)
 	at = must(w.Append(ctx, after(at, note(50_000))))(t)
 	eventually(t, "the full node fails", brokers[0].node.healing.Load)
-	fill(t, configs[1].DataDir, 100_000)
-	wantFull(w.Append(ctx, after(at, note(1))))(t)
+	// Every server must know that a second disk is nearly full, the one with room too.
+	fill(t, configs[1].DataDir, 800_000)
+	for _, b := range brokers {
+		eventually(t, "the pool has only room to stop", func() bool { return b.node.room(0) == store.RoomToStop })
+	}
+	wantFull(w.Append(ctx, after(at, note(500_000))))(t)
 
 	empty()
 	eventually(t, "it has restarted", func() bool { return !brokers[0].node.healing.Load() })

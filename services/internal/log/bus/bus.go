@@ -54,6 +54,7 @@ type Handler func(request *Request, reply func(Reply)) bool
 type Client struct {
 	conn  *nats.Conn
 	local atomic.Pointer[Handler]
+	full  func() bool
 }
 
 // New returns a client on a connection.
@@ -101,17 +102,16 @@ func (c *Client) send(ctx context.Context, request *Request, limit time.Duration
 	})
 	switch {
 	case reply != nil && reply.Refusal != nil:
-		return rules.Result{}, reply.Refusal
+		return rules.Result{}, c.explain(reply.Refusal, request, true)
 	case reply != nil:
 		return reply.Result, nil
 	case ctx.Err() != nil:
 		return rules.Result{}, ctx.Err()
 	case taken:
-		return rules.Result{}, Unconfirmed()
+		return rules.Result{}, c.explain(Unconfirmed(), request, true)
 	}
-	return rules.Result{}, &rules.Error{
-		Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down, or have full disks",
-	}
+	leaderless := &rules.Error{Kind: rules.Unavailable, Message: "no controller is leading the pool: most of its servers may be down"}
+	return rules.Result{}, c.explain(leaderless, request, false)
 }
 
 // Unconfirmed is the refusal of a request whose outcome is unknown.

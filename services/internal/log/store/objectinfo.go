@@ -38,7 +38,9 @@ func (m *infoMessage) info() (*jetstream.ObjectInfo, error) {
 func (o *objects) lastInfo(ctx context.Context, subject string) (last infoMessage, err error) {
 	err = retryBriefly(ctx, func(ctx context.Context) error {
 		msg, err := o.s.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+o.stream(), []byte(`{"last_by_subj":"`+subject+`"}`))
-		if err != nil {
+		if err != nil && o.s.Room() == NoRoom {
+			return ErrFull // NATS has stopped for want of room.
+		} else if err != nil {
 			return err
 		}
 		var answer struct {

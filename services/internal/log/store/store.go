@@ -51,18 +51,6 @@ type Options struct {
 	Guard
 }
 
-// Room is what a disk has space for.
-type Room int
-
-// The degrees of room, from least to most.
-const (
-	NoRoom Room = iota
-	// RoomToFinish refuses submissions, files and snapshots, so that the
-	// jobs in the queue can still run and end.
-	RoomToFinish
-	RoomForAll
-)
-
 // Store is a pool's log, with its snapshots, leases and files. It is safe
 // for concurrent use.
 type Store struct {

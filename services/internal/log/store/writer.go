@@ -62,7 +62,7 @@ func (w *Writer) Append(ctx context.Context, evs []events.Event) (logformat.Posi
 	if err != nil {
 		return logformat.Position{}, err
 	}
-	if room := w.s.opts.Room(len(body.Bytes)); room == NoRoom || room == RoomToFinish && slices.ContainsFunc(evs, isSubmission) {
+	if room := w.s.opts.Room(len(body.Bytes)); room == NoRoom || room < RoomForAll && slices.ContainsFunc(evs, isSubmission) {
 		return logformat.Position{}, ErrFull
 	}
 	if len(body.Bytes) > maxMessage {
