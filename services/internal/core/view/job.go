@@ -24,6 +24,9 @@ func Job(r *projection.Record, viewer api.Identity) api.Job {
 	if viewer.Role != events.RoleAdmin && (viewer.Role != events.RoleUser || viewer.Name != r.Origin.Owner) {
 		job.Environment = nil
 	}
+	if past.Live != nil {
+		job.Usage, job.MeasuredAt = past.Usage.Plus(past.Live.Usage), past.Live.At.UTC()
+	}
 	if r.State.Finished() {
 		job.FinishedAt = r.Since.UTC()
 	}
