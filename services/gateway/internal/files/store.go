@@ -81,7 +81,9 @@ func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error)
 	case events.RoleAdmin:
 		allowed = true
 	case events.RoleAuditor:
-		return key, problem.New(http.StatusForbidden, "an auditor may not use a file by its digest alone, as it may be an input; to read an output, name its job")
+		if allowed = c.Request().Method == http.MethodGet; allowed && !s.store.IsPrinted(c.Ctx, key) {
+			return key, problem.New(http.StatusForbidden, "an auditor may not read a file that could be an input; to read an output, name its job")
+		}
 	case events.RoleUser:
 		allowed = key.Owner == c.Caller.Name
 	case events.RoleAgent:
