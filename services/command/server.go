@@ -164,7 +164,7 @@ func (s *server) serveAPI(ctx context.Context, front *front) error {
 	})
 	group.Go(func() error {
 		return gateway.Run(ctx, gateway.Config{
-			TCP: front.tcp, TLS: front.tls, Socket: front.socket, DataDir: s.flags.broker.DataDir,
+			TCP: front.tcp, URL: front.url, Alone: s.flags.alone(), TLS: front.tls, Socket: front.socket, DataDir: s.flags.broker.DataDir,
 			Journal: s.journal, NATS: s.broker.Conn(), Replica: s.replica, Bus: s.bus, Figures: s.figures, Metrics: s.metrics, Logger: s.log,
 			Ready: func() error {
 				if !signedIn.Load() {

@@ -54,6 +54,9 @@ func (f *serverFlags) register(set *pflag.FlagSet) {
 
 func (f *serverFlags) runs(s service) bool { return slices.Contains(f.services, s) }
 
+// alone reports whether no other server shares the log.
+func (f *serverFlags) alone() bool { return f.broker.URL == "" && f.broker.ClusterListen == "" }
+
 // socketMode keeps other accounts out of a personal pool, whose jobs all run as its owner.
 // A server is personal unless it was given a place for its data or its socket.
 func (f *serverFlags) socketMode() fs.FileMode {
@@ -86,11 +89,10 @@ func (f *serverFlags) checkServices() error {
 			return fmt.Errorf("--services: there is no service %q; use controller, dedicated or gateway", s)
 		}
 	}
-	alone := f.broker.URL == "" && f.broker.ClusterListen == ""
 	switch {
 	case len(f.services) == 0:
 		return errors.New("--services: name at least one of controller, dedicated and gateway")
-	case alone && (!f.runs(controllerService) || !f.runs(gatewayService)):
+	case f.alone() && (!f.runs(controllerService) || !f.runs(gatewayService)):
 		return errors.New("--services: a server on its own needs both controller and gateway; to run them apart, share a log with --nats or --cluster-listen")
 	case (f.cert == "") != (f.key == ""):
 		return errors.New("--tls-cert and --tls-key go together")

@@ -42,6 +42,8 @@ import (
 // Config is what a gateway runs on. [Run] closes the listeners, either of which may be nil.
 type Config struct {
 	TCP net.Listener
+	// URL leads to TCP, from this machine at least.
+	URL string
 	// TLS, if set, applies to TCP alone.
 	TLS *tls.Config
 	// Socket is a Unix socket, on which a caller needs no token.
@@ -54,6 +56,9 @@ type Config struct {
 	Replica *replica.Replica
 	Bus     *bus.Client
 	Figures *live.Board
+
+	// Alone says that no other server shares the log.
+	Alone bool
 
 	// Metrics is served at /metrics, beside the gateway's own.
 	Metrics *prometheus.Registry
@@ -71,12 +76,12 @@ func Run(ctx context.Context, config Config) error {
 	finished := history.New(filepath.Join(config.DataDir, history.FileName), config.Journal, config.Replica, config.Logger)
 	reader, writer := pool.NewReader(log, finished), &pool.Writer{Bus: config.Bus, Log: log}
 	defer reader.Close()
-	guard := access.NewGuard(log)
+	guard := access.NewGuard(log, config.Alone)
 	jobLogs := joblogs.New(reader, writer)
 	jobFiles := files.New(reader, writer, config.NATS, config.DataDir, config.Logger)
 	monitoring := monitor.New(reader, finished, config.Bus, config.Metrics, config.Ready)
 	routes := slices.Concat(
-		users.New(reader, writer, jobLogs).Routes(),
+		users.New(reader, writer, jobLogs, config.URL).Routes(),
 		hosts.New(log, writer, config.NATS, jobFiles.Listening).Routes(),
 		eventlog.New(reader).Routes(),
 		dashboard.New(reader).Routes(),
@@ -106,6 +111,10 @@ func Run(ctx context.Context, config Config) error {
 	})
 	group.Go(func() error {
 		jobFiles.PayDebts(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		guard.Run(ctx)
 		return nil
 	})
 	for _, listener := range []net.Listener{config.TCP, config.Socket} {

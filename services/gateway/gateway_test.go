@@ -88,17 +88,25 @@ func TestAGatewayThatIsCutOffCallsNothingMissing(t *testing.T) {
 	t.Parallel()
 	j, conn := brokertest.Journal(t)
 	p := &gatewaytest.Pool{TB: t, Config: gateway.Config{
-		DataDir: t.TempDir(), Journal: j, Bus: bus.New(conn), Metrics: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler),
+		DataDir: t.TempDir(), Journal: j, NATS: conn, Bus: bus.New(conn), Metrics: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler),
 	}}
 	issued := &events.TokenIssued{Name: "boss", Role: events.RoleAdmin, Hash: events.DigestOf([]byte("admin-secret"))}
 	gatewaytest.Must(gatewaytest.Must(j.NewWriter(t.Context(), journal.Position{})).Append(t.Context(), []events.Event{{Seq: 1, Type: issued.Type(), Data: issued}}))
 	p.Config.Replica = gatewaytest.Must(replica.Open(t.Context(), j, p.Config.Logger))
+	cutOff, _ := p.Serve(p.Config)
+	p.Config.DataDir, p.Config.Alone = t.TempDir(), true
 	admin, _ := p.Serve(p.Config)
 	gatewaytest.Refused(t, admin.Send("GET /v1/jobs/1.0", ""), 404, "no job")
+	stream := cutOff.Open("GET /v1/hosts/a/calls", "")
+	defer stream.Body.Close()
 	conn.Close()
 	for _, path := range []string{"/v1/jobs/1.0", "/v1/jobs?cluster=1", "/v1/clusters/1", "/v1/events"} {
 		gatewaytest.Refused(t, admin.Send("GET "+path, ""), 503, "the log cannot be read")
 	}
 	gatewaytest.Refused(t, admin.With("newer").Send("GET /v1/whoami", ""), 503, "the log cannot be read")
+
+	// A server with peers may have missed a revocation, so after a few seconds it takes no token.
+	_, _ = io.Copy(io.Discard, stream.Body)
+	gatewaytest.Refused(t, cutOff.Send("GET /v1/hosts", ""), 503, "cut off")
 	admin.Text("GET /v1/hosts", "")
 }

@@ -4,6 +4,7 @@ package access
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/roost-sched/roost/api"
@@ -18,11 +19,15 @@ import (
 type Guard struct {
 	log   *pool.Log
 	holds holds
+	alone bool
+	// confirmed is when the replica was last known to be current.
+	confirmed atomic.Pointer[time.Time]
 }
 
-// NewGuard returns a guard that follows the log's tokens.
-func NewGuard(log *pool.Log) *Guard {
-	g := &Guard{log: log}
+// NewGuard returns a guard that follows the log's tokens. If its server is
+// alone, no other can revoke one.
+func NewGuard(log *pool.Log, alone bool) *Guard {
+	g := &Guard{log: log, alone: alone}
 	log.Replica.Observe(g.holds.review)
 	return g
 }
@@ -54,6 +59,9 @@ func (g *Guard) Identify(request *http.Request) (Caller, error) {
 	scheme, secret, _ := strings.Cut(header, " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return Caller{}, problem.New(http.StatusUnauthorized, "there is no token: send the header Authorization: Bearer TOKEN")
+	}
+	if !g.current() && !g.confirm(ctx) {
+		return Caller{}, errCutOff()
 	}
 	hash := bearer.Hash(secret)
 	who, valid := g.holder(hash)

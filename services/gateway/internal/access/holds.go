@@ -100,6 +100,20 @@ func (hs *holds) review(applied *replica.Applied) {
 	}
 }
 
+// endTokens ends all holds but those of peers on the socket.
+func (hs *holds) endTokens(cause error) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	for _, set := range []map[*hold]struct{}{hs.ofJobs, hs.others} {
+		for h := range set {
+			if h.token != "" {
+				h.end(cause)
+				delete(set, h)
+			}
+		}
+	}
+}
+
 // Stop ends all holds, and those that come later.
 func (g *Guard) Stop() {
 	hs := &g.holds

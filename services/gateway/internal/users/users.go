@@ -14,11 +14,13 @@ type Service struct {
 	pool    *pool.Reader
 	writer  *pool.Writer
 	jobLogs *joblogs.Service
+	// url leads to the dashboard.
+	url string
 }
 
 // New returns the service.
-func New(reader *pool.Reader, writer *pool.Writer, jobLogs *joblogs.Service) *Service {
-	return &Service{pool: reader, writer: writer, jobLogs: jobLogs}
+func New(reader *pool.Reader, writer *pool.Writer, jobLogs *joblogs.Service, url string) *Service {
+	return &Service{pool: reader, writer: writer, jobLogs: jobLogs, url: url}
 }
 
 // Routes returns all of its routes.
