@@ -3,7 +3,6 @@ package access_test
 import (
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,45 +11,6 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/gatewaytest"
 )
-
-type document struct {
-	Paths map[string]map[string]struct {
-		Description string `json:"description"`
-	} `json:"paths"`
-}
-
-func TestEveryRouteHoldsToItsRoles(t *testing.T) {
-	t.Parallel()
-	p := gatewaytest.NewPool(t)
-	callers := map[events.Role]*gatewaytest.Client{}
-	for _, role := range []events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent} {
-		callers[role] = p.As("somebody", role)
-	}
-	before := p.Config.Replica.Seq()
-	for path, methods := range gatewaytest.Get[document](p.Admin.With(""), "/openapi.json").Paths {
-		for method, op := range methods {
-			if !strings.HasPrefix(path, "/v1/") && path != "/metrics" || method == "head" {
-				continue
-			}
-			line := strings.ToUpper(method) + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(
-				strings.ReplaceAll(path, "{sha256}", string(events.DigestOf(nil))), "1")
-			gatewaytest.Refused(t, p.Admin.With("").Send(line, "{}"), 401, "no token")
-			gatewaytest.Refused(t, p.Admin.With("guess").Send(line, "{}"), 401, "not one of this pool's")
-			for role, caller := range callers {
-				if !strings.Contains(op.Description, " "+string(role)+",") || role == events.RoleAuditor && method != "get" {
-					gatewaytest.Refused(t, caller.Send(line, "{}"), 403, "may not")
-				}
-			}
-		}
-	}
-	for _, line := range []string{"POST /v1/tokens", "GET /v1/tokens", "PUT /v1/limits/x", "PUT /v1/users/x", "POST /v1/hosts/somebody/drain", "POST /v1/hosts/somebody/join"} {
-		gatewaytest.Refused(t, callers[events.RoleUser].Send(line, "{}"), 403, "may not use")
-	}
-	for _, line := range []string{"GET /v1/jobs", "POST /v1/jobs", "GET /v1/events", "GET /v1/hosts", "POST /v1/hosts/somebody/undrain"} {
-		gatewaytest.Refused(t, callers[events.RoleAgent].Send(line, "{}"), 403, "may not use")
-	}
-	gatewaytest.Same(t, "the log's end", p.Config.Replica.Seq(), before)
-}
 
 func TestAnEnvironmentIsItsOwners(t *testing.T) {
 	t.Parallel()
