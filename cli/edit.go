@@ -22,7 +22,8 @@ func newEditCommand() *cobra.Command {
 		Use:   "edit ID… name=value…",
 		Short: "Change jobs in the queue",
 		Long: "Change jobs in the queue. Names and values are written as in a submit file, or as\n" +
-			"in the JSON job spec. A running job keeps what it has until its next attempt.",
+			"in the JSON job spec. A running job gets a new time limit or policy at once. What\n" +
+			"waits for its next attempt draws a warning.",
 		Example: `  roost edit 12.0 request_memory=4G priority=10
   roost edit 12 request_memory_mb=4096 '+Project="moon"'`,
 		Args: takes(2, unlimited),

@@ -15,7 +15,7 @@ func TestAResourceTakesOnlyConfig(t *testing.T) {
 	p.Agent("lab", "--cpus", "4", "--config", pool.WriteFile(t, p.Dir, "lab.config", "MACHINE_RESOURCE_Tape = t1 t2 t3\nMACHINE_RESOURCE_fpga = 1"))
 	gate := pool.NewGate(t)
 	ask := func(resources map[events.ResourceName]int64) events.JobID {
-		spec := pool.Shell(gate.Wait())
+		spec := pool.Shell("echo $_CONDOR_Assignedtape; " + gate.Wait())
 		spec.Resources = resources
 		return p.Submit(spec)
 	}
@@ -25,8 +25,10 @@ func TestAResourceTakesOnlyConfig(t *testing.T) {
 			t.Errorf("roost %s lacks %q:\n%s", strings.Join(args, " "), want, got)
 		}
 	}
+	var holders []events.JobID
 	for _, resources := range []map[events.ResourceName]int64{{"TAPE": 2}, {"tape": 1, "fpga": 1}} {
-		if job := p.AwaitState(ask(resources), events.Running); job.Hosts[0] != "lab" {
+		holders = append(holders, ask(resources))
+		if job := p.AwaitState(holders[len(holders)-1], events.Running); job.Hosts[0] != "lab" {
 			t.Errorf("a job that asks for %v runs on %s", resources, job.Hosts[0])
 		}
 	}
@@ -35,7 +37,7 @@ func TestAResourceTakesOnlyConfig(t *testing.T) {
 	expect("can never run: it needs 2 fpga in one slot, and the most that one has is 1 (lab)", "why", large.String())
 	expect("0/1 fpga free; 0/3 tape free", "status")
 	expect("slot1@lab", "status", "--slots", "--constraint", "TotalTape == 3 && Tape == 0")
-	p.MustRun("edit", large.String(), "request_fpga=1")
+	p.MustRun("edit", large.String(), "+RequestFpga=1")
 
 	picky := pool.Shell("true")
 	picky.Requirements = "TotalFpga > 0"
@@ -45,6 +47,11 @@ func TestAResourceTakesOnlyConfig(t *testing.T) {
 	gate.Open()
 	p.AwaitState(waiting, events.Completed)
 	p.AwaitState(large, events.Completed)
+	for i, want := range []string{"t1,t2\n", "t3\n"} {
+		if p.AwaitState(holders[i], events.Completed); p.Stdout(holders[i]) != want {
+			t.Errorf("job %s was given the tapes %q, want %q", holders[i], p.Stdout(holders[i]), want)
+		}
+	}
 	p.Verify()
 }
 

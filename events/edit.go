@@ -53,7 +53,8 @@ func (s *JobSpec) Edited(edit *JobEdit) *JobSpec {
 		if change := f.InEdit(edit); change.Kind() == reflect.Pointer {
 			f.In(&edited).Set(change.Elem())
 		}
-		if f.alternative != nil && f.InPlaceOf == "" {
+		// A request's number stays for when its expression is withdrawn.
+		if f.alternative != nil && (f.InPlaceOf == "" || f.Kind != KindExpression && f.SetIn(&edited)) {
 			f.alternative.In(&edited).SetZero()
 		}
 	}
@@ -71,4 +72,24 @@ func withoutZeros[K, V comparable](m map[K]V) map[K]V {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(_ K, value V) bool { return value == zero })
 	return m
+}
+
+// NewJobEdited makes the event of an edit, with any environment moved into its secret.
+func NewJobEdited(jobs JobRange, edit JobEdit, salt string) *JobEdited {
+	e := &JobEdited{JobRange: jobs, Edit: edit}
+	if edit.Environment != nil {
+		e.Edit.Environment, e.Secret = nil, &Secret{Salt: salt, Common: *edit.Environment}
+		e.SecretDigest = e.Secret.Digest()
+	}
+	return e
+}
+
+// Whole returns the edit with its environment, if the secret is at hand.
+func (e *JobEdited) Whole() *JobEdit {
+	if e.Secret == nil {
+		return &e.Edit
+	}
+	edit := e.Edit
+	edit.Environment = &e.Secret.Common
+	return &edit
 }

@@ -8,7 +8,7 @@ import (
 var fields = located(slices.Concat([]Field{
 	{Name: "executable", Kind: KindText, Commands: "executable", Attributes: "Cmd", Macros: true, Edit: NextAttempt},
 	{Name: "arguments", Kind: KindArguments, Commands: "arguments arguments2", Attributes: "Arguments", Macros: true, Edit: NextAttempt},
-	{Name: "environment", Kind: KindEnvironment, Commands: "environment environment2", Attributes: "Environment", Macros: true},
+	{Name: "environment", Kind: KindEnvironment, Commands: "environment environment2", Attributes: "Environment", Macros: true, Edit: NextAttempt},
 	{Name: "initial_dir", Kind: KindText, Commands: "initialdir initial_dir job_iwd", Attributes: "Iwd", Macros: true, Edit: NextAttempt},
 	{Name: "input", Kind: KindText, Commands: "input stdin", Attributes: "In", Macros: true, Edit: NextAttempt},
 	{Name: "output", Kind: KindText, Commands: "output stdout", Attributes: "Out", Macros: true, Edit: NextAttempt},
@@ -24,7 +24,7 @@ var fields = located(slices.Concat([]Field{
 	},
 }, requestFields(), []Field{
 	{Name: "resources", Kind: KindResources, Most: MaxAmount, Edit: NextAttempt},
-	{Name: "retry_request_memory_mb", Kind: KindSizes, Least: 1, Most: MaxAmount, Commands: "retry_request_memory"},
+	{Name: "retry_request_memory_mb", Kind: KindSizes, Least: 1, Most: MaxAmount, Commands: "retry_request_memory", Edit: NextAttempt},
 
 	{Name: "requirements", Kind: KindExpression, Commands: "requirements", Attributes: "Requirements", Unset: "true", Edit: NextAttempt},
 	{Name: "rank", Kind: KindExpression, Commands: "rank preferences", Attributes: "Rank", Unset: "0.0", Edit: NextAttempt},
@@ -40,13 +40,13 @@ var fields = located(slices.Concat([]Field{
 
 	{Name: "estimated_runtime_s", Kind: KindSeconds, Most: maxSeconds, Commands: "estimated_runtime", Edit: NextAttempt},
 	{
-		Name: "allowed_execute_duration_s", Kind: KindSeconds, Most: maxSeconds, Edit: NextAttempt,
+		Name: "allowed_execute_duration_s", Kind: KindSeconds, Most: maxSeconds, Edit: AtOnce,
 		Commands: "allowed_execute_duration", Attributes: "AllowedExecuteDuration AllowedJobDuration",
 	},
 
 	{Name: "max_retries", Kind: KindInteger, Most: MaxAmount, Commands: "max_retries", Attributes: "JobMaxRetries", Edit: AtOnce},
-	{Name: "success_exit_code", Kind: KindInteger, Most: 255, Commands: "success_exit_code", Attributes: "JobSuccessExitCode"},
-	{Name: "retry_until", Kind: KindExpression, Commands: "retry_until"},
+	{Name: "success_exit_code", Kind: KindInteger, Most: 255, Commands: "success_exit_code", Attributes: "JobSuccessExitCode", Edit: AtOnce},
+	{Name: "retry_until", Kind: KindExpression, Commands: "retry_until", Edit: AtOnce},
 
 	{Name: "periodic_hold", Kind: KindExpression, Commands: "periodic_hold", Attributes: "PeriodicHold", Edit: AtOnce},
 	{Name: "periodic_release", Kind: KindExpression, Commands: "periodic_release", Attributes: "PeriodicRelease", Edit: AtOnce},
@@ -55,19 +55,19 @@ var fields = located(slices.Concat([]Field{
 	{Name: "on_exit_remove", Kind: KindExpression, Commands: "on_exit_remove", Attributes: "OnExitRemove", Edit: AtOnce},
 	{Name: "leave_in_queue", Kind: KindExpression, Commands: "leave_in_queue", Attributes: "LeaveJobInQueue", Edit: AtOnce},
 
-	{Name: "kill_signal", Kind: KindSignal, Most: 64, Commands: "kill_sig", Attributes: "KillSig"},
-	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime"},
+	{Name: "kill_signal", Kind: KindSignal, Most: 64, Commands: "kill_sig", Attributes: "KillSig", Edit: NextAttempt},
+	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime", Edit: NextAttempt},
 
 	{
-		Name: "should_transfer_files", Kind: KindChoice, Choices: "yes no if_needed",
+		Name: "should_transfer_files", Kind: KindChoice, Choices: "yes no if_needed", Edit: NextAttempt,
 		Commands: "should_transfer_files", Attributes: "ShouldTransferFiles", Unset: `"IF_NEEDED"`,
 	},
-	{Name: "executable_on_host", Kind: KindBool, Commands: "transfer_executable", Attributes: "TransferExecutable"},
-	{Name: "transfer_input_files", Kind: KindFiles, Commands: "transfer_input_files TransferInputFiles", Attributes: "TransferInput", Macros: true},
-	{Name: "transfer_output_files", Kind: KindFiles, Commands: "transfer_output_files TransferOutputFiles", Attributes: "TransferOutput", Macros: true},
-	{Name: "no_output_files", Kind: KindBool, InPlaceOf: "transfer_output_files"},
-	{Name: "transfer_output_remaps", Kind: KindRemaps, Commands: "transfer_output_remaps", Attributes: "TransferOutputRemaps", Macros: true},
-	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths"},
+	{Name: "executable_on_host", Kind: KindBool, Commands: "transfer_executable", Attributes: "TransferExecutable", Edit: NextAttempt},
+	{Name: "transfer_input_files", Kind: KindFiles, Commands: "transfer_input_files TransferInputFiles", Attributes: "TransferInput", Macros: true, Edit: NextAttempt},
+	{Name: "transfer_output_files", Kind: KindFiles, Commands: "transfer_output_files TransferOutputFiles", Attributes: "TransferOutput", Macros: true, Edit: NextAttempt},
+	{Name: "no_output_files", Kind: KindBool, InPlaceOf: "transfer_output_files", Edit: NextAttempt},
+	{Name: "transfer_output_remaps", Kind: KindRemaps, Commands: "transfer_output_remaps", Attributes: "TransferOutputRemaps", Macros: true, Edit: NextAttempt},
+	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths", Edit: NextAttempt},
 	{Name: "inputs", Kind: KindText},
 	{Name: "submit_host", Kind: KindText},
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},

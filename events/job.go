@@ -1,5 +1,7 @@
 package events
 
+import "strings"
+
 // JobState is where a job is in its life.
 type JobState string
 
@@ -61,6 +63,7 @@ const (
 	HoldJobLog         HoldCode = 22
 	HoldOverInputSize  HoldCode = 32
 	HoldOverOutputSize HoldCode = 33
+	HoldPoolPolicy     HoldCode = 26
 	HoldOverMemory     HoldCode = 34
 	HoldOverDuration   HoldCode = 47
 	// HoldDependency is Roost's own: a job named in After did not succeed.
@@ -72,6 +75,8 @@ type Hold struct {
 	Reason  string   `json:"reason"`
 	Code    HoldCode `json:"code"`
 	Subcode int      `json:"subcode,omitempty"`
+	// ByAdmin says that an admin held another's job, and that only an admin may release it.
+	ByAdmin bool `json:"by_admin,omitempty"`
 }
 
 // JobHeld keeps jobs from running until they are released. A running job is stopped.
@@ -124,16 +129,24 @@ func (*JobDismissed) Type() Type { return TypeJobDismissed }
 func (*JobDismissed) sentence() string { return "no longer left in the queue" }
 
 // JobEdited changes jobs' specs. An attempt that is under way keeps the
-// resources and limits that it has.
+// resources and limits that it has, and gets a new time limit at once.
 type JobEdited struct {
 	JobRange
-	Edit JobEdit `json:"edit"`
+	// Edit has no environment: that is Secret's Common, which is kept as for [JobSubmitted].
+	Edit         JobEdit `json:"edit"`
+	SecretDigest Digest  `json:"secret_digest,omitempty"`
+	Secret       *Secret `json:"-"`
 }
 
 // Type implements [Data].
 func (*JobEdited) Type() Type { return TypeJobEdited }
 
-func (e *JobEdited) sentence() string { return "edited: " + jsonText(&e.Edit) }
+func (e *JobEdited) sentence() string {
+	if e.SecretDigest != "" {
+		return strings.TrimSuffix("edited: the environment, and "+jsonText(&e.Edit), ", and {}")
+	}
+	return "edited: " + jsonText(&e.Edit)
+}
 
 // Cause is why an attempt was stopped, or why its job is queued again.
 type Cause string

@@ -56,3 +56,42 @@ func overlay[K comparable, V any](top, base map[K]V) map[K]V {
 	maps.Copy(merged, top)
 	return merged
 }
+
+// Unshare moves a field from Common into the entries, whose jobs stay as they are.
+func (c *ClusterSpec) Unshare(f *Field) {
+	if !f.SetIn(&c.Common) {
+		return
+	}
+	var shared JobSpec
+	f.In(&shared).Set(f.In(&c.Common))
+	f.In(&c.Common).SetZero()
+	for i := range c.Jobs {
+		c.Jobs[i] = c.Jobs[i].Over(&shared)
+	}
+}
+
+// SettleAlternatives lets an entry's field win over the common one that says the
+// same in another way, as a request's number and its expression do. [JobSpec.Over]
+// cannot: it also gives the jobs of the events that are already stored.
+func (c *ClusterSpec) SettleAlternatives() {
+	for _, f := range fields {
+		other := f.alternative
+		overrules := func(entry *JobSpec) bool { return other.SetIn(entry) && !f.SetIn(entry) }
+		// An entry's expression wins as it is.
+		if other == nil || other.Kind == KindExpression || !f.SetIn(&c.Common) {
+			continue
+		}
+		var overruling []*JobSpec
+		for i := range c.Jobs {
+			if overrules(&c.Jobs[i]) {
+				overruling = append(overruling, &c.Jobs[i])
+			}
+		}
+		if len(overruling) > 0 {
+			c.Unshare(f)
+		}
+		for _, entry := range overruling {
+			f.In(entry).SetZero()
+		}
+	}
+}

@@ -39,6 +39,9 @@ type PoolConfig struct {
 	// by the key "set", and all others by the key "".
 	LimitDefaults map[LimitName]Amount `json:"limit_defaults,omitempty"`
 	Sharing
+	Admission Admission `json:"admission,omitzero"`
+	// Periodic is in the order in which the rules are tried.
+	Periodic []PeriodicRule `json:"periodic,omitempty"`
 }
 
 // DefaultPoolConfig returns the configuration of a pool that sets nothing.

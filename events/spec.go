@@ -150,6 +150,21 @@ type JobEdit struct {
 	OnExitHold      *Expression `json:"on_exit_hold,omitempty"`
 	OnExitRemove    *Expression `json:"on_exit_remove,omitempty"`
 	LeaveInQueue    *Expression `json:"leave_in_queue,omitempty"`
+
+	SuccessExitCode    *int         `json:"success_exit_code,omitempty"`
+	RetryUntil         *Expression  `json:"retry_until,omitempty"`
+	RetryRequestMemory *[]Megabytes `json:"retry_request_memory_mb,omitempty"`
+	KillSignal         *int         `json:"kill_signal,omitempty"`
+	MaxVacateTime      *Seconds     `json:"max_vacate_time_s,omitempty"`
+
+	Environment           *map[string]string `json:"environment,omitempty" doc:"Takes the place of the whole environment."`
+	ShouldTransferFiles   *TransferMode      `json:"should_transfer_files,omitempty"`
+	ExecutableOnHost      *bool              `json:"executable_on_host,omitempty"`
+	TransferInputFiles    *[]string          `json:"transfer_input_files,omitempty"`
+	TransferOutputFiles   *[]string          `json:"transfer_output_files,omitempty"`
+	NoOutputFiles         *bool              `json:"no_output_files,omitempty"`
+	TransferOutputRemaps  *map[string]string `json:"transfer_output_remaps,omitempty"`
+	PreserveRelativePaths *bool              `json:"preserve_relative_paths,omitempty"`
 }
 
 // ClusterSpec describes one submission, whose jobs may differ.

@@ -20,7 +20,7 @@ func Edit(edit *events.JobEdit, name, value string, opts Options) error {
 		spelled = strings.ToLower(attributePrefix) + attribute
 	}
 	var field *events.Field
-	if b := newJob(nil, nil, nil).spellings[spelled].binding; b != nil {
+	if b := allSpellings()[spelled].binding; b != nil {
 		field = b.field
 	}
 	spec, err := readAlone(field, name+" = "+value, opts)
@@ -76,10 +76,4 @@ func readAlone(field *events.Field, line string, opts Options) (events.JobSpec, 
 		return events.JobSpec{}, errors.New(doubt.Text)
 	}
 	return parsed.Cluster.Jobs[0].Over(&parsed.Cluster.Common), nil
-}
-
-// IsCommandAttribute reports whether +name stands for a command, and so is no
-// attribute of the user's own.
-func IsCommandAttribute(name string) bool {
-	return newJob(nil, nil, nil).spellings[strings.ToLower(attributePrefix+name)].binding != nil
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -58,11 +59,11 @@ func (c *Commit) Events() ([]events.Event, error) {
 	for line := range c.Lines() {
 		e := &evs[seq-c.First]
 		err := decodeLine(line, seq, e)
-		if submitted := withSecret(e); err == nil && submitted != nil && !c.redacted {
+		if digest, into := secretOf(e); err == nil && into != nil && !c.redacted {
 			var secret []byte
 			secret, secrets, _ = bytes.Cut(secrets, []byte("\n"))
-			if err = checkSecret(submitted, secret); err == nil {
-				err = json.Unmarshal(secret, &submitted.Secret)
+			if err = checkSecret(digest, secret); err == nil {
+				err = json.Unmarshal(secret, into)
 			}
 		}
 		if err != nil {
@@ -73,17 +74,24 @@ func (c *Commit) Events() ([]events.Event, error) {
 	return evs, nil
 }
 
-// withSecret returns the event's data if it is a submission that has a secret.
-func withSecret(e *events.Event) *events.JobSubmitted {
-	if submitted, ok := e.Data.(*events.JobSubmitted); ok && (submitted.SecretDigest != "" || submitted.Secret != nil) {
-		return submitted
+// secretOf returns where an event has its secret, or nil if it has none.
+func secretOf(e *events.Event) (digest events.Digest, secret **events.Secret) {
+	switch data := e.Data.(type) {
+	case *events.JobSubmitted:
+		digest, secret = data.SecretDigest, &data.Secret
+	case *events.JobEdited:
+		digest, secret = data.SecretDigest, &data.Secret
+	default:
 	}
-	return nil
+	if secret == nil || digest == "" && *secret == nil {
+		return "", nil
+	}
+	return digest, secret
 }
 
-func checkSecret(submitted *events.JobSubmitted, secret []byte) error {
-	if events.DigestOf(secret) != submitted.SecretDigest {
-		return fmt.Errorf("the environment of cluster %d does not match its secret_digest", submitted.Cluster)
+func checkSecret(digest events.Digest, secret []byte) error {
+	if events.DigestOf(secret) != digest {
+		return errors.New("its environment does not match its secret_digest")
 	}
 	return nil
 }
@@ -121,10 +129,10 @@ func (enc *Encoder) Encode(after events.Seq, evs []events.Event) (Body, error) {
 			return Body{}, fmt.Errorf("event %d cannot be stored as event %d", e.Seq, want)
 		}
 		err := enc.encode(e)
-		if submitted := withSecret(e); err == nil && submitted != nil {
+		if digest, own := secretOf(e); err == nil && own != nil {
 			var secret []byte
-			if secret, err = json.Marshal(submitted.Secret); err == nil {
-				err = checkSecret(submitted, secret)
+			if secret, err = json.Marshal(*own); err == nil {
+				err = checkSecret(digest, secret)
 			}
 			secrets = append(append(secrets, secret...), '\n')
 		}

@@ -109,9 +109,14 @@ func (f *configFlags) check(out, errOut io.Writer, machine config.Machine) error
 		return err
 	}
 	if report.Host = host.Ad; f.asJSON {
-		return configEncoder(out).Encode(report)
+		err = configEncoder(out).Encode(report)
+	} else {
+		err = printSlots(out, host.Ad)
 	}
-	return printSlots(out, host.Ad)
+	if unapplied := c.Unapplied(); err == nil && len(unapplied) > 0 {
+		err = fmt.Errorf("the pool would be more open than this file says: %s", unapplied[0])
+	}
+	return err
 }
 
 func printSlots(out io.Writer, ad events.HostAd) error {

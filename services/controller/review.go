@@ -41,7 +41,12 @@ func (r *reviews) run(tx *rules.Tx, now time.Time) time.Time {
 }
 
 func nextWatched(state *projection.State, from events.JobID) *projection.Job {
-	for j := range state.Watched(from) {
+	jobs := state.Watched
+	// The pool's own expressions are every job's.
+	if len(state.Config.Periodic) > 0 {
+		jobs = state.Jobs
+	}
+	for j := range jobs(from) {
 		return j
 	}
 	return nil

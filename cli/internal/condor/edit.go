@@ -97,7 +97,13 @@ func (e *edit) apply(ctx context.Context) (count int, err error) {
 }
 
 func (c *call) editEach(ctx context.Context, targets []events.Target, change api.JobEdit) (int, error) {
-	return changeEach(targets, func(target events.Target) (api.Changed, error) { return c.client.Edit(ctx, target, change) })
+	return changeEach(targets, func(target events.Target) (api.Changed, error) {
+		changed, err := c.client.Edit(ctx, target, change)
+		if changed.Warning != "" {
+			c.warnf("WARNING: %s: %s", target, changed.Warning)
+		}
+		return changed, err
+	})
 }
 
 // changeEach counts the jobs that changed. It passes over those that the change is too late for.

@@ -63,10 +63,11 @@ func (o Options) getenv(name string) (string, bool) {
 
 // Config is a loaded configuration.
 type Config struct {
-	path     string
-	options  Options
-	sources  *sources
-	warnings []string
+	path      string
+	options   Options
+	sources   *sources
+	warnings  []string
+	unapplied []string
 	// referenced holds the lower-case names that other settings use.
 	referenced map[string]bool
 }

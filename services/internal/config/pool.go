@@ -75,6 +75,7 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	pool.DefaultPrioFactor = views.number("DEFAULT_PRIO_FACTOR", pool.DefaultPrioFactor, aboveZero())
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)
+	pool.Admission, pool.Periodic = views[1].admission(), views[1].periodicRules()
 	views.readSharing(&pool.Sharing)
 	for _, v := range views {
 		v.refuse(unhonouredInPools())

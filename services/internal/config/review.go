@@ -47,6 +47,10 @@ func (c *Config) review() error {
 		views = append(views, v)
 	}
 	r := newReviewer(views[0], c.referenced)
+	var err error
+	if r.ofRules, err = c.reviewGuards(); err != nil {
+		return err
+	}
 	seen := map[string]bool{}
 	for _, v := range views {
 		r.warnOfUnset(v)
@@ -88,6 +92,8 @@ func (v *view) findReferences(referenced map[string]bool) error {
 type reviewer struct {
 	startd     *view
 	referenced map[string]bool
+	// ofRules has the lower-case names that the server's rules read or have a warning about.
+	ofRules map[string]bool
 	// attributes are the lower-case names that some slot advertises.
 	attributes                 map[string]bool
 	pool, host, file, policies []string
@@ -129,7 +135,7 @@ func withoutSlot(name string) string {
 
 func (r *reviewer) warnOfUnread(v *view) {
 	for def := range v.table.All() {
-		if def.Pos.File == predefined || v.useLines[def.Pos] || r.referenced[strings.ToLower(def.Name)] || len(v.notes) > maxWarnings {
+		if def.Pos.File == predefined || v.useLines[def.Pos] || r.referenced[strings.ToLower(def.Name)] || r.ofRules[strings.ToLower(def.Name)] || len(v.notes) > maxWarnings {
 			continue
 		}
 		if cause := r.whyUnread(def.Name); cause != "" {
@@ -176,7 +182,7 @@ func (r *reviewer) whyOverruled(name string) string {
 
 var (
 	digits          = regexp.MustCompile(`\d+`)
-	securitySetting = regexp.MustCompile(`(?i)^(SEC_|(HOST)?ALLOW_|(HOST)?DENY_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
+	securitySetting = regexp.MustCompile(`(?i)^(SEC_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
 	addressSetting  = regexp.MustCompile(`(?i)^(CONDOR_HOST|COLLECTOR_HOST|NEGOTIATOR_HOST|NETWORK_INTERFACE|(IN_|OUT_)?(LOW|HIGH)PORT)$`)
 	resourceSetting = regexp.MustCompile(`(?i)^MACHINE_RESOURCE_INVENTORY_[^g]`)
 	launcherSetting = regexp.MustCompile(`(?i)^(MPI_CONDOR_RSH_PATH|CONDOR_SSHD|CONDOR_SSH_KEYGEN)$`)

@@ -43,7 +43,7 @@ func TestWarnings(t *testing.T) {
 		"GAHP_RATE_LIMIT = 1":                         "condor_config:1: GAHP_RATE_LIMIT" + unread,
 		"T = $INT(MY.RequestCpus)":                    "condor_config:1: T" + unread,
 		"STARTD = $(SBIN)/x":                          "condor_config:1: STARTD has no effect: " + reasonRoles,
-		"ALLOW_WRITE = *":                             "condor_config:1: ALLOW_WRITE has no effect: " + reasonTokens,
+		"SEC_DEFAULT_ENCRYPTION = REQUIRED":           "condor_config:1: SEC_DEFAULT_ENCRYPTION has no effect: " + reasonTokens,
 		"use SECURITY : HOST_BASED":                   "condor_config:1: use SECURITY : HOST_BASED has no effect: " + reasonTokens,
 		"use ROLE : Execute":                          "condor_config:1: use ROLE : Execute has no effect: " + reasonRoles,
 		"SLOT_TYPE_1 = 100%":                          "condor_config:1: SLOT_TYPE_1 has no effect without NUM_SLOTS_TYPE_1",

@@ -60,7 +60,7 @@ func templateGroups() []templateGroup {
 
 		{`FEATURE:AssignAccountingGroup FEATURE:AssignProjectName FEATURE:SetJobAttrFromUserMap
 			FEATURE:DefaultCheckpointDestination POLICY:OnlyRegisteredCheckpointDestinations`,
-			refuse("submitted jobs are never rewritten; set the value in the submit files")},
+			refuse("Roost has no user maps; write a JOB_TRANSFORM_<name>, or set the value in the submit files")},
 	}
 }
 

@@ -53,7 +53,7 @@ func TestTemplateErrors(t *testing.T) {
 		"use FEATURE":                         "expected use CATEGORY : NAME",
 		"use FEATURE : StaticSlots(1":         "the ( after StaticSlots is not closed",
 		"use FEATURE : StaticSlots(50%)":      "the first argument is the number of a slot type",
-		"use FEATURE : AssignAccountingGroup": "submitted jobs are never rewritten",
+		"use FEATURE : AssignAccountingGroup": "write a JOB_TRANSFORM_<name>",
 		"use POLICY : Preempt_If":             "needs the name of a macro",
 		"use POLICY : Want_Hold_If(X, 1)":     "a subcode and a reason",
 	} {

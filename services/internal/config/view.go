@@ -17,6 +17,8 @@ type view struct {
 	table *macro.Table
 	err   error
 	notes []string
+	// unapplied are the notes about rules of access and admission.
+	unapplied []string
 	// useLines are where templates were used. What they define draws no warning.
 	useLines map[macro.Pos]bool
 }

@@ -150,6 +150,7 @@ type Task struct {
 	SlotName  events.SlotName  `json:"slot_name"`
 	Resources events.Resources `json:"resources"`
 	GPUIDs    []string         `json:"gpu_ids,omitempty"`
+	Devices   events.Devices   `json:"devices,omitempty"`
 	Node      int              `json:"node,omitempty"`
 	// Travels says that the job runs on copies of its files, and AtHome that this host then sees the originals.
 	Travels bool `json:"travels,omitempty"`

@@ -77,6 +77,9 @@ func (j *Job) setFacts(env map[string]string) {
 	env["_CONDOR_SLOT"], _, _ = strings.Cut(string(task.SlotName), "@")
 	gpus := strings.Join(task.GPUIDs, ",")
 	env["CUDA_VISIBLE_DEVICES"], env["_CONDOR_AssignedGPUs"], env["NVIDIA_VISIBLE_DEVICES"] = gpus, gpus, cmp.Or(gpus, "none")
+	for name, ids := range task.Devices {
+		env["_CONDOR_Assigned"+string(name)] = strings.Join(ids, ",")
+	}
 }
 
 func flatten(env map[string]string) []string {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -14,8 +15,8 @@ func (s *Slots) MachineAd(task *hostapi.Task) string {
 	claim.SetValue("Name", classad.String(string(task.SlotName)))
 	claim.SetValue("RemoteOwner", classad.String(string(task.Owner)))
 	setResources(claim, "", task.Resources)
-	if len(task.GPUIDs) > 0 {
-		claim.SetValue("AssignedGPUs", classad.String(strings.Join(task.GPUIDs, ",")))
+	for name, ids := range events.JoinDevices(task.GPUIDs, task.Devices) {
+		claim.SetValue("Assigned"+name.Row().Attribute, classad.String(strings.Join(ids, ",")))
 	}
 	fixed := s.texts[0]
 	if task.Slot < len(s.texts) {

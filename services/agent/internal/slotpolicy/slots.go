@@ -103,10 +103,9 @@ func totalsOf(name events.HostName, host *events.HostAd) *classad.Ad {
 }
 
 func setResources(ad *classad.Ad, prefix string, r events.Resources) {
-	ad.SetValue(prefix+"Cpus", classad.Int(int64(r.CPUs)))
-	ad.SetValue(prefix+"Memory", classad.Int(int64(r.Memory)))
-	ad.SetValue(prefix+"Disk", classad.Int(int64(r.Disk)))
-	ad.SetValue(prefix+"GPUs", classad.Int(int64(r.GPUs)))
+	for name, amount := range r.All() {
+		ad.SetValue(prefix+name.Row().Attribute, classad.Int(amount))
+	}
 }
 
 func (s *Slots) noteGauges(ad layers, name classad.Name, seen map[classad.Name]bool) {

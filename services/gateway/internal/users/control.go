@@ -2,6 +2,7 @@ package users
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 
 	"github.com/roost-sched/roost/api"
@@ -56,7 +57,7 @@ type editInput struct {
 }
 
 func (s *Service) edit(c *routing.Call, in *editInput) (api.Changed, error) {
-	return s.change(c, in.Target, &rules.Command{Edit: &rules.Edit{Target: in.Target, Edit: in.Edit}})
+	return s.change(c, in.Target, &rules.Command{Edit: &rules.Edit{Target: in.Target, Edit: in.Edit, Salt: rand.Text()}})
 }
 
 func (s *Service) change(c *routing.Call, target events.Target, command *rules.Command) (api.Changed, error) {
@@ -67,10 +68,17 @@ func (s *Service) change(c *routing.Call, target events.Target, command *rules.C
 			err = missing
 		}
 	}
-	changed := api.Changed{Count: result.Count, Seq: result.Seq}
+	changed := api.Changed{Count: result.Count, Seq: result.Seq, Warning: result.Warning}
 	if result.StaleInputs {
-		changed.Warning = "no agent can read the input files again, so the jobs run the copies that were last uploaded; " +
-			"their owner's roost release on the submit machine sends the files as they are now"
+		changed.Warning = joinWarnings(result.Warning, "no agent can read the input files again, so the jobs run the copies that were last uploaded; "+
+			"their owner's roost release on the submit machine sends the files as they are now")
 	}
 	return changed, err
+}
+
+func joinWarnings(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
 }

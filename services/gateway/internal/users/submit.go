@@ -90,7 +90,7 @@ func (s *Service) submit(c *routing.Call, spec api.ClusterSpec, key string) (api
 			first := events.JobID{Cluster: result.Cluster}
 			submitted := api.Submitted{Cluster: result.Cluster, Count: result.Count, First: first, Seq: result.Seq}
 			if err == nil {
-				submitted.Warning = strings.Trim(dropped+"; "+s.jobLogs.AwaitSubmission(c, &spec, result.Cluster), "; ")
+				submitted.Warning = strings.Trim(dropped+"; "+joinWarnings(result.Warning, s.jobLogs.AwaitSubmission(c, &spec, result.Cluster)), "; ")
 			}
 			return submitted, err
 		}

@@ -111,7 +111,11 @@ func (a *answer) notQueued() {
 		} else {
 			a.say(api.Held, "is held: %s", reason)
 		}
-		a.suggest("Release it with: roost release %s", a.Job)
+		if hold.ByAdmin {
+			a.suggest("An admin held it, so only an admin can release it.")
+		} else {
+			a.suggest("Release it with: roost release %s", a.Job)
+		}
 	case j.State == events.Removed:
 		a.say(api.NotIdle, "was removed, and its processes are being stopped")
 	case j.Turn != nil:

@@ -35,12 +35,13 @@ type Claim struct {
 
 // ClaimStatus is the part of a claim that snapshots store.
 type ClaimStatus struct {
-	ID        events.ClaimID   `json:"id"`
-	Owner     events.UserName  `json:"owner"`
-	Agent     events.AgentID   `json:"agent"`
-	Piece     int              `json:"piece,omitempty"`
-	Resources events.Resources `json:"resources"`
-	GPUIDs    []string         `json:"gpu_ids,omitempty"`
+	ID            events.ClaimID   `json:"id"`
+	Owner         events.UserName  `json:"owner"`
+	Agent         events.AgentID   `json:"agent"`
+	Piece         int              `json:"piece,omitempty"`
+	Resources     events.Resources `json:"resources"`
+	GPUIDs        []string         `json:"gpu_ids,omitempty"`
+	CustomDevices events.Devices   `json:"devices,omitempty"`
 	// Weight is what its current use counts for in usage.
 	Weight Millionths `json:"weight,omitempty"`
 	MadeAt time.Time  `json:"made_at"`
@@ -100,7 +101,7 @@ func (s *State) slotMatched(e *events.SlotMatched) error {
 		return err
 	}
 	c.Job, c.JobID, c.Node, c.Run, c.Since = j, e.Job, e.Node, s.Seq, s.Time
-	c.Owner, c.Resources, c.GPUIDs = j.Origin.Owner, e.Resources, e.GPUIDs
+	c.Owner, c.Resources, c.GPUIDs, c.CustomDevices = j.Origin.Owner, e.Resources, e.GPUIDs, e.Devices
 	c.Weight = s.weighClaim(c)
 	s.accrue(j.Attempt.Account)
 	s.occupy(c)
@@ -241,3 +242,6 @@ func (s *State) claimReleased(e *events.ClaimReleased) error {
 }
 
 func without[T comparable](items []T, item T) []T { return Cut(items, slices.Index(items, item)) }
+
+// Devices returns the ids of the devices that the claim holds.
+func (c *Claim) Devices() events.Devices { return events.JoinDevices(c.GPUIDs, c.CustomDevices) }

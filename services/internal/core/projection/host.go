@@ -123,7 +123,7 @@ func (s *State) advertise(h *Host) {
 			h.Slots = append(h.Slots, &Slot{Host: h, Number: i + 1, Name: name, SlotStatus: SlotStatus{Since: s.Time}})
 		}
 		slot := h.Slots[i]
-		slot.Total, slot.Partitionable, slot.GPUIDs = ad.Resources, ad.Partitionable, ad.GPUIDs
+		slot.Total, slot.Partitionable = ad.Resources, ad.Partitionable
 		reclass(&slot.Class, ad.Attributes)
 		s.touchSlot(slot)
 	}
@@ -185,7 +185,6 @@ type Slot struct {
 	Name          events.SlotName
 	Partitionable bool
 	Total         events.Resources
-	GPUIDs        []string
 	Class         *Class
 	// Used is what claims with a job hold. Unused claims count as free.
 	Used events.Resources

@@ -276,8 +276,28 @@ func (s *State) jobEdited(e *events.JobEdited) error {
 	var old, edited *Spec
 	return s.changeJobs(e.JobRange, func(j *Job) {
 		if j.Spec != old {
-			old, edited = j.Spec, j.Spec.edited(&e.Edit)
+			old, edited = j.Spec, j.Spec.edited(e.Whole())
 		}
 		j.Spec = edited
+		if j.Attempt != nil && e.Edit.AllowedExecuteDuration != nil {
+			s.retime(j, *e.Edit.AllowedExecuteDuration)
+		}
 	})
+}
+
+// retime gives an attempt that is under way another time limit.
+func (s *State) retime(j *Job, allowed events.Seconds) {
+	a := j.Attempt
+	a.Spec = a.Spec.edited(&events.JobEdit{AllowedExecuteDuration: &allowed})
+	s.dropDeadline(j)
+	if allowed > 0 && !a.StartedAt.IsZero() && a.Stop == nil && a.Live > 0 {
+		a.Deadline = a.StartedAt.Add(allowed.Duration())
+		s.deadlines.ReplaceOrInsert(j)
+	}
+	// What is planned for its slots rests on when it will end.
+	for _, node := range a.Nodes {
+		if node.Claim != nil && node.Claim.Slot != nil {
+			s.touchSlot(node.Claim.Slot)
+		}
+	}
 }

@@ -218,7 +218,3 @@ func limitUses(amounts map[events.LimitName]events.Amount) (uses []LimitUse) {
 	}
 	return uses
 }
-
-// MaxRequest bounds every quantity of a request or a slot, so that sums of
-// them cannot overflow.
-const MaxRequest = events.MaxAmount

@@ -29,6 +29,15 @@ func Shorten(digest events.Digest) (short ShortDigest) {
 	return short
 }
 
+// Fingerprint adds a submission's environments to the digest of its spec. The
+// log's own fingerprint leaves them out, or its readers could guess a short one.
+func Fingerprint(spec events.Digest, secret *events.Secret) ShortDigest {
+	if secret == nil {
+		return Shorten(spec)
+	}
+	return Shorten((&events.Secret{Salt: string(spec), Common: secret.Common, Jobs: secret.Jobs}).Digest())
+}
+
 // receipts is a ring of the newest receipts.
 type receipts struct {
 	ring   []Receipt
@@ -47,7 +56,7 @@ func (s *State) Receipt(key events.Digest) (Receipt, bool) {
 
 func (r *receipts) add(e *events.JobSubmitted, seq events.Seq) {
 	if e.IdempotencyKey != "" {
-		r.keep(Receipt{Shorten(e.IdempotencyKey), Shorten(e.Fingerprint), e.Cluster, e.Count, seq})
+		r.keep(Receipt{Shorten(e.IdempotencyKey), Fingerprint(e.Fingerprint, e.Secret), e.Cluster, e.Count, seq})
 	}
 }
 

@@ -35,7 +35,9 @@ func (ad *JobAd) field(f *events.Field) (classad.Value, events.Expression) {
 		if other.Kind == events.KindExpression {
 			return classad.Undefined(), events.Expression(other.In(ad.spec).String())
 		}
-		return classad.String(""), ""
+		if !f.SetIn(ad.spec) {
+			return classad.String(""), ""
+		}
 	}
 	field := f.In(ad.spec)
 	if !f.SetIn(ad.spec) && f.Unset != "0" {

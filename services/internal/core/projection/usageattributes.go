@@ -74,7 +74,7 @@ func figure(name string, get func(*used) classad.Value) attribute {
 		}
 		if result.Kind() == classad.KindUndefined {
 			ad.figures.missed = true
-			return when(ad.figures.vast, classad.Int(MaxRequest))
+			return when(ad.figures.vast, classad.Int(events.MaxAmount))
 		}
 		if ad.figures.read != nil {
 			ad.figures.read = append(ad.figures.read, fmt.Sprintf("%s = %s", name, result))

@@ -15,37 +15,50 @@ type JobAction struct {
 	Inputs events.Digest `json:"inputs,omitempty"`
 }
 
-// Edit changes a job or a cluster.
-type Edit struct {
-	Target events.Target  `json:"target"`
-	Edit   events.JobEdit `json:"edit"`
-}
-
 func live(j *projection.Job) bool { return !j.State.Finished() }
 
 func (tx *Tx) hold(by Caller, a *JobAction) (Result, error) {
 	hold := events.Hold{Code: events.HoldByUser, Reason: cmp.Or(a.Reason, "held by "+string(by.Name))}
+	if cluster := tx.State.Cluster(a.Target.Cluster); cluster != nil {
+		hold.ByAdmin = by.Role == events.RoleAdmin && by.Name != cluster.Owner
+	}
+	// An admin's hold takes the place of one that the owner could undo.
+	weaker := func(j *projection.Job) bool { return j.State != events.Held || hold.ByAdmin && !j.Hold.ByAdmin }
 	otherwise := "is held already"
 	if j := tx.State.Job(a.Target.JobID()); j != nil && j.Returning() {
 		otherwise = "has exited, and waits only for its outputs"
 	}
 	return tx.act(by, a, otherwise,
-		func(j *projection.Job) bool { return live(j) && j.State != events.Held && tx.holdable(j) },
+		func(j *projection.Job) bool { return live(j) && weaker(j) && tx.holdable(j) },
 		func(jobs events.JobRange) events.Data { return &events.JobHeld{JobRange: jobs, Hold: hold} })
 }
 
 func (tx *Tx) release(by Caller, a *JobAction) (Result, error) {
-	if err := checkLength("inputs", string(a.Inputs), maxReason); err != nil {
+	if err := cmp.Or(tx.mayWrite(by), checkLength("inputs", string(a.Inputs), maxReason)); err != nil {
 		return Result{}, err
 	}
 	var stale bool
-	result, err := tx.act(by, a, "is not held",
-		func(j *projection.Job) bool { return j.State == events.Held },
+	var barred *events.Hold
+	releasable := func(j *projection.Job) bool {
+		if j.State == events.Held && j.Hold.ByAdmin && by.Role != events.RoleAdmin {
+			barred = j.Hold
+			return false
+		}
+		return j.State == events.Held
+	}
+	result, err := tx.act(by, a, "is not held", releasable,
 		func(jobs events.JobRange) events.Data {
 			released, keepsInputs := tx.released(jobs, a.Reason, a.Inputs)
 			stale = stale || keepsInputs
 			return released
 		})
+	switch {
+	case barred == nil:
+	case err != nil:
+		err = refuse(Forbidden, "an admin held %s, so only an admin can release it: %s", describe(a.Target), barred.Reason)
+	default:
+		result.Warning = "the jobs that an admin held stay held: " + barred.Reason
+	}
 	result.StaleInputs = stale
 	return result, err
 }
@@ -62,35 +75,6 @@ func (tx *Tx) dismiss(by Caller, ranges []events.JobRange) (result Result) {
 		result.Count += jobs.Count
 	}
 	return result
-}
-
-func (tx *Tx) edit(by Caller, e *Edit) (Result, error) {
-	edit := e.Edit
-	if err := cmp.Or(tx.authorize(by, e.Target), checkEdit(&edit)); err != nil {
-		return Result{}, err
-	}
-	work := new(load)
-	for j := range tx.State.Selected(e.Target) {
-		parts := j.Spec.Parts()
-		if edit.MachineCount != nil && len(parts) > 1 {
-			return Result{}, invalid("machine_count", "cannot be changed for a gang of several parts")
-		}
-		for _, part := range parts {
-			edited := part.Edited(&edit)
-			if err := cmp.Or(checkWhole(edited), work.add(edited, selectedCount(j, e.Target))); err != nil {
-				return Result{}, err
-			}
-		}
-	}
-	return tx.act(by, &JobAction{Target: e.Target}, "has finished", live,
-		func(jobs events.JobRange) events.Data { return &events.JobEdited{JobRange: jobs, Edit: edit} })
-}
-
-func selectedCount(j *projection.Job, target events.Target) int {
-	if target.Whole {
-		return j.Count
-	}
-	return 1
 }
 
 // act emits an event for each run of the selected jobs that it applies to.

@@ -49,7 +49,7 @@ func (tx *Tx) claimOn(slot *projection.Slot, request events.Resources, j *projec
 	for _, c := range slot.Claims {
 		if tx.reusable(c, j, match.Resources) {
 			match.Claim, match.Piece, match.Reused = c.ID, c.Piece, true
-			match.GPUIDs = slices.Clone(c.GPUIDs[:match.Resources.GPUs])
+			giveDevices(match, c.Devices(), nil)
 			return
 		}
 	}
@@ -57,7 +57,7 @@ func (tx *Tx) claimOn(slot *projection.Slot, request events.Resources, j *projec
 	if slot.Partitionable {
 		match.Piece = freePiece(slot)
 	}
-	match.GPUIDs = freeGPUs(slot, match.Resources.GPUs)
+	giveDevices(match, slot.Devices(), slot.Claims)
 }
 
 func (tx *Tx) reusable(c *projection.Claim, j *projection.Job, resources events.Resources) bool {
@@ -102,19 +102,29 @@ func freePiece(slot *projection.Slot) int {
 	return 1 + slices.Index(taken[1:], false)
 }
 
-func freeGPUs(slot *projection.Slot, n int) (ids []string) {
-	if n == 0 {
-		return nil
+// giveDevices picks, for each resource that has ids, the first that none of some claims has.
+func giveDevices(match *events.SlotMatched, from events.Devices, others []*projection.Claim) {
+	if len(from) == 0 {
+		return
 	}
-	ids = slices.Clone(slot.GPUIDs)
-	for _, c := range slot.Claims {
-		for _, id := range c.GPUIDs {
-			if at := slices.Index(ids, id); at >= 0 {
-				ids = slices.Delete(ids, at, at+1)
+	given := events.Devices{}
+	for name, all := range from {
+		n := match.Resources.Amount(name)
+		if n == 0 {
+			continue
+		}
+		ids := slices.Clone(all)
+		for _, c := range others {
+			for _, id := range c.Devices()[name] {
+				if at := slices.Index(ids, id); at >= 0 {
+					ids = slices.Delete(ids, at, at+1)
+				}
 			}
 		}
+		// A host may have changed a count into a list while jobs held some of it.
+		given[name] = ids[:min(int(n), len(ids))]
 	}
-	return ids[:n]
+	match.GPUIDs, match.Devices = given.Split()
 }
 
 func (tx *Tx) releaseClaim(c *projection.Claim) {

@@ -60,6 +60,8 @@ type Result struct {
 	Cluster events.ClusterID `json:"cluster,omitempty"`
 	// Count is how many jobs were queued or changed.
 	Count int `json:"count,omitempty"`
+	// Warning is for the caller to read.
+	Warning string `json:"warning,omitempty"`
 	// StaleInputs says that released jobs keep the copies of their input files.
 	StaleInputs bool `json:"stale_inputs,omitempty"`
 }

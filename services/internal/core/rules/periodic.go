@@ -8,13 +8,18 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// Review acts on a job's periodic expressions.
+// Review acts on the pool's periodic expressions, and then on the job's.
 func (tx *Tx) Review(j *projection.Job) {
-	if j.Returning() {
-		return // It has exited, so no limit on its run applies any more.
+	if j.Returning() || !live(j) {
+		return // It has exited or is removed, so no limit on its run applies any more.
 	}
 	measured := j.Measured(tx.Meter)
-	spec, ad := j.Spec.Get(), measured.Ad(tx.now, tx.State.Expressions)
+	ad := measured.Ad(tx.now, tx.State.Expressions)
+	if tx.reviewForPool(j, ad) {
+		tx.holdFaulty()
+		return
+	}
+	spec := ad.Spec()
 	switch evidence, remove := ad.Decides(spec.PeriodicRemove); {
 	case remove:
 		reason := clip("periodic_remove is true: " + string(spec.PeriodicRemove) + evidence.Text)

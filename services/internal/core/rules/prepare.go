@@ -42,6 +42,7 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 	if len(spec.Jobs) == 0 {
 		return nil, invalid("jobs", "has no entries")
 	}
+	spec.SettleAlternatives()
 	if len(spec.Jobs) == 1 {
 		spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
 	}

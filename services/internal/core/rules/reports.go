@@ -77,7 +77,7 @@ func bounded(r hostapi.Report) *hostapi.Report {
 	if r.Result == nil {
 		return &r
 	}
-	const most = projection.MaxRequest
+	const most = events.MaxAmount
 	result, used := *r.Result, r.Result.Usage
 	result.Reason = clip(result.Reason)
 	result.Usage = events.Usage{

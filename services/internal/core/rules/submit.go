@@ -14,23 +14,27 @@ const clusterMacro = "$(Cluster)"
 
 func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 	if receipt, ok := tx.State.Receipt(s.Key); ok && s.Key != "" {
-		if receipt.Fingerprint != projection.Shorten(s.Fingerprint) {
+		if receipt.Fingerprint != projection.Fingerprint(s.Fingerprint, s.Secret) {
 			return Result{}, &Error{Kind: Conflict, Field: "Idempotency-Key",
 				Message: "this key queued cluster " + receipt.Cluster.Target().String() + ", whose jobs differ from these"}
 		}
 		return Result{Seq: receipt.Seq, Cluster: receipt.Cluster, Count: receipt.Count}, nil
 	}
 	awaits, broken, err := tx.parents(s)
+	if err = cmp.Or(tx.mayWrite(by), err); err != nil {
+		return Result{}, err
+	}
+	cluster, a := tx.State.LastCluster+1, tx.newAdmission()
+	spec, err := a.admit(s, tx.localized(s.Spec, cluster), cluster)
 	if err != nil {
 		return Result{}, err
 	}
-	cluster := tx.State.LastCluster + 1
 	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
 	tx.emit(by.actor(), &events.JobSubmitted{
-		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: tx.localized(s.Spec, cluster), Awaits: awaits, Broken: broken,
+		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: spec, Awaits: awaits, Broken: broken,
 		IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
 	})
-	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count}, nil
+	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count, Warning: a.warning()}, nil
 }
 
 // parents returns those that have yet to finish, and a hold if one has failed.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/api/submitfile"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/unhonoured"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -161,6 +162,9 @@ func (v *validator) jobAttributes(attributes map[string]events.Expression) error
 	for _, name := range sortedKeys(attributes) {
 		if projection.IsStandardAttribute(name) {
 			return invalid("attributes."+name, "the pool sets this attribute, from the job's own fields or its state")
+		}
+		if err := submitfile.CheckOwnAttribute(name); err != nil {
+			return invalid("attributes."+name, "%v", err)
 		}
 		if c, asks := unhonoured.Attribute(name, string(attributes[name])); asks && c.Refused {
 			return invalid("attributes."+name, "%s", c.Objection())

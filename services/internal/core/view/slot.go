@@ -54,7 +54,7 @@ func (s *Slot) heldBy(c *projection.Claim) Slot {
 	held.Name, held.Piece, held.Job, held.Owner, held.Since = c.Name(), c.Piece, c.JobID, c.Owner, c.Since.UTC()
 	held.State, held.Activity, held.Detail = api.Claimed, api.ActivityBusy, ""
 	held.size(c.Resources)
-	held.claim = &heldClaim{started: c.Job.Attempt.StartedAt, devices: events.JoinDevices(c.GPUIDs, nil), spec: c.Job.Attempt.Spec}
+	held.claim = &heldClaim{started: c.Job.Attempt.StartedAt, devices: c.Devices(), spec: c.Job.Attempt.Spec}
 	if s.Type == api.Partitionable {
 		held.Type = api.Dynamic
 	}

@@ -44,7 +44,7 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 	spec, _ := s.SpecToRun(c)
 	t := &hostapi.Task{
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
-		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Node: c.Node, Ad: s.AdForHost(c), JobAd: s.AdFile(c),
+		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Devices: c.CustomDevices, Node: c.Node, Ad: s.AdForHost(c), JobAd: s.AdFile(c),
 	}
 	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
 		return !AtHome(&spec, s.Host(n.Host))
