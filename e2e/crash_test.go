@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -85,27 +84,6 @@ func TestIdempotencyKeyOutlivesTheServer(t *testing.T) {
 	if again := submit(); again != first {
 		t.Errorf("the same key gave %+v, then %+v", first, again)
 	}
-}
-
-func TestKilledAgentLeavesNoProcessAndItsJobsRunAgain(t *testing.T) {
-	t.Parallel()
-	p := pool.Serve(t)
-	a := p.Agent("a", "--cpus", "2")
-	pids, gate := filepath.Join(p.Dir, "pids"), pool.NewGate(t)
-	spec := pool.Shell(fmt.Sprintf("echo $$ >> %[1]s; (setsid sleep 600 & echo $! >> %[1]s); %[2]s", pids, gate.Wait()))
-	spec.Count = 2
-	id := p.Submit(spec)
-	before := awaitPIDs(t, pids, 4)
-
-	a.Kill(t)
-	pool.Eventually(t, "the jobs' processes to die", func() bool { return !slices.ContainsFunc(before, pool.Alive) })
-	a.Restart()
-	awaitPIDs(t, pids, 8)
-	gate.Open()
-	if cluster := p.AwaitCluster(id.Cluster); cluster.Completed != 2 || cluster.Failed != 0 || p.Job(id).Attempts != 2 {
-		t.Errorf("cluster = %+v, job = %+v", cluster, p.Job(id))
-	}
-	p.Verify()
 }
 
 func TestHungAgentsGangDiesBeforeItRunsElsewhere(t *testing.T) {

@@ -100,7 +100,7 @@ func TestMPIAcrossAgents(t *testing.T) {
 		first := ranks(3)
 
 		victim := agents[p.Job(id).Hosts[2]]
-		victim.Kill(t)
+		victim.Fail(t)
 		// mpirun gives up before the pool knows of the loss, and its exit must not be the job's.
 		p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobVacating}}, nil)
 		for _, line := range first {
@@ -112,6 +112,10 @@ func TestMPIAcrossAgents(t *testing.T) {
 
 		p.Server.Kill(t)
 		p.Restart()
+		for _, agent := range agents {
+			agent.Kill(t)
+			agent.Restart()
+		}
 		pool.WriteFile(t, dir, "open", "")
 		checkSum(t, p, id, 1, agentUID(t, p))
 		job := p.Job(id)

@@ -108,7 +108,7 @@ func TestUnitsAreSound(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	args := []string{"verify", "--man=no", "--recursive-errors=no"}
-	for _, name := range []string{"roost-server.service", "roost-agent.service"} {
+	for _, name := range []string{"roost-server.service", "roost-agent.service", "roost-jobs.service"} {
 		// It looks for the program, which is not installed here.
 		unit := strings.ReplaceAll(string(pool.Must(os.ReadFile(deployment("systemd/"+name))).Or(t)), "/usr/bin/roost", "/bin/true")
 		args = append(args, filepath.Join(dir, name))

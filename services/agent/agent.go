@@ -4,7 +4,7 @@
 // It is a client of the API and opens no port. It is level-triggered: it asks
 // what the host should be doing and makes that so. A run starts at most once, a
 // result stays on disk until the pool has it, and no job's process outlives the
-// agent or its lease.
+// lease. Jobs do outlive an agent that dies, and the next one takes them up.
 package agent
 
 import (
@@ -51,6 +51,8 @@ type Config struct {
 	// Host loads the host's configuration, at the start and for each value on Reload.
 	Host   func(config.Machine) (config.Host, error)
 	Reload <-chan struct{}
+	// Cgroup, if the host has it, takes the supervisor and the jobs, which then need nothing of the agent's own cgroup.
+	Cgroup string
 	// AllowRoot lets root's jobs run as root.
 	AllowRoot bool
 
@@ -78,6 +80,12 @@ type agent struct {
 	processes *execute.Runner
 	mover     *transfer.Mover
 	results   *results
+	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
+	launchers *net.UnixListener
+	// resumes is the session of an earlier agent, until this one has taken it up.
+	resumes events.SessionID
+	// note is for the next agent. The session's lock guards it.
+	note sessionNote
 	// detected and platform are what the machine has, whatever the config says.
 	detected  config.Machine
 	platform  map[string]events.Expression
@@ -90,7 +98,7 @@ type agent struct {
 }
 
 // Run serves until ctx ends. It then stops the jobs, tells the pool, and
-// returns nil. A server in the same process should outlast it.
+// returns nil. A server in the same process should outlast it. After an error the jobs run on, for the next agent.
 func Run(ctx context.Context, c Config) (err error) {
 	a, err := newAgent(c)
 	if err != nil {
@@ -119,15 +127,25 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	a.processes, err = execute.Open(ctx, execute.Options{
 		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot,
-		Mover: a.mover, Logger: a.Logger,
+		Cgroup: c.Cgroup, Mover: a.mover, Logger: a.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.processes.Close()) }()
+	defer func() {
+		if err != nil && a.resumes != "" {
+			err = errors.Join(err, a.processes.Detach())
+		} else {
+			err = errors.Join(err, a.processes.Close())
+		}
+	}()
 	a.processes.DiscardOthers(a.results.outputs())
 	// The config says where scratch is, and the room there goes into the slots.
 	a.runner, a.executeDir, a.detected.Disk = processRunner{a.processes}, host.Execute, machine.FreeDisk(a.processes.Scratch())
+	if err := a.inherit(); err != nil {
+		return err
+	}
+	defer a.launchers.Close()
 	if err := a.configure(); err != nil {
 		return err
 	}
@@ -161,6 +179,7 @@ func (a *agent) serve(ctx context.Context) error {
 			return err
 		}
 		a.Logger.Warn("joining again, after killing the jobs", "cause", err)
+		a.giveUpLegacy()
 	}
 }
 

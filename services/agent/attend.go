@@ -20,8 +20,9 @@ type attendant struct {
 	// exit is set if the job's own process ended before anyone asked it to.
 	exit *events.Exit
 	// verdict is the result's outcome, reason and hold once the job has been told to stop.
-	verdict   events.Result
-	suspended bool
+	verdict events.Result
+	// suspended is since when, if it is.
+	suspended time.Time
 	// signal, if set, takes the place of the job's kill signal.
 	signal syscall.Signal
 	// killAt is when patience runs out.
@@ -31,7 +32,12 @@ type attendant struct {
 
 func (a *attendant) attend(ctx context.Context) events.Result {
 	setup := a.session.setup.Load()
-	a.watch = setup.Watch(a.run.task, a.job, time.Now())
+	if past := a.run.past; past == nil {
+		a.watch = setup.Watch(a.run.task, a.job, time.Now())
+	} else {
+		a.watch = setup.Watch(a.run.task, a.job, past.Born)
+		a.recall(past.Notes[attendantKey])
+	}
 	exited, abandoned := a.job.Exited(), ctx.Done()
 	var tick <-chan time.Time
 	for {
@@ -106,11 +112,13 @@ func (a *attendant) apply(action slotpolicy.Action) {
 	switch action {
 	case slotpolicy.Leave:
 	case slotpolicy.Suspend:
-		a.suspended = true
+		a.suspended = time.Now()
+		a.note()
 		a.job.SignalAll(syscall.SIGSTOP)
 		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Suspended})
 	case slotpolicy.Resume:
-		a.suspended = false
+		a.suspended = time.Time{}
+		a.note()
 		a.job.SignalAll(syscall.SIGCONT)
 		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Resumed})
 	case slotpolicy.Evict:
@@ -142,9 +150,10 @@ func (a *attendant) stop(verdict events.Result, grace time.Duration) {
 		a.exit = a.job.Exit()
 	default:
 	}
-	if a.verdict = verdict; grace > 0 {
+	a.verdict = verdict
+	if a.note(); grace > 0 {
 		a.job.Stop(cmp.Or(a.signal, syscall.Signal(spec.KillSignal), syscall.SIGTERM))
-		if a.suspended {
+		if !a.suspended.IsZero() {
 			a.job.SignalAll(syscall.SIGCONT)
 		}
 	}

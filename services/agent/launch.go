@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -31,9 +34,25 @@ const (
 
 var errStranger = errors.New("only the gang's own job may use its launcher")
 
-// listenForLaunchers opens a socket in the abstract namespace, which every account can reach and nobody need remove.
-func listenForLaunchers() (*net.UnixListener, error) {
-	return net.ListenUnix("unix", &net.UnixAddr{Name: "@roost-launcher-" + rand.Text()})
+// listenForLaunchers takes over an earlier agent's socket, or opens one in the abstract namespace, which every
+// account can reach and nobody need remove. It also returns a file for the supervisor, which keeps it open between agents.
+func listenForLaunchers(kept *os.File) (*net.UnixListener, *os.File, error) {
+	if kept == nil {
+		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+		if err != nil {
+			return nil, nil, err
+		}
+		kept = os.NewFile(uintptr(fd), "launchers")
+		if err := errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: "@roost-launcher-" + rand.Text()}), unix.Listen(fd, math.MaxInt16)); err != nil {
+			return nil, nil, errors.Join(err, kept.Close())
+		}
+	}
+	listener, err := net.FileListener(kept)
+	socket, ok := listener.(*net.UnixListener)
+	if !ok {
+		return nil, nil, fmt.Errorf("cannot listen for launchers: %w", err)
+	}
+	return socket, kept, nil
 }
 
 // addLauncher tells a gang's node how its launcher reaches the agent.
@@ -53,7 +72,13 @@ func (s *session) addLauncher(variables map[string]string, r *run) map[string]st
 func (s *session) serveLaunchers(ctx context.Context) {
 	var connections sync.WaitGroup
 	defer connections.Wait()
-	context.AfterFunc(ctx, func() { _ = s.launchers.Close() })
+	_ = s.launchers.SetDeadline(time.Time{})
+	interrupted := make(chan struct{})
+	defer func() { <-interrupted }()
+	context.AfterFunc(ctx, func() {
+		_ = s.launchers.SetDeadline(time.Now())
+		close(interrupted)
+	})
 	retry := retrier{log: s.Logger, what: "accept a launcher's connection"}
 	for {
 		conn, err := s.launchers.AcceptUnix()
@@ -101,20 +126,16 @@ func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 // admit returns a gang's node if the peer is one of its processes. No secret
 // would do: jobs that share an account can read each other's environment.
 func (s *session) admit(ctx context.Context, conn *net.UnixConn, run hostapi.RunID) (*execute.Job, error) {
-	raw, err := conn.SyscallConn()
+	peer, err := supervisor.PeerOf(conn)
 	if err != nil {
 		return nil, err
-	}
-	var peer *unix.Ucred
-	if failed := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) }); failed != nil || err != nil {
-		return nil, errors.Join(failed, err)
 	}
 	// A job's process can be a moment ahead of the agent's note of it.
 	j, starting := s.jobOf(run)
 	for backoff := (transport.Backoff{}); starting && transport.Sleep(ctx, backoff.Next()) == nil; {
 		j, starting = s.jobOf(run)
 	}
-	if j == nil || j.Node() == nil || !j.Holds(int(peer.Pid)) {
+	if j == nil || j.Node() == nil || !j.Holds(ctx, int(peer.Pid)) {
 		return nil, errStranger
 	}
 	return j, nil
@@ -142,8 +163,11 @@ func (r *relay) serve(ctx context.Context, results *json.Encoder, next func(*lau
 		if working.Wait(); err != nil {
 			break
 		}
-		if step.Start != nil {
+		// A launcher that an earlier agent served goes on with the output.
+		if step.Input == nil {
 			started = step.ID
+		}
+		if step.Start != nil {
 			r.from.Node().Dispatch(step.Start)
 		}
 		working.Go(func() { _ = results.Encode(r.carry(connected, step)) }) // next sees a broken connection
@@ -190,7 +214,7 @@ func (r *relay) attempt(ctx context.Context, step *launcher.Step) (result launch
 		return launcher.Failure(err), nil
 	}
 	err = s.client.JSON(ctx, transport.Request{
-		Method: http.MethodPost, Path: s.path("launch"), JSON: request, Repeatable: true, Wait: launcher.LongestWait, Patience: oneRound,
+		Method: http.MethodPost, Path: s.path("launch"), JSON: request, Repeatable: true, Wait: supervisor.LongestWait, Patience: oneRound,
 	}, &result)
 	return result, err
 }

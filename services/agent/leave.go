@@ -39,6 +39,7 @@ func (s *session) stopAll(signal syscall.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leaving = true
+	s.leaveNote()
 	for _, r := range s.runs {
 		s.stop(r, causeShutdown, signal)
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -42,11 +44,16 @@ func (s *session) figures() (*hostapi.Figures, time.Duration) {
 	every := s.figuresEvery
 	busy, due := len(s.runs) > 0, every > 0 && now >= m.looked.Add(every)
 	var jobs map[*run]job
+	var blocked []hostapi.Blocked
 	if due && busy {
 		jobs = make(map[*run]job, len(s.runs))
 		for _, r := range s.runs {
+			path := r.wait.Blocked()
 			if r.job != nil {
-				jobs[r] = r.job
+				jobs[r], path = r.job, r.job.BlockedOn()
+			}
+			if path != "" {
+				blocked = append(blocked, hostapi.Blocked{Run: r.id, Path: path[:min(len(path), unix.PathMax)]})
 			}
 		}
 	}
@@ -54,7 +61,7 @@ func (s *session) figures() (*hostapi.Figures, time.Duration) {
 	var figures *hostapi.Figures
 	if due {
 		m.looked = now
-		figures = s.measure(jobs)
+		figures = s.measure(jobs, blocked)
 	}
 	if !busy || every == 0 {
 		return figures, longestPoll
@@ -62,10 +69,10 @@ func (s *session) figures() (*hostapi.Figures, time.Duration) {
 	return figures, time.Duration(m.looked.Add(every) - now)
 }
 
-func (s *session) measure(jobs map[*run]job) *hostapi.Figures {
+func (s *session) measure(jobs map[*run]job, blocked []hostapi.Blocked) *hostapi.Figures {
 	walkScratch(jobs)
 	now := supervisor.Now()
-	figures := &hostapi.Figures{Clock: inSeconds(time.Duration(now))}
+	figures := &hostapi.Figures{Clock: inSeconds(time.Duration(now)), Blocked: blocked}
 	var cpu events.Seconds
 	for r, j := range jobs {
 		at := j.Measured()
@@ -80,7 +87,7 @@ func (s *session) measure(jobs map[*run]job) *hostapi.Figures {
 		figures.Runs = append(figures.Runs, hostapi.RunUsage{Run: r.id, Age: inSeconds(time.Duration(max(now-at, 0))), Usage: usage})
 	}
 	since := time.Duration(now - s.meter.posted)
-	if len(figures.Runs) == 0 && since < loadEvery {
+	if len(figures.Runs)+len(blocked) == 0 && since < loadEvery {
 		return nil
 	}
 	s.meter.posted = now

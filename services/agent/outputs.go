@@ -8,7 +8,6 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
-	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -26,10 +25,9 @@ type unsent struct {
 	cancel context.CancelFunc
 }
 
-// conclude keeps a result, sends its outputs, and then reports it. What cannot be sent now stays unsent.
-func (s *session) conclude(ctx context.Context, r *run, ending *execute.Ending) {
-	kept := result{hostapi.Report{Run: r.id, Claim: r.claim, Kind: hostapi.Ended, Result: &ending.Result}, ending.Outputs}
-	if s.keep(kept); kept.Outputs != nil {
+// conclude sends the outputs of a result that is kept, and then reports it. What cannot be sent now stays unsent.
+func (s *session) conclude(ctx context.Context, r *run, kept result) {
+	if kept.Outputs != nil {
 		sending, cancel := context.WithCancel(ctx)
 		var watching sync.WaitGroup
 		watching.Go(func() { s.cancelIfUnwanted(sending, cancel, r) })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/bearer"
@@ -25,6 +26,9 @@ type run struct {
 	// listed is the last answer that had it.
 	listed events.Seq
 	token  string
+	// past is set if an earlier agent started it.
+	past *execute.Past
+	wait execute.Wait
 	// answered says that the offer was, and prepared that the runner saw it.
 	answered, prepared bool
 	// begun says that the run has started, or has ended without.
@@ -58,7 +62,9 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 		r := s.runs[wanted.ID]
 		if r == nil {
 			r = &run{id: wanted.ID, claim: wanted.Claim, task: wanted.Task, stopping: make(chan struct{}, 1)}
-			s.runs[r.id] = r
+			if s.runs[r.id] = r; s.resumes != "" {
+				s.takeUp(ctx, r, wanted)
+			}
 		}
 		r.listed = work.Seq
 		s.advance(ctx, r, wanted)
@@ -70,6 +76,10 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 			}
 			delete(s.runs, id)
 		}
+	}
+	if s.resumes != "" {
+		s.resumes = ""
+		s.running.Go(s.processes.Disown())
 	}
 	s.reconcileUnsent(ctx, work)
 }
@@ -107,8 +117,11 @@ func (s *session) answer(ctx context.Context, r *run) {
 		s.report(r, accepted)
 		return
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	r.abandon = cancel
 	s.running.Go(func() {
-		s.runner.Prepare(ctx, r.task)
+		defer cancel()
+		s.runner.Prepare(ctx, r.task, &r.wait)
 		s.tell(r, accepted)
 	})
 }
@@ -141,6 +154,8 @@ func (s *session) stop(r *run, cause events.Cause, signal syscall.Signal) {
 }
 
 func (s *session) endUnstarted(r *run, result events.Result) {
-	r.begun, r.over = true, true
+	if r.begun, r.over = true, true; r.abandon != nil {
+		r.abandon()
+	}
 	s.report(r, hostapi.Report{Kind: hostapi.Ended, Result: &result})
 }

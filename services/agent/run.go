@@ -10,6 +10,7 @@ import (
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // stopGrace is the time from the kill signal to SIGKILL for a run that has no work to save,
@@ -21,7 +22,8 @@ const stopGrace = 3 * time.Second
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome execute.Ending
 	j, err := s.runner.Start(starting, execute.Run{
-		ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), MachineAd: s.setup.Load().MachineAd(r.task), Prepared: r.prepared,
+		ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), MachineAd: s.setup.Load().MachineAd(r.task),
+		Prepared: r.prepared, Wait: &r.wait, Past: r.past,
 	})
 	fault, held := errors.AsType[*execute.HoldError](err)
 	switch {
@@ -31,7 +33,13 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Cause = s.causeOf(r)
 		j.Finish(ctx, &outcome)
 		outcome.Usage.PeakDisk = max(outcome.Usage.PeakDisk, events.Kilobytes(r.reading.disk.Load()))
+		if outcome.Outputs == nil {
+			// With the scratch directory gone and no result, the next agent would take the job for lost.
+			s.keep(resultOf(r, &outcome))
+		}
 		j.Close()
+	case errors.Is(err, execute.ErrLost):
+		outcome.Outcome, outcome.Reason = events.OutcomeLost, err.Error()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped
 	case held:
@@ -40,7 +48,18 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
 	s.setJob(r, nil, outcome.Outputs)
-	s.conclude(ctx, r, &outcome)
+	kept := resultOf(r, &outcome)
+	if err != nil || outcome.Outputs != nil {
+		s.keep(kept)
+	}
+	if err == nil {
+		j.Forget()
+	}
+	s.conclude(ctx, r, kept)
+}
+
+func resultOf(r *run, ending *execute.Ending) result {
+	return result{hostapi.Report{Run: r.id, Claim: r.claim, Kind: hostapi.Ended, Result: &ending.Result}, ending.Outputs}
 }
 
 func (s *session) setJob(r *run, j job, left *transfer.Outputs) {

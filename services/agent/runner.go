@@ -14,7 +14,7 @@ import (
 // runner starts jobs. [execute.Runner] documents the methods.
 type runner interface {
 	Renew(deadline supervisor.Instant)
-	Prepare(ctx context.Context, task *hostapi.Task)
+	Prepare(ctx context.Context, task *hostapi.Task, wait *execute.Wait)
 	Start(ctx context.Context, run execute.Run) (job, error)
 }
 
@@ -31,6 +31,9 @@ type job interface {
 	Result() events.Result
 	Finish(ctx context.Context, ending *execute.Ending)
 	Close()
+	BlockedOn() string
+	Note(key string, note []byte)
+	Forget()
 }
 
 // processRunner runs jobs as processes.

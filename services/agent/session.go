@@ -1,11 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -33,11 +33,9 @@ type session struct {
 	// running counts the runs' goroutines, and sending those of unsent outputs.
 	running, sending sync.WaitGroup
 	// wake tells the reporter that there is something to send.
-	wake chan struct{}
-	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
-	launchers *net.UnixListener
-	logs      *logWriter
-	meter     meter
+	wake  chan struct{}
+	logs  *logWriter
+	meter meter
 
 	mu   sync.Mutex
 	seq  events.Seq
@@ -59,7 +57,7 @@ type session struct {
 
 func newSession(a *agent) *session {
 	return &session{
-		agent: a, id: events.SessionID(rand.Text()), wake: make(chan struct{}, 1), logs: newLogWriter(),
+		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(),
 		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
 	}
 }
@@ -70,13 +68,6 @@ func (s *session) serve(stop context.Context) error {
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	defer s.sending.Wait()
 	defer end(nil)
-	if s.processes != nil {
-		var err error
-		if s.launchers, err = listenForLaunchers(); err != nil {
-			return err
-		}
-		defer s.launchers.Close()
-	}
 	if err := s.join(stop, ctx); err != nil {
 		return err
 	}
@@ -153,7 +144,12 @@ func (s *session) join(stop, ctx context.Context) error {
 	defer context.AfterFunc(stop, func() { time.AfterFunc(farewell, giveUp) })()
 	left := s.leftovers()
 	for began, wasReady := time.Now(), false; ; {
-		err := s.advertise(answered, ctx, left)
+		var err error
+		if s.resumes != "" {
+			err = s.resume(answered, ctx, left)
+		} else {
+			err = s.advertise(answered, ctx, left)
+		}
 		status := transport.Status(err)
 		switch {
 		case err == nil:
@@ -163,6 +159,8 @@ func (s *session) join(stop, ctx context.Context) error {
 				s.joined.Do(s.Joined)
 			}
 			return nil
+		case errors.Is(err, errSessionOver):
+			return err
 		case status == http.StatusConflict && time.Since(began) < namePatience:
 		case status == http.StatusUnauthorized && !wasReady:
 			// A new server has written its admin token before the pool knows it.
@@ -188,7 +186,8 @@ func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.verdict = verdict
+	s.verdict, s.note.ServerAccount = verdict, work.ServerAccount
+	s.leaveNote()
 	s.renew(sent, work)
 	s.reconcile(ctx, work)
 	return nil

@@ -38,6 +38,7 @@ func (s *session) reconfigure() {
 	s.Logger.Info("read the config again")
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.note.GPUs = s.detected.GPUs
 	s.readvertise()
 }
 

@@ -49,8 +49,8 @@ func Simulate(ctx context.Context, c Config, host Simulation) error {
 
 type simulatedRunner struct{ runtime time.Duration }
 
-func (simulatedRunner) Renew(supervisor.Instant)               {}
-func (simulatedRunner) Prepare(context.Context, *hostapi.Task) {}
+func (simulatedRunner) Renew(supervisor.Instant)                              {}
+func (simulatedRunner) Prepare(context.Context, *hostapi.Task, *execute.Wait) {}
 
 func (s simulatedRunner) Start(_ context.Context, run execute.Run) (job, error) {
 	j := &simulatedJob{exited: make(chan struct{})}
@@ -85,3 +85,7 @@ func (*simulatedJob) Measured() supervisor.Instant            { return superviso
 func (*simulatedJob) DiskUsage() events.Kilobytes             { return 0 }
 func (*simulatedJob) Finish(context.Context, *execute.Ending) {}
 func (*simulatedJob) Result() events.Result                   { return events.Result{Outcome: events.OutcomeExited} }
+
+func (*simulatedJob) BlockedOn() string   { return "" }
+func (*simulatedJob) Note(string, []byte) {}
+func (*simulatedJob) Forget()             {}

@@ -73,7 +73,7 @@ type agentFlags struct {
 	allowCleartext bool
 	hostFlags
 	servers, token, tokenFile, caFile string
-	data, name, configFile            string
+	data, name, configFile, cgroup    string
 }
 
 func newAgentCommand() *cobra.Command {
@@ -96,6 +96,7 @@ func newAgentCommand() *cobra.Command {
 	set.StringVar(&f.data, "data", "", "keep the agent's state in `DIR` (default: under the default data directory)")
 	set.StringVar(&f.name, "name", "", "the host's `NAME` in the pool (default: the machine's)")
 	set.StringVar(&f.configFile, "config", "", "the config `FILE`; SIGHUP reads it again")
+	set.StringVar(&f.cgroup, "cgroup", "", "keep jobs beneath the cgroup `PATH`, which is theirs alone (default: beneath the agent's own)")
 	f.register(set)
 	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
 	return cmd
@@ -129,7 +130,7 @@ func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
 		}
 	}
 	c.AllowCleartext = f.allowCleartext || transport.CleartextAllowed()
-	c.Logger, c.Reload = log, hangups(ctx)
+	c.Logger, c.Reload, c.Cgroup = log, hangups(ctx), f.cgroup
 	return agent.Run(ctx, c)
 }
 

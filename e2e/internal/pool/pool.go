@@ -162,11 +162,8 @@ func (p *Pool) Agent(name events.HostName, flags ...string) *Agent {
 func (a *Agent) Restart() {
 	p := a.pool
 	p.tb.Helper()
-	before := Must(p.Admin.Seq(p.Context())).Or(p.tb)
 	a.Process = SpawnBinary(p.tb, a.Binary, a.env, a.args...)
-	p.Await(sdk.EventFilter{After: before, Types: []events.Type{events.TypeHostJoined}}, func(e events.Event) bool {
-		return e.Actor == a.Name.Actor()
-	})
+	Eventually(p.tb, string(a.Name)+" to join", func() bool { return strings.Contains(a.Output(), "joined the pool") })
 }
 
 // Output is what a command did.

@@ -8,7 +8,14 @@ type Figures struct {
 	Clock events.Seconds `json:"clock_s"`
 	Load  Load           `json:"load"`
 	// Runs is in order of id. It leaves out those that have not been measured.
-	Runs []RunUsage `json:"runs,omitempty"`
+	Runs    []RunUsage `json:"runs,omitempty"`
+	Blocked []Blocked  `json:"blocked,omitempty"`
+}
+
+// Blocked is a run that waits for a path which does not answer.
+type Blocked struct {
+	Run  RunID  `json:"run"`
+	Path string `json:"path"`
 }
 
 // Load is how busy a machine is.

@@ -107,6 +107,17 @@ func (b *Board) Usage(host events.HostName, run events.Seq) (usage events.Usage,
 	return e.Runs[i].Usage, at, b.now().Sub(at) < usageLife
 }
 
+// Blocked returns the path that a run was waiting for at a recent time, or "".
+func (b *Board) Blocked(host events.HostName, run events.Seq) string {
+	e := b.entry(host)
+	for _, blocked := range e.Blocked {
+		if blocked.Run == hostapi.RunID(run) && b.now().Sub(e.taken) < usageLife {
+			return blocked.Path
+		}
+	}
+	return ""
+}
+
 // Load returns how busy a machine was at a recent time, or nil.
 func (b *Board) Load(host events.HostName) *hostapi.Load {
 	if e := b.entry(host); e.Host != "" && b.now().Sub(e.taken) < loadLife {

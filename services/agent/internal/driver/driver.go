@@ -20,25 +20,25 @@ type Driver interface {
 	Takes(spec *events.JobSpec) bool
 	// Start starts the job's own process.
 	Start(ctx context.Context, launch *Launch) (Processes, error)
+	// Resume takes up a job that this driver started for an earlier agent.
+	Resume(family *supervisor.Family) Processes
 }
 
 // Launch is what the steps have made ready.
 type Launch struct {
 	Spec    *events.JobSpec
 	Scratch string
-	Command supervisor.Command
+	supervisor.Launch
 	// Files are stdin, stdout and stderr. The process gets copies.
-	Files  [3]*os.File
-	Limits supervisor.Limits
-	// Lingers keeps the job open for further processes after its own has ended.
-	Lingers bool
+	Files [3]*os.File
 }
 
 // Processes are those of one job. [supervisor.Family] documents the methods.
 type Processes interface {
 	First() *supervisor.Process
-	Start(command supervisor.Command, files []*os.File) *supervisor.Process
-	Holds(pid int) bool
+	Call(ctx context.Context, call *supervisor.Call) supervisor.Answer
+	Holds(ctx context.Context, pid int) bool
+	Blocked() bool
 	Usage() events.Usage
 	// Measured is when Usage was last measured, or 0.
 	Measured() supervisor.Instant
@@ -49,4 +49,7 @@ type Processes interface {
 	Kill()
 	Gone() <-chan struct{}
 	Fate() supervisor.Fate
+
+	Note(key string, note []byte)
+	Forget()
 }

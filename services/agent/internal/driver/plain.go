@@ -15,9 +15,12 @@ func (Plain) Takes(*events.JobSpec) bool { return true }
 
 // Start implements [Driver].
 func (p Plain) Start(_ context.Context, launch *Launch) (Processes, error) {
-	family, err := p.Supervisor.Start(launch.Command, launch.Files[:], launch.Limits, launch.Lingers)
+	family, err := p.Supervisor.Start(&launch.Launch, launch.Files[:]...)
 	if err != nil {
 		return nil, err
 	}
 	return family, nil
 }
+
+// Resume implements [Driver].
+func (Plain) Resume(family *supervisor.Family) Processes { return family }

@@ -22,14 +22,23 @@ func (j *Job) openNode(context.Context) error {
 	}
 	program, err := j.runner.installLauncher()
 	if err == nil {
-		j.node, err = launcher.Open(launcher.Place{
-			Agent: j.runner.agent, Task: j.task, Account: j.account, Scratch: j.scratch, Dir: j.command.Dir, Program: program,
-		})
+		j.node, err = launcher.Open(j.place(program))
 	}
 	if err != nil {
 		return j.fault(events.HoldCannotStart, "cannot write the launcher's files in "+j.runner.scratch, err)
 	}
 	j.node.Furnish(j.env)
+	return nil
+}
+
+func (j *Job) place(program string) launcher.Place {
+	return launcher.Place{Agent: j.runner.agent, Task: j.task, Account: j.account, Scratch: j.scratch, Dir: j.command.Dir, Program: program}
+}
+
+func (j *Job) resumeNode(context.Context) error {
+	if traces := j.past.Node; traces != nil {
+		j.node = launcher.Resume(j.place(""), *traces)
+	}
 	return nil
 }
 

@@ -22,6 +22,8 @@ type Job struct {
 	driver.Processes
 	runner *Runner
 	run    Run
+	// past is set if an earlier agent started it.
+	past *Past
 	// task is the run's, with the paths that the job has on this host.
 	task    *hostapi.Task
 	account *account.Account
@@ -76,8 +78,10 @@ func (j *Job) Result() events.Result {
 		result.Outcome, result.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldOverMemory, Reason: fmt.Sprintf(
 			"the job went over its memory on %s: its request gives it %d MiB, and its peak was %d MiB; raise request_memory",
 			j.runner.host, j.task.Resources.Memory, result.Usage.PeakMemory)}
+	case fate == supervisor.HostShortage:
+		result.Outcome, result.Reason = events.OutcomeLost, string(j.runner.host)+" ran out of memory, and its kernel killed the job, which was within its request"
 	case fate == supervisor.LeaseExpired:
-		result.Outcome, result.Reason = events.OutcomeLost, "the host reached no server for the length of the lease"
+		result.Outcome, result.Reason = events.OutcomeLost, "the host reached no server, or had no agent, for the length of the lease"
 	case fate == supervisor.Abandoned:
 		result.Outcome, result.Reason = events.OutcomeLost, "the host's supervisor process died"
 	case err != nil:

@@ -75,7 +75,14 @@ func (j *Job) keepPrinted(o *transfer.Outputs) {
 			_ = file.Close()
 		} else if name := stream.File(spec); name != "" && stream.InPlace(spec) == "" {
 			// The job may have removed its own output.
-			if file, err := openOutput(j.account, within(j.command.Dir, name)); err == nil && file.Close() == nil {
+			err := bounded(blockedAfter, func() error {
+				file, err := openOutput(j.account, within(j.command.Dir, name))
+				if err != nil {
+					return err
+				}
+				return file.Close()
+			})
+			if err == nil || errors.Is(err, errNoAnswer) {
 				o.Named[i] = filepath.Join(spec.InitialDir, name)
 			}
 		}

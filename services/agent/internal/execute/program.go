@@ -3,6 +3,7 @@ package execute
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,11 +21,12 @@ func (j *Job) findProgram(context.Context) error {
 		return nil
 	}
 	return j.account.Do(func() error {
+		j.run.Wait.On(dir)
 		_, err := os.Stat(dir + "/.")
 		if err != nil {
 			return j.fault(events.HoldInitialDir, "cannot enter the initial directory "+dir, err)
 		}
-		if j.command.Path, err = lookPath(j.command.Path, dir, j.env["PATH"]); err != nil {
+		if j.command.Path, err = lookPath(j.command.Path, dir, j.env["PATH"], j.run.Wait); err != nil {
 			return j.fault(events.HoldCannotStart, "cannot find "+spec.Executable+" in PATH ("+j.env["PATH"]+")", err)
 		}
 		return nil
@@ -40,16 +42,18 @@ func within(dir, path string) string {
 }
 
 // lookPath looks for a bare name in the job's PATH, and then in its directory.
-func lookPath(name, dir, searchPath string) (string, error) {
+func lookPath(name, dir, searchPath string, wait *Wait) (string, error) {
 	if strings.Contains(name, "/") {
 		return within(dir, name), nil
 	}
 	for _, entry := range filepath.SplitList(searchPath) {
 		path := within(within(dir, entry), name)
+		wait.On(path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return path, nil
 		}
 	}
+	wait.On(within(dir, name))
 	_, err := os.Stat(within(dir, name))
 	return within(dir, name), err
 }
@@ -58,7 +62,7 @@ func lookPath(name, dir, searchPath string) (string, error) {
 func (j *Job) cannotRun(errno syscall.Errno) *HoldError {
 	fault := j.fault(events.HoldCannotStart, "cannot run "+j.command.Path, errno)
 	head := make([]byte, 256)
-	_ = j.account.Do(func() error {
+	readHead := func() error {
 		file, err := account.Open(j.command.Path, os.O_RDONLY)
 		if err != nil {
 			return err
@@ -66,7 +70,10 @@ func (j *Job) cannotRun(errno syscall.Errno) *HoldError {
 		defer file.Close()
 		_, err = file.ReadAt(head, 0)
 		return err
-	})
+	}
+	if err := bounded(blockedAfter, func() error { return j.account.Do(readHead) }); errors.Is(err, errNoAnswer) {
+		return fault
+	}
 	line, _, _ := bytes.Cut(bytes.TrimRight(head, "\x00"), []byte("\n"))
 	interpreter, isScript := bytes.CutPrefix(line, []byte("#!"))
 	switch {

@@ -30,7 +30,9 @@ type Options struct {
 	// DataDir is absolute, and locked by the caller.
 	DataDir string
 	// Execute, if set, is where scratch directories go.
-	Execute   string
+	Execute string
+	// Cgroup, if set, is given over to the jobs.
+	Cgroup    string
 	AllowRoot bool
 	// Mover serves the jobs whose files travel.
 	Mover  *transfer.Mover
@@ -52,11 +54,15 @@ type Runner struct {
 	spool      spool
 	null       *os.File
 	log        *slog.Logger
+	stuck      stuck
+	// legacy is set if an earlier agent left a supervisor, and inherited has its jobs until they are claimed.
+	legacy    *supervisor.Legacy
+	inherited map[hostapi.RunID]*Past
 	// installing guards the files that all jobs share.
 	installing sync.Mutex
 }
 
-// Open returns once the processes of the agent's earlier sessions are dead.
+// Open takes over the jobs that an earlier agent left with its supervisor. Without one, it returns once their processes are dead.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
 		agent: options.Agent, host: options.Host, log: options.Logger,
@@ -67,24 +73,30 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if r.scratch, err = scratchRoot(options); err != nil {
 		return nil, err
 	}
-	r.supervisor, err = supervisor.Open(ctx, supervisor.Options{
+	var legacy *supervisor.Legacy
+	r.supervisor, legacy, err = supervisor.Open(ctx, supervisor.Options{
 		Identity: string(options.Agent) + options.DataDir, LockFile: filepath.Join(options.DataDir, "supervisor.lock"),
-		Scratch: r.scratch, Logger: options.Logger,
+		Scratch: r.scratch, Cgroup: options.Cgroup, Logger: options.Logger,
 	})
 	if err != nil {
 		return nil, err
 	}
 	r.drivers = []driver.Driver{driver.Plain{Supervisor: r.supervisor}}
-	if r.null, err = os.Open(os.DevNull); err == nil {
-		r.outbox, err = openOutbox(options.DataDir, r.scratch)
+	if legacy != nil {
+		err = r.inherit(legacy)
+	} else {
+		launcher.Sweep(r.agent, r.scratch)
+		err = errors.Join(makeScratchRoot(r.scratch), os.RemoveAll(r.spool.dir), os.Mkdir(r.spool.dir, 0o700), r.supervisor.Connect())
 	}
 	if err == nil {
-		err = errors.Join(makeScratchRoot(r.scratch), r.spool.clear(), r.supervisor.Connect())
+		r.null, err = os.Open(os.DevNull)
+	}
+	if err == nil {
+		r.outbox, err = openOutbox(options.DataDir, r.scratch)
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.Close())
+		return nil, errors.Join(err, r.supervisor.Detach())
 	}
-	launcher.Sweep(r.agent, r.scratch)
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }
@@ -100,6 +112,13 @@ func (r *Runner) Close() error {
 	return errors.Join(r.supervisor.Close(), r.null.Close(), removeTree(r.scratch))
 }
 
+// Detach is [Runner.Close] for an agent that leaves its jobs to the next one.
+func (r *Runner) Detach() error {
+	r.spool.close()
+	r.idle.clear()
+	return errors.Join(r.supervisor.Detach(), r.null.Close())
+}
+
 // Renew lets jobs live until the deadline.
 func (r *Runner) Renew(deadline supervisor.Instant) { r.supervisor.Renew(deadline) }
 
@@ -113,17 +132,39 @@ type Run struct {
 	MachineAd string
 	// Prepared says that [Runner.Prepare] has been called.
 	Prepared bool
+	// Wait, if set, is told of each path that the steps wait on.
+	Wait *Wait
+	// Past, if set, has the run's processes already.
+	Past *Past
 }
 
-// Start takes a run through its steps, up to the start of its process.
+// Start takes a run through its steps, up to the start of its process. It returns soon after ctx ends, whatever they wait on.
 func (r *Runner) Start(ctx context.Context, run Run) (*Job, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	if run.Past != nil {
+		return r.resume(ctx, run)
 	}
 	j := &Job{runner: r, run: run, task: run.Task}
-	if err := j.prepare(ctx); err != nil {
-		j.Close()
-		return nil, err
+	var err error
+	if usesPaths(run.Task) {
+		err = r.stuck.await(ctx, run.Task.Owner, run.Wait, func() error { return j.prepare(ctx) }, j.discard)
+	} else {
+		err = j.prepare(ctx)
 	}
-	return j, nil
+	if err == nil {
+		return j, nil
+	}
+	if !errors.Is(err, errLeftBehind) {
+		j.Close()
+	}
+	return nil, err
+}
+
+// discard undoes a start that nobody waited for.
+func (j *Job) discard() {
+	if j.Processes != nil {
+		j.Kill()
+		<-j.Gone()
+		j.Forget()
+	}
+	j.Close()
 }

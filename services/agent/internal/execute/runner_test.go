@@ -143,7 +143,7 @@ func TestGangSharesAFile(t *testing.T) {
 	for node := range 2 {
 		task := taskOf("root", sh("echo $ROOST_NODE of $ROOST_NODES"))
 		task.Spec.Output, task.Node, task.Gang = out, node, make([]hostapi.Node, 2)
-		r.Prepare(t.Context(), task)
+		r.Prepare(t.Context(), task, nil)
 		tasks = append(tasks, task)
 	}
 	run(t, r, tasks[1])
@@ -214,7 +214,7 @@ func TestFilesAreOpenedWithTheJobsRights(t *testing.T) {
 	for _, spec := range []events.JobSpec{{Input: secret}, {Output: secret}, {Error: secret + "2"}, {InitialDir: t.TempDir()}} {
 		spec.Executable = "cat"
 		task := taskOf("daemon", spec)
-		r.Prepare(t.Context(), task)
+		r.Prepare(t.Context(), task, nil)
 		if fault, _ := run(t, r, task); fault == nil || !strings.HasSuffix(fault.Reason, "as a guest (daemon is a system account): permission denied") {
 			t.Errorf("%+v: %+v", spec, fault)
 		}

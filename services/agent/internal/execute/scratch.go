@@ -89,13 +89,25 @@ func (j *Job) makeScratch(context.Context) error {
 	return nil
 }
 
+func (j *Job) findScratch(context.Context) error {
+	_, err := os.Lstat(j.past.Scratch)
+	if err == nil {
+		j.scratch = j.past.Scratch
+	}
+	return err
+}
+
 func (j *Job) removeScratch() {
 	if j.scratch == "" || j.outputs == nil && j.runner.idle.put(j) {
 		return
 	}
 	if j.ads.close(); j.outputs != nil {
 		j.outputs.Dir = j.runner.outbox.takeScratch(j.run.ID, j.scratch)
-	} else if err := removeTree(j.scratch); err != nil {
+		return
+	}
+	// The job may have mounted something in it.
+	const patience = 20 * time.Second
+	if err := bounded(patience, func() error { return removeTree(j.scratch) }); err != nil {
 		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
 	}
 }

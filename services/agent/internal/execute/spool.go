@@ -28,9 +28,6 @@ type idleFile struct {
 	file    *os.File
 }
 
-// clear removes what an earlier agent left.
-func (s *spool) clear() error { return errors.Join(os.RemoveAll(s.dir), os.Mkdir(s.dir, 0o700)) }
-
 func discard(file *os.File) { _, _ = file.Close(), os.Remove(file.Name()) }
 
 func (s *spool) get(who *account.Account) (*os.File, error) {

@@ -12,14 +12,24 @@ import (
 func (j *Job) startProcess(ctx context.Context) (err error) {
 	defer j.closeNamed() // the process has its own copies
 	j.command.Env = flatten(j.env)
-	launch := &driver.Launch{Spec: &j.task.Spec, Scratch: j.scratch, Command: j.command, Files: j.descriptors(), Lingers: len(j.task.Gang) > 0}
+	launch := &driver.Launch{Spec: &j.task.Spec, Scratch: j.scratch, Files: j.descriptors()}
+	launch.Command, launch.Lingers, launch.Memo = j.command, len(j.task.Gang) > 0, j.memo()
 	if j.task.Slot > 0 {
 		launch.Limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}
 	}
-	drivers := j.runner.drivers
-	chosen := drivers[slices.IndexFunc(drivers, func(d driver.Driver) bool { return d.Takes(launch.Spec) })]
-	if j.Processes, err = chosen.Start(ctx, launch); err == nil {
+	if j.Processes, err = j.driver().Start(ctx, launch); err == nil {
 		j.watchOwn()
 	}
 	return err
+}
+
+func (j *Job) resumeProcess(context.Context) error {
+	j.Processes = j.driver().Resume(j.past.Family)
+	j.watchOwn()
+	return nil
+}
+
+func (j *Job) driver() driver.Driver {
+	drivers := j.runner.drivers
+	return drivers[slices.IndexFunc(drivers, func(d driver.Driver) bool { return d.Takes(&j.task.Spec) })]
 }

@@ -12,6 +12,8 @@ import (
 type step struct {
 	// before runs ahead of the start. Its error ends the run.
 	before func(*Job, context.Context) error
+	// resume takes the place of before, for a job that an earlier agent started.
+	resume func(*Job, context.Context) error
 	// after runs once the processes are gone, and may change the result.
 	after func(*Job, context.Context, *Ending)
 	// undo removes what before left on the host, even where that failed or never ran.
@@ -21,16 +23,16 @@ type step struct {
 // steps are taken in this order, and undone in reverse. Each has a file of its own.
 func steps() []step {
 	return []step{
-		{before: (*Job).chooseAccount},
-		{before: (*Job).makeScratch, undo: (*Job).removeScratch},
+		{before: (*Job).chooseAccount, resume: (*Job).chooseAccount},
+		{before: (*Job).makeScratch, resume: (*Job).findScratch, undo: (*Job).removeScratch},
 		{before: (*Job).writeAds},
-		{before: (*Job).bringInputs, undo: (*Job).closeSandbox},
+		{before: (*Job).bringInputs, resume: (*Job).resumeSandbox, undo: (*Job).closeSandbox},
 		{before: (*Job).setEnvironment},
-		{before: (*Job).openNode, undo: (*Job).closeNode},
+		{before: (*Job).openNode, resume: (*Job).resumeNode, undo: (*Job).closeNode},
 		{before: (*Job).giveAccess},
 		{before: (*Job).findProgram},
-		{before: (*Job).openStreams, undo: (*Job).closeStreams},
-		{before: (*Job).startProcess},
+		{before: (*Job).openStreams, resume: (*Job).reopenSpools, undo: (*Job).closeStreams},
+		{before: (*Job).startProcess, resume: (*Job).resumeProcess},
 		{after: (*Job).keepOutputs},
 	}
 }
@@ -46,10 +48,17 @@ type Ending struct {
 
 func (j *Job) prepare(ctx context.Context) error {
 	for _, step := range j.runner.steps {
-		if step.before == nil {
+		do := step.before
+		if j.past != nil {
+			do = step.resume
+		}
+		if do == nil {
 			continue
 		}
-		if err := step.before(j, ctx); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := do(j, ctx); err != nil {
 			return err
 		}
 	}

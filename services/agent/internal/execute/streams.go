@@ -3,6 +3,7 @@ package execute
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"syscall"
 
@@ -12,9 +13,9 @@ import (
 )
 
 // openStreams opens stdin, stdout and stderr: the files that the job names, or else a spool.
-func (j *Job) openStreams(context.Context) (err error) {
+func (j *Job) openStreams(ctx context.Context) (err error) {
 	if spec := &j.task.Spec; cmp.Or(spec.Input, spec.Output, spec.Error) != "" {
-		if err := j.account.Do(j.openNamed); err != nil {
+		if err := j.account.Do(func() error { return j.openNamed(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -30,28 +31,50 @@ func (j *Job) openStreams(context.Context) (err error) {
 }
 
 // openNamed runs with the job's rights.
-func (j *Job) openNamed() (err error) {
+func (j *Job) openNamed(ctx context.Context) (err error) {
 	spec, dir := &j.task.Spec, j.command.Dir
 	if spec.Input != "" {
+		j.run.Wait.On(within(dir, spec.Input))
 		if j.named[0], err = openInput(within(dir, spec.Input)); err != nil {
 			return j.fault(events.HoldCannotRead, "cannot read the input file "+within(dir, spec.Input), err)
 		}
-	}
-	// Appending lets several writers share a file, under whatever names.
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if !j.run.Prepared {
-		flags |= os.O_TRUNC
 	}
 	for i, stream := range hostapi.Streams() {
 		name := stream.File(spec)
 		if name == "" {
 			continue
 		}
-		if j.named[1+i], err = account.Open(within(dir, name), flags); err != nil {
+		j.run.Wait.On(within(dir, name))
+		// Appending lets several writers share a file, under whatever names.
+		if j.named[1+i], err = account.Open(within(dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND); err == nil && !j.run.Prepared {
+			err = empty(ctx, j.named[1+i])
+		}
+		if err != nil {
 			return j.fault(events.HoldCannotWrite, "cannot write the "+[]string{"output", "error"}[i]+" file "+within(dir, name), err)
 		}
 	}
 	return nil
+}
+
+// empty spares a file that was so slow to open that another attempt may have it by now.
+func empty(ctx context.Context, file *os.File) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := file.Truncate(0); !errors.Is(err, syscall.EINVAL) { // a device or a FIFO
+		return err
+	}
+	return nil
+}
+
+func (j *Job) reopenSpools(context.Context) (err error) {
+	j.shared = true
+	for i, name := range j.past.Spooled {
+		if name != "" && err == nil {
+			j.spooled[i], err = os.Open(name)
+		}
+	}
+	return err
 }
 
 func openInput(path string) (*os.File, error) {
@@ -69,10 +92,16 @@ func (j *Job) descriptors() [3]*os.File {
 	return files
 }
 
+// closeNamed does not wait: on a network filesystem, even closing a file asks the server.
 func (j *Job) closeNamed() {
-	for _, file := range j.named {
-		_ = file.Close() // it may be nil
+	if j.named == [3]*os.File{} {
+		return
 	}
+	go func(files [3]*os.File) {
+		for _, file := range files {
+			_ = file.Close() // it may be nil
+		}
+	}(j.named)
 	j.named = [3]*os.File{}
 }
 
@@ -90,19 +119,21 @@ func (j *Job) closeStreams() {
 
 // Prepare is for a gang's node, before the host accepts it and so before any
 // node starts. It empties the output files, which the nodes then only append to.
-func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task) {
+func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task, wait *Wait) {
 	who, err := r.accounts.For(ctx, task.Owner)
 	if err != nil || task.Travels {
 		return // Start meets the same fault, and reports it.
 	}
-	_ = who.Do(func() error {
+	emptyAll := func() error {
 		for _, stream := range hostapi.Streams() {
 			if path := stream.InPlace(&task.Spec); path != "" {
-				if file, err := account.Open(path, os.O_WRONLY|os.O_TRUNC); err == nil {
-					_ = file.Close()
+				wait.On(path)
+				if file, err := account.Open(path, os.O_WRONLY); err == nil {
+					_, _ = empty(ctx, file), file.Close()
 				}
 			}
 		}
 		return nil
-	})
+	}
+	_ = r.stuck.await(ctx, task.Owner, wait, func() error { return who.Do(emptyAll) }, func() {})
 }

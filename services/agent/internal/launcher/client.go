@@ -12,8 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -84,7 +86,7 @@ func standBy() error {
 // stops where the command no longer reads.
 func sendInput(target, id string, stdin io.Reader) {
 	agent, err := dial(target)
-	buffer := make([]byte, chunkSize)
+	buffer := make([]byte, supervisor.ChunkSize)
 	for number, n := 1, 1; n > 0 && err == nil; number++ {
 		n, _ = stdin.Read(buffer) // an input that cannot be read has ended
 		_, err = agent.ask(Step{ID: id, Input: &Input{Number: number, Data: buffer[:n]}})
@@ -113,39 +115,55 @@ func write(file *os.File, data []byte) (err error) {
 	return err
 }
 
-// connection leads to the host's agent. It lasts as long as the process.
+// connection leads to the host's agent, and to the next one if that ends. It lasts as long as the process.
 type connection struct {
-	encoder *json.Encoder
-	decoder *json.Decoder
+	greeting Greeting
+	conn     net.Conn
+	decoder  *json.Decoder
 }
+
+// errHungUp is the end of an agent. The supervisor keeps its socket open, so a new connection waits for the next.
+var errHungUp = errors.New("the host's agent hung up")
 
 func dial(target string) (*connection, error) {
 	run, err := strconv.ParseUint(os.Getenv(RunVariable), 10, 64)
 	if err != nil {
 		return nil, errors.New("it works only in a parallel job, with the job's ROOST_LAUNCHER_ variables")
 	}
-	conn, err := net.Dial("unix", os.Getenv(SocketVariable))
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the host's agent: %w", err)
+	c := &connection{greeting: Greeting{Run: hostapi.RunID(run), Target: target}}
+	return c, c.connect()
+}
+
+func (c *connection) connect() (err error) {
+	for {
+		if c.conn, err = net.Dial("unix", os.Getenv(SocketVariable)); err != nil {
+			return fmt.Errorf("cannot reach the host's agent: %w", err)
+		}
+		c.decoder = json.NewDecoder(c.conn)
+		if _, err = exchange(c, c.greeting); !errors.Is(err, errHungUp) {
+			return err
+		}
 	}
-	c := &connection{json.NewEncoder(conn), json.NewDecoder(conn)}
-	if err := c.encoder.Encode(Greeting{Run: hostapi.RunID(run), Target: target}); err != nil {
-		return nil, err
-	}
-	_, err = c.result()
-	return c, err
 }
 
 func (c *connection) ask(step Step) (Result, error) {
-	if err := c.encoder.Encode(step); err != nil {
-		return Result{}, err
+	for {
+		result, err := exchange(c, step)
+		if !errors.Is(err, errHungUp) {
+			return result, err
+		}
+		if err := c.connect(); err != nil {
+			return Result{}, err
+		}
 	}
-	return c.result()
 }
 
-func (c *connection) result() (result Result, err error) {
-	if err = c.decoder.Decode(&result); err != nil {
-		return result, fmt.Errorf("the host's agent hung up: %w", err)
+func exchange[Message Greeting | Step](c *connection, message Message) (result Result, err error) {
+	if json.NewEncoder(c.conn).Encode(message) != nil || c.decoder.Decode(&result) != nil {
+		const pause = 50 * time.Millisecond
+		_ = c.conn.Close()
+		time.Sleep(pause)
+		return Result{}, errHungUp
 	}
 	if result.Error != "" {
 		err = errors.New(result.Error)

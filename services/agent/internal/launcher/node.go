@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,9 +18,6 @@ import (
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
-// maxCommands bounds what one node can make its agent hold.
-const maxCommands = 256
-
 // Place is where one node of a gang runs.
 type Place struct {
 	Agent   events.AgentID
@@ -33,9 +31,7 @@ type Place struct {
 
 // Node is the launcher's part in one node of a gang. It is safe for concurrent use.
 type Node struct {
-	place Place
-	// portal is set on node 0 of a gang that has several hosts.
-	portal  Portal
+	place   Place
 	offline map[string]string
 	family  driver.Processes
 	command supervisor.Command
@@ -43,19 +39,38 @@ type Node struct {
 	standby chan struct{}
 	standBy func()
 
-	mu sync.Mutex
-	// commands has nil for one that is closed, so that it cannot start again. It is nil once the node is.
-	commands map[string]*remote
-	open     int
-	segments string
-	// litter is what to remove at the end.
-	litter []string
+	mu     sync.Mutex
+	traces Traces
+	closed bool
 }
+
+// Traces is what a node has done outside its processes, which the next agent needs to know.
+type Traces struct {
+	// Portal is set on node 0 of a gang that has several hosts.
+	Portal Portal `json:"portal,omitzero"`
+	// Launched says that a command has been started on the node.
+	Launched bool   `json:"launched,omitempty"`
+	Segments string `json:"segments,omitempty"`
+	// Litter is what to remove at the end.
+	Litter []string `json:"litter,omitempty"`
+}
+
+// NoteKey is that of the note with a node's traces, once they differ from those at its start.
+const NoteKey = "node"
+
+// Resume returns a node that an earlier agent opened.
+func Resume(place Place, traces Traces) *Node {
+	n := &Node{place: place, standby: make(chan struct{}), traces: traces}
+	n.standBy = sync.OnceFunc(func() { close(n.standby) })
+	return n
+}
+
+// Traces returns them as they are before the node's own process starts.
+func (n *Node) Traces() *Traces { return &n.traces }
 
 // Open prepares a node, before its own process starts.
 func Open(place Place) (*Node, error) {
-	n := &Node{place: place, standby: make(chan struct{}), commands: map[string]*remote{}}
-	n.standBy = sync.OnceFunc(func() { close(n.standby) })
+	n := Resume(place, Traces{})
 	err := n.writeFile(n.hostFile(), hostFile(place.Task))
 	if err == nil {
 		n.offline, err = n.offlineVariables()
@@ -67,7 +82,7 @@ func Open(place Place) (*Node, error) {
 	if place.Task.Node == 0 && slices.ContainsFunc(gang, func(other hostapi.Node) bool { return other.Host != gang[0].Host }) {
 		// A gang that does not start ranks in its scratch directory does not need one.
 		if portal, err := foundPortal(place.Scratch); err == nil {
-			n.portal, n.litter = portal, append(n.litter, portal.dir())
+			n.traces.Portal, n.traces.Litter = portal, append(n.traces.Litter, portal.dir())
 		}
 	}
 	return n, nil
@@ -75,7 +90,7 @@ func Open(place Place) (*Node, error) {
 
 // writeFile makes a file that the agent's umask does not hide from the job.
 func (n *Node) writeFile(path string, text []byte) error {
-	n.litter = append(n.litter, path)
+	n.traces.Litter = append(n.traces.Litter, path)
 	return errors.Join(os.WriteFile(path, text, 0o600), n.place.Account.Give(path))
 }
 
@@ -90,10 +105,10 @@ func (n *Node) Furnish(env map[string]string) {
 		return own && !strings.HasPrefix(name, "ROOST_")
 	})
 	maps.Copy(env, variables)
-	if n.portal.Key != "" {
-		env["_CONDOR_SCRATCH_DIR"] = n.portal.path()
+	if n.traces.Portal.Key != "" {
+		env["_CONDOR_SCRATCH_DIR"] = n.traces.Portal.path()
 		if rest, ok := strings.CutPrefix(n.place.Dir+"/", n.place.Scratch+"/"); ok {
-			env["PWD"] = strings.TrimSuffix(n.portal.path()+"/"+rest, "/")
+			env["PWD"] = strings.TrimSuffix(n.traces.Portal.path()+"/"+rest, "/")
 		}
 	}
 }
@@ -120,7 +135,7 @@ func (n *Node) Standby() <-chan struct{} { return n.standby }
 func (n *Node) Launched() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return len(n.commands) > 0
+	return n.traces.Launched
 }
 
 // Gang lists the nodes of the node's gang.
@@ -128,56 +143,59 @@ func (n *Node) Gang() []hostapi.Node { return n.place.Task.Gang }
 
 // Dispatch readies a command from this node's launcher for the node that will run it.
 func (n *Node) Dispatch(command *Command) {
-	command.Env, command.Origin = changes(n.command.Env, command.Env), localOrigin(n.portal)
+	command.Env, command.Origin = changes(n.command.Env, command.Env), localOrigin(n.traces.Portal)
 }
 
 // Do takes a step on this node. If ctx ends first, the result is worthless and the step can be repeated.
 func (n *Node) Do(ctx context.Context, step *Step) Result {
-	if step.Start != nil {
-		return Failure(n.start(step.ID, step.Start, step.Start.Origin.readdress(ctx, step.Start.Line)))
-	}
-	n.mu.Lock()
-	r := n.commands[step.ID]
-	if step.Close && n.commands != nil {
-		if n.commands[step.ID] = nil; r != nil {
-			n.open--
-			r.close()
-		}
-	}
-	n.mu.Unlock()
+	call := &supervisor.Call{Name: step.ID}
+	var answer supervisor.Answer
 	switch {
+	case step.Start != nil:
+		var err error
+		if call.Start, err = n.commandFor(step.Start, step.Start.Origin.readdress(ctx, step.Start.Line)); err != nil {
+			answer.Error = err.Error()
+		}
 	case step.Close:
-		return Result{}
-	case r == nil:
-		return Failure(n.over())
+		call.Close = true
 	case step.Input != nil:
-		return Failure(r.feed(step.Input))
+		call.Input, call.Data = step.Input.Number, step.Input.Data
 	case step.Output > 0:
-		return r.output(ctx, step.Output)
+		call.Output = step.Output
+	default:
+		return Result{Error: "the other host's agent is too old for this; upgrade it"}
 	}
-	return Result{Error: "the other host's agent is too old for this; upgrade it"}
+	if answer.Error == "" {
+		answer = n.family.Call(ctx, call)
+	}
+	result := Result{Stdout: answer.Stdout, Stderr: answer.Stderr}
+	if answer.Error != "" {
+		result.Error = fmt.Sprintf("on node %d: %s", n.place.Task.Node, answer.Error)
+	}
+	if answer.Exited {
+		result.Exit = &answer.Exit
+	}
+	return result
 }
 
-func (n *Node) over() error { return fmt.Errorf("the command on node %d is over", n.place.Task.Node) }
-
-func (n *Node) start(id string, c *Command, line []byte) error {
+// commandFor readies the node for a command. It is safe to repeat.
+func (n *Node) commandFor(c *Command, line []byte) (*supervisor.Command, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	switch _, repeated := n.commands[id]; {
-	case repeated:
-		return nil
-	case n.commands == nil:
-		return n.over()
-	case n.open >= maxCommands:
-		return fmt.Errorf("node %d already runs %d commands, which is the limit", n.place.Task.Node, maxCommands)
+	if n.closed {
+		return nil, supervisor.ErrKilled
 	}
+	defer func() {
+		note, _ := json.Marshal(n.traces) // It has only strings and flags.
+		n.family.Note(NoteKey, note)
+	}()
 	if portal := c.Origin.Portal; portal.Key != "" {
 		made, err := portal.extend(n.place.Scratch)
 		if made {
-			n.litter = append(n.litter, portal.dir())
+			n.traces.Litter = append(n.traces.Litter, portal.dir())
 		}
 		if err != nil {
-			return fmt.Errorf("on node %d: %w", n.place.Task.Node, err)
+			return nil, err
 		}
 	}
 	command := n.command
@@ -186,28 +204,17 @@ func (n *Node) start(id string, c *Command, line []byte) error {
 		rename(&command, name)
 	}
 	env := amend(append(segmentVariables(n.segmentDir()), command.Env...), c.Env)
-	command.Env = append(env, c.Origin.networkVariables(env)...)
-	r, err := startRemote(n.family, command)
-	if err != nil {
-		return fmt.Errorf("on node %d: %w", n.place.Task.Node, err)
-	}
-	n.commands[id] = r
-	n.open++
-	return nil
+	command.Env, n.traces.Launched = append(env, c.Origin.networkVariables(env)...), true
+	return &command, nil
 }
 
 // Close removes what the node has left outside its scratch directory. Its processes must be gone.
 func (n *Node) Close() (err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, r := range n.commands {
-		if r != nil {
-			r.close()
-		}
-	}
-	for _, path := range n.litter {
+	for _, path := range n.traces.Litter {
 		err = errors.Join(err, os.RemoveAll(path))
 	}
-	n.commands, n.litter = nil, nil
+	n.closed, n.traces.Litter = true, nil
 	return err
 }

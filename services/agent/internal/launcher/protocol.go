@@ -26,9 +26,6 @@ const (
 // MaxRequest is more than a request needs for a command line and an environment that Linux would start.
 const MaxRequest = 8 << 20
 
-// chunkSize is the most that one read of a stream takes.
-const chunkSize = 64 << 10
-
 // Greeting is the first message on a connection to the agent. The answer is a
 // [Result], and steps follow unless that has an error.
 type Greeting struct {

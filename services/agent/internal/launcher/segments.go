@@ -22,13 +22,13 @@ func segmentPrefix(agent events.AgentID) string {
 
 // segmentDir is the node's own, and in memory where the host allows.
 func (n *Node) segmentDir() string {
-	if n.segments == "" {
-		n.segments = n.place.Scratch
+	if n.traces.Segments == "" {
+		n.traces.Segments = n.place.Scratch
 		if dir, err := os.MkdirTemp(sharedMemory, segmentPrefix(n.place.Agent)); err == nil {
-			if n.litter = append(n.litter, dir); n.place.Account.Give(dir) == nil {
-				n.segments = dir
+			if n.traces.Litter = append(n.traces.Litter, dir); n.place.Account.Give(dir) == nil {
+				n.traces.Segments = dir
 			}
 		}
 	}
-	return n.segments
+	return n.traces.Segments
 }

@@ -60,6 +60,12 @@ func (s *Slots) Watch(task *hostapi.Task, job Job, now time.Time) *Watch {
 	return &Watch{slots: s, task: task, job: job, now: now, started: now, entered: now, activity: busy}
 }
 
+// Suspended says that an earlier agent suspended the run.
+func (w *Watch) Suspended(since time.Time) {
+	w.now = since
+	w.enter(suspended)
+}
+
 // Reconfigure puts the run under the policy of a reloaded config.
 func (w *Watch) Reconfigure(s *Slots) { w.slots = s }
 

@@ -24,10 +24,9 @@ func brandOf(identity string) brand {
 	return brand(binary.BigEndian.Uint32(sum[:])>>2 | 1<<30)
 }
 
-// stamp marks this process, and so the children that it forks from now on.
-func (b brand) stamp(family familyID) {
-	// This fails under a finite hard limit. Orphans then go by their session.
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(b)<<32 | uint64(family), Max: unix.RLIM_INFINITY})
+// mark is the limit that a family's processes carry. The supervisor has that of family 0.
+func (b brand) mark(family familyID) unix.Rlimit {
+	return unix.Rlimit{Cur: uint64(b)<<32 | uint64(family), Max: unix.RLIM_INFINITY}
 }
 
 // read returns the family that a process is marked with, if it has this brand.
@@ -36,19 +35,16 @@ func (b brand) read(pid int) (familyID, bool) {
 	return familyID(mark), brand(mark>>32) == b
 }
 
-// sweep kills the processes with this brand and their descendants, and reports
-// whether there were none.
-func (b brand) sweep() bool {
+// sweep kills the processes with this brand and their descendants. It reports
+// whether there were any, and whether all of those are past running again.
+func (b brand) sweep() (found, stuck bool) {
 	var marked []int
 	for _, pid := range allProcesses() {
 		if _, ok := b.read(pid); ok && pid != os.Getpid() && alive(pid) {
 			marked = append(marked, pid)
 		}
 	}
-	for _, pid := range withDescendants(marked) {
-		_ = unix.Kill(pid, unix.SIGKILL) // the next sweep checks
-	}
-	return len(marked) == 0
+	return len(marked) > 0, killAndCheck(withDescendants(marked))
 }
 
 func (b brand) String() string { return "roost-" + strconv.FormatUint(uint64(b), 16) }

@@ -16,31 +16,35 @@ import (
 // children may hold no process itself.
 const agentLeaf = "roost-agent"
 
-// cgroupRoot is the cgroup v2 directory, beneath the agent's own, that holds the
+// cgroupRoot is the cgroup v2 directory that holds the
 // families' cgroups. The zero value means that the host delegates none.
 type cgroupRoot struct {
 	Dir         string
 	CPU, Memory bool
+	// Home, if set, is where the supervisor lives, apart from the agent.
+	Home string
 }
 
-// ownCgroup returns the directory of the cgroup that this process was started in.
-func ownCgroup() (string, bool) {
-	path := strings.TrimSuffix(cgroupOf(os.Getpid()), agentLeaf)
+// cgroupDir returns the directory of a path in the unified hierarchy.
+func cgroupDir(path string) (string, bool) {
 	for _, mount := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/unified"} {
 		var fs unix.Statfs_t
-		if path != "" && unix.Statfs(mount, &fs) == nil && fs.Type == unix.CGROUP2_SUPER_MAGIC {
-			return filepath.Join(mount, path), true
+		if dir := filepath.Join(mount, path); path != "" && unix.Statfs(dir, &fs) == nil && fs.Type == unix.CGROUP2_SUPER_MAGIC {
+			return dir, true
 		}
 	}
 	return "", false
 }
 
-func findCgroupRoot(name string) cgroupRoot {
-	own, ok := ownCgroup()
-	if !ok {
-		return cgroupRoot{}
+// findCgroupRoot puts the root beneath a cgroup that is given over to the jobs, or else beneath the agent's own.
+func findCgroupRoot(name, given string) cgroupRoot {
+	if dir, ok := cgroupDir(given); ok {
+		return cgroupRoot{Dir: filepath.Join(dir, name), Home: filepath.Join(dir, agentLeaf)}
 	}
-	return cgroupRoot{Dir: filepath.Join(own, name)}
+	if dir, ok := cgroupDir(strings.TrimSuffix(cgroupOf(os.Getpid()), agentLeaf)); ok {
+		return cgroupRoot{Dir: filepath.Join(dir, name)}
+	}
+	return cgroupRoot{}
 }
 
 // create makes the root afresh, and returns what the host allows of it.
@@ -49,6 +53,12 @@ func (r cgroupRoot) create() cgroupRoot {
 	if r.Dir == "" || os.Mkdir(r.Dir, 0o755) != nil || !r.admitsProcesses() {
 		r.destroy()
 		return cgroupRoot{}
+	}
+	if r.Home != "" && os.MkdirAll(r.Home, 0o755) == nil {
+		// The process that keeps that cgroup in being makes way.
+		for pid := range strings.FieldsSeq(readText(filepath.Join(filepath.Dir(r.Dir), "cgroup.procs"))) {
+			set(r.Home, "cgroup.procs", pid)
+		}
 	}
 	r.CPU, r.Memory = r.enable("cpu"), r.enable("memory")
 	return r
@@ -82,7 +92,7 @@ func (r cgroupRoot) enable(controller string) bool {
 	others := strings.TrimSpace(readText(filepath.Join(own, "cgroup.procs")))
 	if !lists("cgroup.subtree_control", controller) && (others == "" || others == self) {
 		leaf := filepath.Join(own, agentLeaf)
-		if os.MkdirAll(leaf, 0o755) != nil || !set(leaf, "cgroup.procs", self) || !set(own, "cgroup.subtree_control", "+"+controller) {
+		if os.MkdirAll(leaf, 0o755) != nil || others == self && !set(leaf, "cgroup.procs", self) || !set(own, "cgroup.subtree_control", "+"+controller) {
 			return false
 		}
 	}
@@ -190,21 +200,27 @@ func (p *cgroupPool) limit(group *cgroup, limits Limits) bool {
 	return set(group.dir, "memory.max", memory)
 }
 
-// overMemory reports whether the kernel killed a process for the cgroup's own
-// limit. "oom_kill" without "oom" is the whole host's shortage.
-func (p *cgroupPool) overMemory(group *cgroup) bool {
+// starved says why the kernel killed a process of the cgroup for memory, or Finished if it did not.
+// "oom_kill" without "oom" is a shortage that the cgroup's own limit had no part in.
+func (p *cgroupPool) starved(group *cgroup) (fate Fate, atLimit bool) {
 	if !p.Memory {
-		return false
+		return Finished, false
 	}
 	counts := readText(filepath.Join(group.dir, "memory.events"))
-	return number(counts, "oom ") > 0 && number(counts, "oom_kill ") > 0
+	switch atLimit = number(counts, "oom ") > 0; {
+	case number(counts, "oom_kill ") == 0:
+		return Finished, atLimit
+	case atLimit:
+		return OverMemory, true
+	}
+	return HostShortage, false
 }
 
-// put takes back an empty cgroup, and reports whether its family ran out of memory.
-func (p *cgroupPool) put(group *cgroup) (overMemory bool) {
+// put takes back an empty cgroup, and says whether its family was killed for memory.
+func (p *cgroupPool) put(group *cgroup) Fate {
 	const maxResidue = 2 << 20
-	overMemory = p.overMemory(group)
-	reusable := !group.killed && !overMemory
+	fate, atLimit := p.starved(group)
+	reusable := !group.killed && fate == Finished && !atLimit // The counts never go back.
 	if reusable && p.Memory {
 		// Files in /dev/shm stay charged, and must not count against the next job.
 		reusable = number(readText(filepath.Join(group.dir, "memory.current")), "") <= maxResidue
@@ -214,7 +230,7 @@ func (p *cgroupPool) put(group *cgroup) (overMemory bool) {
 	} else {
 		group.remove()
 	}
-	return overMemory
+	return fate
 }
 
 func (c *cgroup) kill() {

@@ -19,10 +19,7 @@ func TestCgroupLimitsAndReuse(t *testing.T) {
 	first := p.get(Limits{CPUs: 4, Memory: 512})
 	want(first, map[string]string{"cpu.weight": "400", "memory.max": "512M", "memory.swap.max": "0", "memory.oom.group": "1"})
 
-	set(first.dir, "memory.events", "max 3\noom 0\noom_kill 1\n")
-	if p.put(first) {
-		t.Error("the host's shortage counts as the job's")
-	}
+	p.put(first)
 	if again := p.get(Limits{}); again != first {
 		t.Fatal("an empty cgroup is not used again")
 	}
@@ -35,7 +32,12 @@ func TestCgroupLimitsAndReuse(t *testing.T) {
 		t.Error("a job gets a cgroup that is still charged")
 	}
 	set(second.dir, "memory.events", "max 9\noom 1\noom_kill 2\noom_group_kill 1\n")
-	if !p.put(second) || len(p.idle) > 0 {
+	if p.put(second) != OverMemory || len(p.idle) > 0 {
 		t.Error("a kill for the limit is missed, or its cgroup is kept")
+	}
+	third := p.get(Limits{Memory: 1})
+	set(third.dir, "memory.events", "max 3\noom 0\noom_kill 1\n")
+	if p.put(third) != HostShortage || len(p.idle) > 0 {
+		t.Error("the host's shortage is missed, or its cgroup is kept")
 	}
 }

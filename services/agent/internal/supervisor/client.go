@@ -1,14 +1,14 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -27,10 +27,12 @@ const (
 type Options struct {
 	// Identity is the same in all of an agent's sessions, and no other agent has it.
 	Identity string
-	// LockFile is held for as long as a supervisor lives.
+	// LockFile is held for as long as a supervisor lives. Its socket is beside it.
 	LockFile string
-	// Scratch is a directory that the supervisor removes when the agent is gone.
+	// Scratch is a directory that the supervisor removes when it ends.
 	Scratch string
+	// Cgroup, if the host has it, is the jobs' alone, and is used in place of the agent's own.
+	Cgroup string
 	// NoCgroups does without cgroups even where the host has them.
 	NoCgroups bool
 	Logger    *slog.Logger
@@ -49,49 +51,50 @@ type Client struct {
 	deadline Instant
 	backstop *time.Timer
 	families familyID
+	// notes and kept are what a new supervisor is told of the agent.
+	notes map[string][]byte
+	kept  *os.File
 }
 
-// link is one supervisor process.
-type link struct {
-	process *exec.Cmd
-	conn    *net.UnixConn
-	// over is closed when it and all its processes are dead.
-	over chan struct{}
-
-	sending sync.Mutex
-	sender  *sender
-
-	mu       sync.Mutex
-	families map[familyID]*Family // nil once it has died
-}
-
-// Open returns once every process of the agent's earlier sessions is dead.
-func Open(ctx context.Context, options Options) (*Client, error) {
+// Open takes over the supervisor that an earlier agent left, and returns what that has.
+// If there is none, it returns nil for that, once every process of the earlier agents is dead.
+func Open(ctx context.Context, options Options) (*Client, *Legacy, error) {
 	lock, err := os.OpenFile(options.LockFile, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	c := &Client{lock: lock, log: options.Logger, settings: settings{Brand: brandOf(options.Identity), Scratch: options.Scratch}}
-	locked := func() bool { return unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
+	c := &Client{
+		lock: lock, log: options.Logger, closed: make(chan struct{}), notes: map[string][]byte{},
+		settings: settings{Brand: brandOf(options.Identity), Scratch: options.Scratch, Socket: options.LockFile + ".sock"},
+	}
+	if legacy := c.inherit(); legacy != nil {
+		return c, legacy, nil
+	}
 	patience, cancel := context.WithTimeout(ctx, handover)
 	defer cancel()
-	_ = await(patience.Done(), locked) // the sweep ends one that hangs
+	_ = await(patience.Done(), c.tryLock) // the sweep ends one that hangs
 	if !options.NoCgroups {
-		c.settings.Cgroups = findCgroupRoot(c.settings.Brand.String())
+		c.settings.Cgroups = findCgroupRoot(c.settings.Brand.String(), options.Cgroup)
 	}
-	if !await(ctx.Done(), func() bool { return c.sweep() && locked() }) {
-		return nil, errors.Join(fmt.Errorf("the processes of earlier jobs do not die: %w", ctx.Err()), lock.Close())
+	if !await(ctx.Done(), func() bool { return c.sweep() && c.tryLock() }) {
+		return nil, nil, errors.Join(fmt.Errorf("the processes of earlier jobs do not die: %w", ctx.Err()), lock.Close())
 	}
 	c.settings.Cgroups = c.settings.Cgroups.create()
-	c.closed = make(chan struct{})
-	return c, nil
+	return c, nil, nil
+}
+
+func (c *Client) tryLock() bool {
+	return unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 }
 
 // sweep kills the agent's processes without a supervisor's help, and reports
-// whether there were none.
+// whether none is left that could run again.
 func (c *Client) sweep() bool {
 	c.settings.Cgroups.kill()
-	return c.settings.Brand.sweep() && !c.settings.Cgroups.populated()
+	if found, stuck := c.settings.Brand.sweep(); found {
+		return stuck
+	}
+	return !c.settings.Cgroups.populated()
 }
 
 // await reports whether the condition came true before the channel closed. It
@@ -132,82 +135,69 @@ func (c *Client) connect() error {
 		}
 		<-c.link.over // its sweep would kill the new one's jobs
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	l, err := c.spawn()
 	if err != nil {
 		return fmt.Errorf("starting the supervisor: %w", err)
 	}
-	theirs := os.NewFile(uintptr(pair[1]), "agent")
-	defer theirs.Close()
-	conn, err := unixConn(os.NewFile(uintptr(pair[0]), "supervisor"))
-	if err != nil {
-		return fmt.Errorf("starting the supervisor: %w", err)
-	}
-	process := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{programName}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
-		Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, c.lock},
-		// A signal to the agent's process group must leave it to clean up.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if err := process.Start(); err != nil {
-		return errors.Join(fmt.Errorf("starting the supervisor: %w", err), conn.Close())
-	}
-	l := &link{process: process, conn: conn, over: make(chan struct{}), sender: newSender(conn), families: map[familyID]*Family{}}
-	_ = l.sender.encoder.Encode(c.settings) // as in send
+	_ = l.sender.send(c.settings, nil) // as in link.send
 	l.send(&request{Verb: verbRenew, Deadline: c.deadline})
+	for key, note := range c.notes {
+		l.send(&request{Verb: verbNote, Key: key, Note: note}, c.kept)
+	}
 	c.link = l
 	go c.listen(l)
 	return nil
 }
 
-func (l *link) dead() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.families == nil
-}
-
-// send kills a supervisor that it cannot reach, which ends its families.
-func (l *link) send(r *request, files ...int) {
-	l.sending.Lock()
-	defer l.sending.Unlock()
-	if err := l.sender.send(r, files); err != nil {
-		_ = l.process.Process.Kill()
+func (c *Client) spawn() (*link, error) {
+	c.tryLock() // A supervisor that was inherited took the lock with it.
+	listener, err := listenAt(c.settings.Socket)
+	if err != nil {
+		return nil, err
 	}
+	defer listener.Close()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "agent")
+	defer theirs.Close()
+	conn, err := unixConn(os.NewFile(uintptr(pair[0]), "supervisor"))
+	if err != nil {
+		return nil, err
+	}
+	command := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{programName}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
+		Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, listener, c.lock},
+		// A signal to the agent's process group must leave it to look after the jobs.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := command.Start(); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	if home := c.settings.Cgroups.Home; home != "" {
+		set(home, "cgroup.procs", strconv.Itoa(command.Process.Pid))
+	}
+	l := newLink(conn)
+	l.process = command.Process
+	return l, nil
 }
 
 func (c *Client) listen(l *link) {
 	defer close(l.over)
-	for decoder := gob.NewDecoder(l.conn); ; {
-		var batch []notice
-		if decoder.Decode(&batch) != nil {
-			break
-		}
-		l.deliver(batch)
+	left, detached := l.receive()
+	if detached {
+		return
 	}
-	l.mu.Lock()
-	left := l.families
-	l.families = nil
-	l.mu.Unlock()
-	_ = l.conn.Close()
-	if err := l.process.Wait(); err != nil {
-		c.log.Error("the supervisor died, so its jobs are killed", "error", err, "jobs", len(left))
+	// That of an earlier agent is no child, and leaves no word of how it ended.
+	if state, err := l.process.Wait(); err != nil || !state.Success() {
+		if len(left) > 0 {
+			c.log.Error("the supervisor died, so its jobs are killed", "jobs", len(left))
+		}
 		await(c.closed, c.sweep) // if it gives up, the next session goes on
 	}
 	for _, f := range left {
 		f.take(&notice{Gone: true, Fate: Abandoned, Usage: f.Usage()})
-	}
-}
-
-func (l *link) deliver(batch []notice) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for i := range batch {
-		n := &batch[i]
-		if f := l.families[n.Family]; f != nil {
-			f.take(n)
-		}
-		if n.Gone {
-			delete(l.families, n.Family)
-		}
 	}
 }
 
@@ -236,30 +226,47 @@ func (c *Client) enforce() {
 	c.link.mu.Lock()
 	defer c.link.mu.Unlock()
 	if len(c.link.families) > 0 {
-		_ = c.link.process.Process.Kill()
+		_ = c.link.process.Kill()
 	}
 }
 
 // Start founds a family with its first process, whose descriptors are copies of
 // the files. Unless it lingers, the family ends with the last process that was started.
-func (c *Client) Start(command Command, files []*os.File, limits Limits, lingers bool) (*Family, error) {
+func (c *Client) Start(launch *Launch, files ...*os.File) (*Family, error) {
 	c.mu.Lock()
 	err := c.connect()
 	c.families++
-	f := &Family{link: c.link, id: c.families, gone: make(chan struct{}), processes: map[processID]*Process{}}
+	f := newFamily(c.link, c.families)
 	c.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	f.link.mu.Lock()
-	if f.link.families == nil {
-		f.take(&notice{Gone: true, Fate: Abandoned})
-	} else {
-		f.link.families[f.id] = f
-	}
-	f.link.mu.Unlock()
-	f.first = f.start(&request{Verb: verbFound, Command: command, Limits: limits, Lingers: lingers}, files)
+	f.link.add(f)
+	f.link.send(&request{Verb: verbFound, Family: f.id, Launch: launch}, files...)
 	return f, nil
+}
+
+// Note leaves something for the next agent. A file, if there is one, takes the place of any other, and must stay open.
+func (c *Client) Note(key string, note []byte, file *os.File) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.notes[key], c.kept = note, cmp.Or(file, c.kept); c.link != nil {
+		c.link.send(&request{Verb: verbNote, Key: key, Note: note}, file)
+	}
+}
+
+// Detach is [Client.Close] for an agent that leaves its families to the next one.
+func (c *Client) Detach() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.backstop != nil {
+		c.backstop.Stop()
+	}
+	if l := c.link; l != nil {
+		l.detach()
+		<-l.over
+	}
+	return c.lock.Close()
 }
 
 // Close kills whatever still runs, and ends the supervisor.
@@ -270,11 +277,11 @@ func (c *Client) Close() error {
 		c.backstop.Stop()
 	}
 	if l := c.link; l != nil {
-		_ = l.conn.CloseWrite()
-		impatience := time.AfterFunc(handover, func() { _ = l.process.Process.Kill() })
+		impatience := time.AfterFunc(handover+stuckAfter, func() { _ = l.process.Kill() })
 		defer impatience.Stop()
-		despair := time.AfterFunc(2*handover, func() { close(c.closed) })
+		despair := time.AfterFunc(2*handover+stuckAfter, func() { close(c.closed) })
 		defer despair.Stop()
+		l.send(&request{Verb: verbQuit})
 		<-l.over
 	}
 	c.settings.Cgroups.destroy()

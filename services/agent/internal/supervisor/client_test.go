@@ -34,7 +34,7 @@ func options(t testing.TB) Options {
 
 func open(t testing.TB, o Options) *Client {
 	t.Helper()
-	c, err := Open(t.Context(), o)
+	c, _, err := Open(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +83,7 @@ func start(t *testing.T, c *Client, text string, limits Limits, lingers bool) *s
 	t.Helper()
 	stdin, input := pipe(t)
 	output, stdout := pipe(t)
-	f, err := c.Start(shell(text), []*os.File{stdin, stdout, stdout}, limits, lingers)
+	f, err := c.Start(&Launch{Command: shell(text), Limits: limits, Lingers: lingers, Memo: []byte(text)}, stdin, stdout, stdout)
 	if err := errors.Join(err, stdout.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +135,7 @@ func TestReportsExitsAndSignals(t *testing.T) {
 			}
 			s.wantGone(Finished)
 		}
-		f, _ := c.Start(Command{Path: "/no/such", Args: []string{"x"}}, nil, Limits{}, true)
+		f, _ := c.Start(&Launch{Command: Command{Path: "/no/such", Args: []string{"x"}}, Lingers: true})
 		if _, err := f.First().Wait(); !errors.Is(err, syscall.ENOENT) {
 			t.Errorf("got %v", err)
 		}
@@ -183,19 +183,17 @@ func TestLingeringFamilyTakesMoreProcesses(t *testing.T) {
 		s := start(t, c, daemon, Limits{}, true)
 		pid := s.pid()
 		<-s.First().Done()
-		output, stdout := pipe(t)
-		second := s.Start(shell("trap 'exit 3' USR1; echo $$; while :; do sleep 1; done 2>&-"), []*os.File{stdout, stdout})
-		s.output.Reset(output)
-		if s.pid(); !alive(pid) {
-			t.Error("the daemon died with the first process")
+		s.Call(t.Context(), &Call{Name: "a", Start: new(shell("trap 'exit 3' USR1; echo up; while :; do sleep 1; done 2>&-"))})
+		if first := s.Call(t.Context(), &Call{Name: "a", Output: 1}); string(first.Stdout) != "up\n" || !alive(pid) {
+			t.Errorf("it answered %+v, or the daemon died with the first process", first)
 		}
 		s.Stop(syscall.SIGUSR1)
-		if exit, err := second.Wait(); exit.Code != 3 || err != nil {
-			t.Errorf("got %v, %v", exit, err)
+		if last := s.Call(t.Context(), &Call{Name: "a", Output: 2}); last.Exit.Code != 3 {
+			t.Errorf("got %+v", last)
 		}
 		s.wantGone(Finished, pid)
-		if _, err := s.Start(shell("true"), nil).Wait(); !errors.Is(err, ErrKilled) {
-			t.Errorf("a process joined a family that is gone: %v", err)
+		if late := s.Call(t.Context(), &Call{Name: "b", Start: new(shell("true"))}); late.Error != ErrKilled.Error() {
+			t.Errorf("a process joined a family that is gone: %+v", late)
 		}
 	})
 }
@@ -257,7 +255,7 @@ func TestLeaseEndsJobsOfAStoppedSupervisor(t *testing.T) {
 	c := open(t, options(t))
 	s := start(t, c, daemon+"; read x", Limits{}, false)
 	pid := s.pid()
-	_ = c.link.process.Process.Signal(syscall.SIGSTOP)
+	_ = c.link.process.Signal(syscall.SIGSTOP)
 	c.Renew(Now().Add(-leaseSlack))
 	s.wantGone(Abandoned, pid)
 }
@@ -266,21 +264,10 @@ func TestJobsDieWithTheSupervisor(t *testing.T) {
 	eachIsolation(t, func(t *testing.T, c *Client) {
 		s := start(t, c, daemon+"; read x", Limits{}, false)
 		pid := s.pid()
-		_ = c.link.process.Process.Kill()
+		_ = c.link.process.Kill()
 		s.wantGone(Abandoned, pid)
 		if exit, err := start(t, c, "exit 4", Limits{}, false).First().Wait(); exit.Code != 4 {
 			t.Errorf("the next job: %v, %v", exit, err)
-		}
-	})
-}
-
-func TestJobsDieWithTheAgent(t *testing.T) {
-	eachIsolation(t, func(t *testing.T, c *Client) {
-		pid := start(t, c, daemon+"; read x", Limits{}, false).pid()
-		_ = c.link.conn.Close()
-		<-c.link.over
-		if state := c.link.process.ProcessState; alive(pid) || !state.Success() {
-			t.Errorf("the supervisor ended with %v, and the daemon is alive: %v", state, alive(pid))
 		}
 	})
 }
@@ -292,7 +279,7 @@ func TestOpenKillsWhatAnEarlierSessionLeft(t *testing.T) {
 	left := start(t, open(t, earlier), daemon+"; read x", Limits{}, false).pid()
 	innocent := start(t, open(t, other), daemon+"; read x", Limits{}, false).pid()
 	earlier.LockFile += "2" // as if the earlier supervisor were dead
-	c, err := Open(t.Context(), earlier)
+	c, _, err := Open(t.Context(), earlier)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -311,8 +298,9 @@ func BenchmarkStart(b *testing.B) {
 			b.SetParallelism(8)
 			b.RunParallel(func(pb *testing.PB) {
 				for pb.Next() {
-					f, _ := c.Start(Command{Path: "/bin/true", Args: []string{"true"}}, []*os.File{os.Stdin, os.Stdout, os.Stderr}, Limits{1, 128}, false)
+					f, _ := c.Start(&Launch{Command: Command{Path: "/bin/true", Args: []string{"true"}}, Limits: Limits{1, 128}}, os.Stdin, os.Stdout, os.Stderr)
 					<-f.Gone()
+					f.Forget()
 				}
 			})
 		})

@@ -1,11 +1,9 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -14,19 +12,14 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// A young family's memory is measured often, and an old one's less so.
-const (
-	minMeasureInterval = 100 * time.Millisecond
-	maxMeasureInterval = time.Second
-)
-
-// maxBacklog is how many notices may wait for the agent before mere measurements are dropped.
-const maxBacklog = 4096
+// stuckAfter is how long a family may take to die before it is asked whether it ever will.
+const stuckAfter = 3 * time.Second
 
 // family is the processes of one run.
 type family struct {
 	id     familyID
-	limits Limits
+	launch *Launch
+	notes  map[string][]byte
 	// lingers keeps the family when the processes that were started have ended.
 	lingers bool
 	// draining keeps it, in place of that, for as long as it has any member.
@@ -35,67 +28,86 @@ type family struct {
 	cgroup   *cgroup
 	// roots are its members among the supervisor's own children. Every other
 	// member descends from one of them, so a family without roots is empty.
-	roots map[int]processID
-	dying bool
-	fate  Fate
-	usage events.Usage
-	born  time.Time
-	gauge *time.Timer
+	roots map[int]*child
+	// first is the pid of the process that founded it, until ending says how that ended.
+	first   int
+	blocked bool
+	ending  *notice
+	// remotes has nil for one that is closed, so that it cannot start again.
+	remotes map[string]*remote
+	open    int
+
+	// signalled says that it has been asked to stop.
+	signalled, dying        bool
+	born, killed Instant
+	fate         Fate
+	usage        events.Usage
+	gauge        *time.Timer
 }
 
 // child is a process that the supervisor started or adopted. An orphan has no
-// process id, and one that belongs to no family is being killed.
+// plan, and one that belongs to no family is being killed.
 type child struct {
-	family  *family
-	process processID
+	family *family
+	plan   *plan
+	remote *remote
+	// running says that it has been seen to be past its exec.
+	running bool
 }
 
 func (s *server) found(r *delivery) {
+	command := &r.Launch.Command
 	f := &family{
-		id: r.Family, limits: r.Limits, lingers: r.Lingers, uid: int64(os.Getuid()),
-		cgroup: s.cgroups.get(r.Limits), roots: map[int]processID{}, born: time.Now(),
+		id: r.Family, launch: r.Launch, lingers: r.Launch.Lingers, uid: int64(s.uid),
+		cgroup: s.cgroups.get(r.Launch.Limits), roots: map[int]*child{},
 	}
-	if r.Command.Credential != nil {
-		f.uid = int64(r.Command.Credential.Uid)
+	if command.Credential != nil {
+		f.uid = int64(command.Credential.Uid)
 	}
-	f.gauge = time.AfterFunc(minMeasureInterval, func() { s.due <- f.id })
-	s.families[f.id] = f
-	if Now() >= s.deadline {
-		f.dying, f.fate = true, LeaseExpired
+	if !s.cgroups.Memory {
+		s.kills.look(time.Second)
 	}
-	if !s.spawn(f, r) {
-		f.dying = true
-		s.settle(f)
+	f.born, f.gauge = Now(), time.AfterFunc(minMeasureInterval, func() { s.due <- f.id })
+	s.families[f.id], s.lastFamily = f, max(s.lastFamily, f.id)
+	var err error
+	if f.born >= s.deadline {
+		s.kill(f, LeaseExpired)
+	} else if f.first, err = s.spawn(f, command, r.files); err != nil {
+		errno, ok := errors.AsType[syscall.Errno](err)
+		if !ok {
+			errno = syscall.EINVAL
+		}
+		s.firstEnded(f, events.Exit{}, errno)
+		s.kill(f, Finished)
 	}
-	s.checkLease()
+	// On a network filesystem, even closing a file waits for the server.
+	go closeAll(r.files)
+	s.settle(f)
+	s.arm()
 }
 
-func (s *server) spawn(f *family, r *delivery) bool {
-	files := make([]uintptr, len(r.files))
-	for i, fd := range r.files {
-		files[i] = uintptr(fd)
-		defer unix.Close(fd)
+func closeAll(files []int) {
+	for _, fd := range files {
+		_ = unix.Close(fd)
 	}
-	if f == nil || f.dying {
-		return false // the family's end tells the agent
-	}
-	// Pdeathsig follows the thread that forks. No goroutine here locks one, so none ever ends.
-	attributes := &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGKILL, Credential: r.Command.Credential}
-	if f.cgroup != nil {
-		attributes.UseCgroupFD, attributes.CgroupFD = true, f.cgroup.fd
-	}
-	s.brand.stamp(f.id)
-	pid, err := withHostname(r.Command.Hostname, func() (int, error) {
-		return syscall.ForkExec(r.Command.Path, r.Command.Args, &syscall.ProcAttr{Dir: r.Command.Dir, Env: r.Command.Env, Files: files, Sys: attributes})
-	})
+}
+
+func (s *server) spawn(f *family, command *Command, files []int) (int, error) {
+	p, err := newPlan(command, files, s.openFiles, s.brand.mark(f.id))
 	if err != nil {
-		errno := syscall.EINVAL
-		errors.As(err, &errno)
-		s.backlog = append(s.backlog, notice{Family: f.id, Process: r.Process, Errno: errno, Usage: f.usage})
-		return false
+		return 0, err
 	}
-	s.children[pid], f.roots[pid] = child{f, r.Process}, r.Process
-	return true
+	pid, err := p.start(f.cgroup)
+	if err == nil {
+		c := &child{family: f, plan: p}
+		s.children[pid], f.roots[pid] = c, c
+	}
+	return pid, err
+}
+
+func (s *server) firstEnded(f *family, exit events.Exit, errno syscall.Errno) {
+	f.first, f.ending = 0, &notice{Family: f.id, Ended: true, Exit: exit, Errno: errno, Usage: f.usage}
+	s.tell(*f.ending)
 }
 
 // reap collects the children that have ended. A process hands its own children
@@ -113,49 +125,47 @@ func (s *server) reap() {
 		c := s.children[pid]
 		delete(s.children, pid)
 		s.adopt()
-		if c.family != nil {
+		if c != nil && c.family != nil {
 			delete(c.family.roots, pid)
 			c.family.charge(&used)
-			s.ended(c, status)
+			s.ended(pid, c, status)
 		}
 	}
 }
 
-func (s *server) ended(c child, status unix.WaitStatus) {
+func (s *server) ended(pid int, c *child, status unix.WaitStatus) {
 	f := c.family
-	if f.lingers && f.cgroup != nil && s.cgroups.overMemory(f.cgroup) {
-		s.kill(f, OverMemory)
-	}
-	if c.process != 0 && f.fate == Finished {
-		exit := events.Exit{Code: status.ExitStatus()}
-		if status.Signaled() {
-			exit = events.Exit{Signal: int(status.Signal())}
+	if !f.dying {
+		if fate := s.starved(f, status); fate != Finished {
+			s.kill(f, fate)
 		}
-		s.backlog = append(s.backlog, notice{Family: f.id, Process: c.process, Exit: exit, Usage: f.usage})
+	}
+	exit := events.Exit{Code: status.ExitStatus()}
+	if status.Signaled() {
+		exit = events.Exit{Signal: int(status.Signal())}
+	}
+	switch {
+	case c.plan == nil || f.fate != Finished:
+	case c.remote != nil:
+		c.remote.end(exit, c.plan.failure())
+	case pid == f.first:
+		s.firstEnded(f, exit, c.plan.failure())
+		f.lingers = f.lingers && c.plan.failure() == 0
 	}
 	s.review(f)
 }
 
 // release stops a family from lingering.
 func (s *server) release(f *family) {
-	if f != nil {
-		f.lingers = false
-		s.review(f)
-	}
-}
-
-func (s *server) drain(f *family) {
-	if f != nil {
-		f.draining = true
-		s.release(f)
-	}
+	f.lingers = false
+	s.review(f)
 }
 
 // review ends a family of which only orphans are left.
 func (s *server) review(f *family) {
 	needed := f.lingers
-	for _, process := range f.roots {
-		needed = needed || process != 0 || f.draining
+	for _, c := range f.roots {
+		needed = needed || c.plan != nil || f.draining
 	}
 	if !needed {
 		s.kill(f, Finished)
@@ -174,58 +184,11 @@ func (f *family) charge(used *unix.Rusage) {
 	f.usage = f.usage.Plus(usage)
 }
 
-// adopt gives each new orphan to its family, and kills one that has none to live in.
-func (s *server) adopt() {
-	for _, pid := range s.listOrphans() {
-		if _, known := s.children[pid]; known {
-			continue
-		}
-		f := s.familyOf(pid)
-		s.children[pid] = child{family: f}
-		if f != nil {
-			f.roots[pid] = 0
-		}
-		if f == nil || f.dying {
-			killWithGroup(pid)
-		}
-	}
-}
-
-// listOrphans may list other children too.
-func (s *server) listOrphans() []int {
-	if s.orphans < 0 {
-		return children(os.Getpid())
-	}
-	var text strings.Builder
-	for {
-		n, _ := unix.Pread(s.orphans, s.buffer, int64(text.Len()))
-		text.Write(s.buffer[:max(n, 0)])
-		// The kernel fills a page before it stops short of the end.
-		if n < len(s.buffer)/2 {
-			return parsePIDs(strings.Fields(text.String()))
-		}
-	}
-}
-
-func (s *server) familyOf(pid int) *family {
-	// Another user's process can copy a mark, but must not be charged to its family.
-	id, marked := s.brand.read(pid)
-	if f := s.families[id]; marked && f != nil && (f.uid == 0 || f.uid == int64(statusOf(pid).UIDs[0])) {
-		return f
-	}
-	for _, f := range s.families {
-		if f.cgroup != nil && f.cgroup.holds(pid) {
-			return f
-		}
-	}
-	session, _ := unix.Getsid(pid)
-	return s.children[session].family
-}
-
 // killWithGroup takes the process group too, which catches a child that is
-// being forked. Jobs have sessions of their own, so the group is the job's.
+// being forked. Jobs have sessions of their own, so the group is the job's,
+// unless the child has yet to leave the supervisor's.
 func killWithGroup(pid int) {
-	if group, err := unix.Getpgid(pid); err == nil && group > 1 {
+	if group, err := unix.Getpgid(pid); err == nil && group > 1 && group != os.Getpid() {
 		_ = unix.Kill(-group, unix.SIGKILL)
 	}
 	_ = unix.Kill(pid, unix.SIGKILL)
@@ -236,7 +199,7 @@ func (s *server) kill(f *family, fate Fate) {
 	if f == nil || f.dying {
 		return
 	}
-	f.dying, f.fate = true, fate
+	f.dying, f.fate, f.killed = true, fate, Now()
 	if f.cgroup != nil && len(f.roots) > 0 {
 		f.cgroup.kill()
 	}
@@ -245,56 +208,70 @@ func (s *server) kill(f *family, fate Fate) {
 	}
 }
 
-// settle reports a dying family gone once it is empty.
-func (s *server) settle(f *family) {
-	if f == nil || !f.dying || len(f.roots) > 0 {
+// giveUp lets go of a dying family whose members wait in the kernel, so that its slot is free.
+func (s *server) giveUp(f *family) {
+	// Its kill signal has ended the first process in all but name, so there is no work left to save.
+	if f.signalled && f.first != 0 && doomed(f.first) {
+		s.kill(f, Finished)
+	}
+	if !f.dying || Now() < f.killed.Add(stuckAfter) || !killAndCheck(s.members(f)) {
 		return
 	}
-	if f.cgroup != nil && s.cgroups.put(f.cgroup) {
-		f.fate = OverMemory
-		f.usage.PeakMemory = max(f.usage.PeakMemory, f.limits.Memory)
+	for _, c := range f.roots {
+		c.family = nil
+	}
+	clear(f.roots)
+	s.settle(f)
+}
+
+// settle reports a dying family gone once it is empty. It is remembered until an agent has dealt with that.
+func (s *server) settle(f *family) {
+	if f == nil || !f.dying || len(f.roots) > 0 || s.families[f.id] == nil {
+		return
+	}
+	if f.cgroup != nil {
+		f.fate = cmp.Or(s.cgroups.put(f.cgroup), f.fate)
+	}
+	if f.fate == OverMemory {
+		f.usage.PeakMemory = max(f.usage.PeakMemory, f.launch.Limits.Memory)
+	}
+	for _, r := range f.remotes {
+		if r != nil {
+			r.end(events.Exit{}, syscall.ECANCELED)
+		}
 	}
 	f.gauge.Stop()
 	delete(s.families, f.id)
-	s.backlog = append(s.backlog, notice{Family: f.id, Gone: true, Fate: f.fate, Usage: f.usage})
+	s.gone[f.id] = f
+	s.tell(f.farewell())
 }
 
-func (s *server) members(f *family) []int {
-	s.adopt()
-	return withDescendants(slices.Collect(maps.Keys(f.roots)))
+func (f *family) farewell() notice {
+	return notice{Family: f.id, Gone: true, Fate: f.fate, Usage: f.usage}
 }
 
-// vouch answers as if for a process that ended at once, or that could not start if the pid is no member.
-func (s *server) vouch(f *family, r *delivery) {
-	if f == nil {
-		return // the family's end tells the agent
-	}
-	answer := notice{Family: f.id, Process: r.Process, Usage: f.usage}
-	if !s.holds(f, r.PID) {
-		answer.Errno = unix.ESRCH
-	}
-	s.backlog = append(s.backlog, answer)
-}
-
-// holds goes up from the process, since a list of children can miss one while others come and go.
-func (s *server) holds(f *family, pid int) bool {
-	s.adopt()
-	for ; pid > 1; pid = statOf(pid).PPID {
-		if c, ok := s.children[pid]; ok {
-			return c.family == f
+func (s *server) forget(id familyID) {
+	if f := s.gone[id]; f != nil {
+		for name := range f.remotes {
+			f.hangUp(name)
 		}
+		delete(s.gone, id)
 	}
-	return false
 }
 
-// signalGroups signals the process group of one started process, or of each if only is 0.
-func (*server) signalGroups(f *family, only processID, signal syscall.Signal) {
-	if f == nil {
-		return
+// signalGroup reaches a child that has yet to make its group, too.
+func signalGroup(pid int, signal syscall.Signal) {
+	if unix.Kill(-pid, signal) != nil {
+		_ = unix.Kill(pid, signal)
 	}
-	for pid, process := range f.roots {
-		if process != 0 && (only == 0 || only == process) {
-			_ = unix.Kill(-pid, signal)
+}
+
+// signalStarted signals the group of the first process, and if all is set, of each other that was started.
+func (f *family) signalStarted(all bool, signal syscall.Signal) {
+	f.signalled = true
+	for pid, c := range f.roots {
+		if c.plan != nil && (all || pid == f.first) {
+			signalGroup(pid, signal)
 		}
 	}
 }
@@ -303,7 +280,7 @@ func (*server) signalGroups(f *family, only processID, signal syscall.Signal) {
 func (s *server) signalAll(f *family, signal syscall.Signal) {
 	const maxRounds = 10
 	told := map[int]bool{}
-	for round, before := 0, -1; f != nil && round < maxRounds && len(told) > before; round++ {
+	for round, before := 0, -1; round < maxRounds && len(told) > before; round++ {
 		before = len(told)
 		for _, pid := range s.members(f) {
 			if !told[pid] {
@@ -312,22 +289,4 @@ func (s *server) signalAll(f *family, signal syscall.Signal) {
 			}
 		}
 	}
-}
-
-// measure reports the family's usage, and enforces its memory limit where no cgroup does.
-func (s *server) measure(f *family) {
-	if f == nil || f.dying {
-		return
-	}
-	members := s.members(f)
-	memory := memoryOf(members, f.usage.PeakMemory)
-	f.usage.PeakMemory = max(f.usage.PeakMemory, memory)
-	if len(s.backlog) < maxBacklog {
-		s.backlog = append(s.backlog, notice{Family: f.id, Usage: f.usage.Plus(timeOf(members))})
-	}
-	if f.limits.Memory > 0 && memory > f.limits.Memory && (f.cgroup == nil || !s.cgroups.Memory) {
-		s.kill(f, OverMemory)
-		return
-	}
-	f.gauge.Reset(min(max(time.Since(f.born)/8, minMeasureInterval), maxMeasureInterval))
 }

@@ -1,9 +1,8 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
-	"os"
-	"runtime"
 	"sync"
 	"syscall"
 
@@ -17,84 +16,77 @@ var ErrKilled = errors.New("the job's processes were killed")
 type Family struct {
 	link  *link
 	id    familyID
-	first *Process
+	first Process
 	gone  chan struct{}
 
-	mu        sync.Mutex
-	processes map[processID]*Process // nil once it is gone
-	started   processID
-	usage     events.Usage
-	measured  Instant
-	fate      Fate
+	mu       sync.Mutex
+	usage    events.Usage
+	fate     Fate
+	measured Instant
+	blocked  bool
 }
 
-// Process is one that the agent asked for.
+// Process is the one that founded a family.
 type Process struct {
 	family *Family
-	id     processID
 	done   chan struct{}
+	ended  bool
 	exit   events.Exit
 	err    error
 }
 
-// First returns the process that founded the family.
-func (f *Family) First() *Process { return f.first }
+func newFamily(l *link, id familyID) *Family {
+	f := &Family{link: l, id: id, gone: make(chan struct{})}
+	f.first = Process{family: f, done: make(chan struct{})}
+	return f
+}
 
-// Start adds a process, which shares the family's limits and dies with it. Its
-// descriptors are copies of the files, which the caller may close at once.
-func (f *Family) Start(command Command, files []*os.File) *Process {
-	return f.start(&request{Verb: verbJoin, Command: command}, files)
+// First returns the process that founded the family.
+func (f *Family) First() *Process { return &f.first }
+
+// Call starts a further command, which shares the family's limits and dies with it, or talks to one.
+// If ctx ends first, the answer is worthless and the call can be repeated.
+func (f *Family) Call(ctx context.Context, call *Call) Answer {
+	return f.link.ask(ctx, &request{Verb: verbCall, Family: f.id, Call: call})
 }
 
 // Holds reports whether a process is a member.
-func (f *Family) Holds(pid int) bool {
-	_, err := f.start(&request{Verb: verbVouch, PID: pid}, nil).Wait()
-	return err == nil
+func (f *Family) Holds(ctx context.Context, pid int) bool {
+	return f.link.ask(ctx, &request{Verb: verbVouch, Family: f.id, PID: pid}).Error == ""
 }
 
-func (f *Family) start(r *request, files []*os.File) *Process {
-	f.mu.Lock()
-	f.started++
-	p := &Process{family: f, id: f.started, done: make(chan struct{})}
-	if f.processes == nil {
-		f.mu.Unlock()
-		p.finish(events.Exit{}, ErrKilled)
-		return p
-	}
-	f.processes[p.id] = p
-	f.mu.Unlock()
-	fds := make([]int, len(files))
-	for i, file := range files {
-		fds[i] = int(file.Fd())
-	}
-	r.Family, r.Process = f.id, p.id
-	f.link.send(r, fds...)
-	runtime.KeepAlive(files)
-	return p
+// Note leaves something with the family, for the next agent.
+func (f *Family) Note(key string, note []byte) {
+	f.link.send(&request{Verb: verbNote, Family: f.id, Key: key, Note: note})
 }
+
+// Forget says of a family that is gone that no later agent needs to hear of it.
+func (f *Family) Forget() { f.link.forget(f.id) }
 
 func (f *Family) take(n *notice) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.usage = n.Usage
-	if n.Process == 0 {
+	f.usage, f.blocked = n.Usage, n.Blocked
+	switch {
+	case !n.Ended:
 		f.measured = Now()
-	}
-	if p := f.processes[n.Process]; p != nil {
-		delete(f.processes, p.id)
-		if n.Errno != 0 {
-			p.finish(n.Exit, n.Errno)
-		} else {
-			p.finish(n.Exit, nil)
-		}
+	case n.Errno != 0:
+		f.first.finish(events.Exit{}, n.Errno)
+	default:
+		f.first.finish(n.Exit, nil)
 	}
 	if n.Gone {
-		for _, p := range f.processes {
-			p.finish(events.Exit{}, ErrKilled)
-		}
-		f.processes, f.fate = nil, n.Fate
+		f.first.finish(events.Exit{}, ErrKilled)
+		f.fate = n.Fate
 		close(f.gone)
 	}
+}
+
+// Blocked reports whether the first process, when it was last measured, still waited to become its command.
+func (f *Family) Blocked() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.blocked
 }
 
 // Stop sends a signal to the group of each process that was started. The
@@ -139,8 +131,10 @@ func (f *Family) Measured() Instant {
 }
 
 func (p *Process) finish(exit events.Exit, err error) {
-	p.exit, p.err = exit, err
-	close(p.done)
+	if !p.ended {
+		p.ended, p.exit, p.err = true, exit, err
+		close(p.done)
+	}
 }
 
 // Done is closed when the process has ended, or could not start.
@@ -155,5 +149,5 @@ func (p *Process) Wait() (events.Exit, error) {
 
 // Signal sends a signal to the process's group.
 func (p *Process) Signal(signal syscall.Signal) {
-	p.family.link.send(&request{Verb: verbSignal, Family: p.family.id, Process: p.id, Signal: signal})
+	p.family.link.send(&request{Verb: verbSignal, Family: p.family.id, Signal: signal})
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -135,4 +136,28 @@ func timeOf(pids []int) events.Usage {
 
 func megabytes[N int32 | int64](kilobytes N) events.Megabytes {
 	return (events.Megabytes(kilobytes) + 1023) / 1024
+}
+
+// killAndCheck kills processes, and reports whether each is dead or waits in the kernel, as on a
+// dead filesystem. Such a one may stay for good, but never returns to its program.
+func killAndCheck(pids []int) (stuck bool) {
+	stuck = true
+	for _, pid := range pids {
+		_ = unix.Kill(pid, unix.SIGKILL)
+		state := statOf(pid).State
+		stuck = stuck && (state == "D" || state == "Z" || state == "")
+	}
+	return stuck
+}
+
+// beforeExec reports a child that has yet to become its command.
+func beforeExec(pid int) bool {
+	const forkedWithoutExec = 0x40 // PF_FORKNOEXEC
+	return statOf(pid).Flags&forkedWithoutExec != 0
+}
+
+// doomed reports a process that waits in the kernel with a fatal signal, which the kernel notes as SIGKILL.
+func doomed(pid int) bool {
+	pending, _ := strconv.ParseUint(field(procFile(pid, "status"), "SigPnd:"), 16, 64)
+	return pending&(1<<(unix.SIGKILL-1)) != 0
 }

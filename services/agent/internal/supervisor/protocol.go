@@ -3,15 +3,21 @@
 // The supervisor is a small process beside the agent: the same binary, run
 // again. It is a subreaper, so whatever a job forks stays among its descendants.
 // It groups processes into families, one for each run, and reports a family gone
-// only when the last of them is reaped. It kills every family when the agent's
-// end of their socket closes, or when the lease passes without renewal. If the
-// supervisor itself dies, the [Client] finds and kills what it left.
+// only when the last of them is reaped, or is past running again. It kills every
+// family when the lease passes without renewal. If the supervisor itself dies,
+// the [Client] finds and kills what it left.
+//
+// It outlasts its agent, and hands its families to the next one, which may be
+// of a later release. So messages only ever gain fields, and a change that an
+// earlier supervisor would get wrong needs a new protocolVersion.
 package supervisor
 
 import (
 	"encoding/gob"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -46,6 +52,13 @@ type Command struct {
 	Credential *syscall.Credential
 	// Hostname, if set, is what the process and its descendants take the machine to be called. See [SetsHostnames].
 	Hostname string
+	Umask    Umask
+}
+
+// Umask takes the place of the agent's, if it is set.
+type Umask struct {
+	Set  bool
+	Bits int
 }
 
 // Limits bound a family. Zero means no limit.
@@ -65,58 +78,107 @@ const (
 	LeaseExpired
 	// Abandoned families were killed because their supervisor died.
 	Abandoned
+	// HostShortage is a kill by the kernel for want of memory, within the family's own limit.
+	HostShortage
 )
 
+// protocolVersion is the same in an agent and a supervisor that can work together.
+const protocolVersion = 1
+
 type (
-	familyID  uint32
-	processID uint32
-	verb      int
+	familyID uint32
+	callID   uint64
+	verb     int
 )
 
 const (
 	verbRenew verb = iota
 	verbFound
-	verbJoin
 	verbSignal
 	verbSignalAll
 	verbStop
 	verbKill
 	verbVouch
 	verbDrain
+	verbCall
+	verbNote
+	verbQuit
+	verbForget
 )
 
-// request goes from agent to supervisor. The descriptors of a new process
-// travel beside it, and Files counts them.
+// request goes from agent to supervisor. Descriptors travel beside it, and Files counts them.
 type request struct {
 	Verb     verb
 	Family   familyID
-	Process  processID
-	Command  Command
+	Launch   *Launch
 	Files    int
-	Limits   Limits
-	Lingers  bool
 	Signal   syscall.Signal
 	Deadline Instant
 	PID      int
+	// ID names the notice that answers a call or a vouch.
+	ID   callID
+	Call *Call
+	// Key and Note are for a family, or without one for the agent as a whole.
+	Key  string
+	Note []byte
+	// Forget goes with any verb.
+	Forget []familyID
 }
 
-// notice goes from supervisor to agent. Each has the family's usage so far.
+// Launch is how a family begins.
+type Launch struct {
+	Command Command
+	Limits  Limits
+	// Lingers keeps the family when the processes that were started have ended.
+	Lingers bool
+	// Memo is for the next agent, which learns from it what the family is.
+	Memo []byte
+}
+
+// notice goes from supervisor to agent. It is an answer, or else has the family's usage so far.
 type notice struct {
 	Family familyID
-	// Process, if set, has ended with Exit, or could not start for Errno.
-	Process processID
-	Exit    events.Exit
-	Errno   syscall.Errno
+	// Ended says that the first process has, with Exit, or could not start for Errno.
+	Ended bool
+	Exit  events.Exit
+	Errno syscall.Errno
+	// Blocked says that the first process still waits to become its command.
+	Blocked bool
 	Gone    bool
 	Fate    Fate
 	Usage   events.Usage
+
+	ID     callID
+	Answer *Answer
 }
 
-// settings is the first message to a supervisor.
+// settings is the first message to a new supervisor.
 type settings struct {
 	Brand   brand
 	Cgroups cgroupRoot
 	Scratch string
+	Socket  string
+}
+
+// roll is the first message to an agent that finds a supervisor. The descriptors that were left with it travel beside it.
+type roll struct {
+	Version    int
+	PID        int
+	Settings   settings
+	Deadline   Instant
+	Notes      map[string][]byte
+	Files      int
+	LastFamily familyID
+	Families   []entry
+}
+
+// entry is a family in the roll. Its notices bring a new handle up to date.
+type entry struct {
+	ID      familyID
+	Launch  *Launch
+	Born    Instant
+	Notes   map[string][]byte
+	Notices []notice
 }
 
 // maxFiles is more descriptors than one read can bring: the kernel never joins
@@ -136,11 +198,11 @@ func newSender(conn *net.UnixConn) *sender {
 	return s
 }
 
-func (s *sender) send(r *request, files []int) error {
-	if r.Files = len(files); r.Files > 0 {
+func (s *sender) send(message any, files []int) error {
+	if len(files) > 0 {
 		s.rights = unix.UnixRights(files...)
 	}
-	return s.encoder.Encode(r)
+	return s.encoder.Encode(message)
 }
 
 func (s *sender) Write(p []byte) (int, error) {
@@ -181,4 +243,17 @@ func (r *receiver) take(n int) []int {
 	files := slices.Clone(r.files[:n])
 	r.files = r.files[n:]
 	return files
+}
+
+func unixConn(file *os.File) (*net.UnixConn, error) {
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	socket, ok := conn.(*net.UnixConn)
+	if !ok {
+		return nil, fmt.Errorf("%s is not a Unix socket", file.Name())
+	}
+	return socket, nil
 }

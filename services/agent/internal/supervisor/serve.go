@@ -1,10 +1,8 @@
 package supervisor
 
 import (
-	"bufio"
-	"encoding/gob"
+	"cmp"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -19,8 +17,14 @@ import (
 // programName is the argv[0] by which the binary knows that it is to supervise.
 const programName = "roost-supervisor"
 
-// socketFD is the supervisor's socket. It also inherits the lock, and holds it by doing nothing.
-const socketFD = 3
+// The supervisor's descriptors: its first agent, and where later ones connect. It also inherits the lock, and holds it by doing nothing.
+const (
+	socketFD   = 3
+	listenerFD = 4
+)
+
+// maxBacklog is how many notices may wait for the agent before mere measurements are dropped.
+const maxBacklog = 4096
 
 // Main takes over a process that was started as a supervisor, and never
 // returns there. In any other process it does nothing.
@@ -36,25 +40,35 @@ func Main() {
 }
 
 // server is the supervisor's state. One goroutine owns it, and that one alone
-// reaps, so the pid of a child cannot be reused while it is listed here.
+// reaps, so the pid of a child cannot be reused while it is listed here. It never touches a job's path.
 type server struct {
-	brand    brand
-	cgroups  cgroupPool
-	families map[familyID]*family
-	children map[int]child
+	settings  settings
+	brand     brand
+	uid       int
+	openFiles unix.Rlimit
+	cgroups   cgroupPool
+	kills     kills
+	// families have processes, and gone are those that no agent has yet forgotten.
+	families, gone map[familyID]*family
+	lastFamily     familyID
+	children       map[int]*child
 	// orphans is the children file of the main thread, which inherits them.
 	orphans  int
 	buffer   []byte
 	deadline Instant
 	timer    *time.Timer
+	armed    bool
 	due      chan familyID
-	// backlog holds notices, so that a hung agent never blocks the supervisor.
-	backlog []notice
-}
+	measured chan measurement
+	answers  chan notice
 
-type delivery struct {
-	request
+	// agent is nil while there is none. Notes and files are kept for the next.
+	agent *agentEnd
+	notes map[string][]byte
 	files []int
+	// backlog holds notices, so that a hung agent never blocks the supervisor.
+	backlog  []notice
+	quitting bool
 }
 
 func serve() error {
@@ -70,133 +84,185 @@ func serve() error {
 		return fmt.Errorf("becoming a subreaper: %w", err)
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte(programName), 0) // for ps alone
-	// The agent decides when jobs stop. Catching these, unlike ignoring them,
-	// leaves jobs with the default actions.
+	// The agent decides when jobs stop.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT,
 		unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 
-	in := &receiver{conn: conn}
-	decoder := gob.NewDecoder(bufio.NewReaderSize(in, 64<<10))
+	agent := newAgentEnd(conn)
 	var setup settings
-	if err := decoder.Decode(&setup); err != nil {
+	if err := agent.decoder.Decode(&setup); err != nil {
 		return fmt.Errorf("reading the settings: %w", err)
 	}
-	s := newServer(setup)
-	requests, notices := make(chan delivery, 64), make(chan []notice)
-	go readRequests(decoder, in, requests)
-	go writeNotices(conn, notices)
-	s.loop(requests, notices)
+	s, err := newServer(setup)
+	if err != nil {
+		return err
+	}
+	arrivals, err := acceptAgents()
+	if err != nil {
+		return err
+	}
+	s.agent = agent
+	agent.start(nil, nil)
+	s.loop(arrivals)
 	s.cgroups.destroy()
+	_ = os.Remove(setup.Socket) // or else the next agent does
 	return os.RemoveAll(setup.Scratch)
 }
 
-func unixConn(file *os.File) (*net.UnixConn, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	socket, ok := conn.(*net.UnixConn)
-	if !ok {
-		return nil, fmt.Errorf("%s is not a Unix socket", file.Name())
-	}
-	return socket, nil
-}
-
-func newServer(setup settings) *server {
-	setup.Brand.stamp(0)
+func newServer(setup settings) (*server, error) {
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, new(setup.Brand.mark(0))) // as for a job
 	orphans, _ := unix.Open("/proc/self/task/"+strconv.Itoa(os.Getpid())+"/children", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	openFiles, err := jobsOpenFiles()
 	return &server{
-		brand: setup.Brand, cgroups: cgroupPool{cgroupRoot: setup.Cgroups},
-		families: map[familyID]*family{}, children: map[int]child{},
+		settings: setup, brand: setup.Brand, uid: os.Getuid(), openFiles: openFiles, cgroups: cgroupPool{cgroupRoot: setup.Cgroups},
+		families: map[familyID]*family{}, gone: map[familyID]*family{}, children: map[int]*child{}, notes: map[string][]byte{},
 		orphans: orphans, buffer: make([]byte, 4096),
-		timer: time.NewTimer(0), due: make(chan familyID),
-	}
+		timer: time.NewTimer(0), due: make(chan familyID), measured: make(chan measurement), answers: make(chan notice),
+	}, err
 }
 
-func readRequests(decoder *gob.Decoder, in *receiver, requests chan<- delivery) {
-	defer close(requests)
-	for {
-		var r request
-		if decoder.Decode(&r) != nil {
-			return
-		}
-		requests <- delivery{r, in.take(r.Files)}
-	}
-}
-
-func writeNotices(conn io.Writer, notices <-chan []notice) {
-	encoder := gob.NewEncoder(conn)
-	for batch := range notices {
-		_ = encoder.Encode(batch) // the reader notices a dead agent
-	}
-}
-
-// loop returns once the agent is gone and so is every process.
-func (s *server) loop(requests <-chan delivery, notices chan<- []notice) {
+// loop returns once no family is left, and no agent is there or has a reason to come.
+func (s *server) loop(arrivals <-chan *net.UnixConn) {
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
-	for requests != nil || len(s.children) > 0 {
-		out := notices
-		if len(s.backlog) == 0 {
-			out = nil
+	for len(s.families) > 0 || s.awaited() {
+		var requests <-chan delivery
+		var notices chan<- []notice
+		arriving := arrivals
+		if s.agent != nil {
+			if arriving, requests = nil, s.agent.requests; len(s.backlog) > 0 {
+				notices = s.agent.notices
+			}
 		}
 		select {
+		case conn := <-arriving:
+			s.greet(conn)
 		case r, ok := <-requests:
-			if !ok {
-				requests = nil
-				s.killAll(Abandoned)
-				continue
+			if ok {
+				s.handle(&r)
+			} else {
+				s.loseAgent()
 			}
-			s.handle(&r)
 		case <-exits:
 			s.reap()
 		case id := <-s.due:
 			s.measure(s.families[id])
+		case m := <-s.measured:
+			s.takeMeasurement(m)
+		case answer := <-s.answers:
+			s.tell(answer)
 		case <-s.timer.C:
-			s.checkLease()
-		case out <- s.backlog:
+			s.tick()
+		case notices <- s.backlog:
 			s.backlog = nil
 		}
 	}
 }
 
-func (s *server) handle(r *delivery) {
-	f := s.families[r.Family]
-	switch r.Verb {
-	case verbRenew:
-		s.deadline = r.Deadline
-		s.checkLease()
-	case verbFound:
-		s.found(r)
-	case verbJoin:
-		s.spawn(f, r)
-	case verbSignal:
-		s.signalGroups(f, r.Process, r.Signal)
-	case verbSignalAll:
-		s.signalAll(f, r.Signal)
-	case verbStop:
-		s.signalGroups(f, 0, r.Signal)
-		s.release(f)
-	case verbDrain:
-		s.drain(f)
-	case verbVouch:
-		s.vouch(f, r)
-	case verbKill:
-		s.kill(f, Finished)
-		s.settle(f)
+// tell drops a notice while there is no agent. The roll brings the next one up to date.
+func (s *server) tell(n notice) {
+	if s.agent != nil {
+		s.backlog = append(s.backlog, n)
 	}
 }
 
-// checkLease looks at least once a second while there are jobs, because a timer
-// stands still while the machine sleeps.
-func (s *server) checkLease() {
-	left := time.Duration(s.deadline - Now())
-	if left <= 0 {
-		s.killAll(LeaseExpired)
-	} else if len(s.families) > 0 {
-		s.timer.Reset(min(left, time.Second))
+func (s *server) handle(r *delivery) {
+	for _, id := range r.Forget {
+		s.forget(id)
 	}
+	f := cmp.Or(s.families[r.Family], s.gone[r.Family])
+	switch {
+	case r.Verb == verbRenew:
+		s.deadline = r.Deadline
+		s.checkLease()
+	case r.Verb == verbFound:
+		s.found(r)
+	case r.Verb == verbQuit:
+		s.quit()
+	case r.Verb == verbNote && r.Family == 0:
+		if s.notes[r.Key] = r.Note; len(r.files) > 0 {
+			closeAll(s.files)
+			s.files = r.files
+		}
+	case f != nil:
+		s.handleFor(f, r)
+	case r.ID != 0:
+		s.tell(notice{ID: r.ID, Answer: &Answer{Error: commandOver}})
+	}
+}
+
+func (s *server) handleFor(f *family, r *delivery) {
+	switch r.Verb {
+	case verbSignal:
+		f.signalStarted(false, r.Signal)
+	case verbSignalAll:
+		s.signalAll(f, r.Signal)
+	case verbStop:
+		f.signalStarted(true, r.Signal)
+		s.release(f)
+	case verbDrain:
+		f.draining = true
+		s.release(f)
+	case verbVouch:
+		answer := new(Answer)
+		if !s.holds(f, r.PID) {
+			answer.Error = "it is no member"
+		}
+		s.tell(notice{ID: r.ID, Answer: answer})
+	case verbCall:
+		s.call(f, r.ID, r.Call)
+	case verbNote:
+		if f.notes == nil {
+			f.notes = map[string][]byte{}
+		}
+		f.notes[r.Key] = r.Note
+	case verbKill:
+		s.kill(f, Finished)
+		s.settle(f)
+	default:
+	}
+}
+
+// arm has the supervisor look at least once a second while there are jobs, because a timer
+// stands still while the machine sleeps.
+func (s *server) arm() {
+	if !s.armed && (len(s.families) > 0 || s.agent == nil) {
+		s.armed = true
+		s.timer.Reset(s.nextTick())
+	}
+}
+
+func (s *server) nextTick() time.Duration {
+	if left := time.Duration(s.deadline - Now()); left > 0 {
+		return min(left, time.Second)
+	}
+	return time.Second
+}
+
+func (s *server) tick() {
+	if s.agent == nil && !s.reachable() {
+		s.quit()
+	}
+	if len(s.families) > 0 && !s.cgroups.Memory {
+		s.kills.look(time.Second / 2)
+	}
+	for _, f := range s.families {
+		s.giveUp(f)
+	}
+	s.checkLease()
+}
+
+func (s *server) checkLease() {
+	if Now() >= s.deadline {
+		s.killAll(LeaseExpired)
+	}
+	s.armed = false
+	s.arm()
+}
+
+func (s *server) quit() {
+	s.quitting = true
+	s.killAll(Abandoned)
 }
 
 func (s *server) killAll(fate Fate) {

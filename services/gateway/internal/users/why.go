@@ -7,6 +7,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/explain"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/live"
 )
 
 func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
@@ -15,7 +16,11 @@ func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
 		return why, err
 	}
 	var live bool
-	_, err = s.pool.LookUp(c.Ctx, m, in.ID.Cluster, func(state *projection.State) { why, live = explain.Why(state, in.ID, m.Now) })
+	_, err = s.pool.LookUp(c.Ctx, m, in.ID.Cluster, func(state *projection.State) {
+		if why, live = explain.Why(state, in.ID, m.Now); live {
+			addBlocked(&why, state.Job(in.ID), m.Figures)
+		}
+	})
 	if live || err != nil {
 		return why, err
 	}
@@ -28,4 +33,21 @@ func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
 		return s.why(c, in)
 	}
 	return api.Why{Job: in.ID, Reason: api.NotIdle, Summary: fmt.Sprintf("%s has finished: it %s.", in.ID, record.Outcome())}, nil
+}
+
+// addBlocked tells of a path that holds up the job's start. Hosts report that with their figures, so it is not in the state.
+func addBlocked(why *api.Why, j *projection.Job, figures *live.Board) {
+	if j.Attempt == nil || j.Attempt.Stop != nil {
+		return
+	}
+	for _, node := range j.Attempt.Nodes {
+		if node.Claim == nil {
+			continue
+		}
+		if path := figures.Blocked(node.Host, node.Claim.Run); path != "" {
+			why.Summary = fmt.Sprintf("%s cannot start on %s: it waits for %q, whose filesystem does not answer.", why.Job, node.Host, path)
+			why.Suggestion = fmt.Sprintf("Have an admin check the mounts of %s, or free the slot with: roost hold %s", node.Host, why.Job)
+			return
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func runningNode(t *testing.T) *Node {
 		}
 	}
 	dir := t.TempDir()
-	client, err := supervisor.Open(t.Context(), supervisor.Options{
+	client, _, err := supervisor.Open(t.Context(), supervisor.Options{
 		Identity: dir, LockFile: filepath.Join(dir, "lock"), NoCgroups: true, Logger: slog.Default(),
 	})
 	must(err)
@@ -40,7 +41,7 @@ func runningNode(t *testing.T) *Node {
 	must(err)
 	t.Cleanup(func() { must(node.Close()) })
 	command := supervisor.Command{Path: "/bin/true", Dir: dir}
-	family, err := client.Start(command, nil, supervisor.Limits{}, true)
+	family, err := client.Start(&supervisor.Launch{Command: command, Lingers: true})
 	must(err)
 	node.Attach(family, command)
 	return node
@@ -53,7 +54,7 @@ func TestStepsAreSafeToRepeat(t *testing.T) {
 		t.Helper()
 		step.ID = "a"
 		first, second := node.Do(t.Context(), &step), node.Do(t.Context(), &step)
-		if first.Error+second.Error != "" || string(first.Stdout) != string(second.Stdout) || first.Exit != second.Exit {
+		if first.Error+second.Error != "" || string(first.Stdout) != string(second.Stdout) || !reflect.DeepEqual(first.Exit, second.Exit) {
 			t.Fatalf("%+v gave %+v, and then %+v", step, first, second)
 		}
 		return second

@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
+)
+
+// inOwnMounts runs the test again in a mount namespace, and reports whether this is that run.
+func inOwnMounts(t *testing.T) bool {
+	t.Helper()
+	const variable = "TEST_HAS_OWN_MOUNTS"
+	if need.Root(t); os.Getenv(variable) != "" {
+		return true
+	}
+	again := exec.CommandContext(t.Context(), need.Program(t, "unshare"), "--mount", os.Args[0], "-test.run", "^"+t.Name()+"$")
+	again.Env = append(os.Environ(), variable+"=1")
+	if out, err := again.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+	return false
+}
+
+// deadMount is a FUSE mount that nobody answers, as a dead NFS server does not.
+func deadMount(t *testing.T) string {
+	t.Helper()
+	dir := pool.Dir(t)
+	fuse, err := unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		need.Missing(t, "/dev/fuse")
+	}
+	if err := unix.Mount("dead", dir, "fuse", 0, fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", fuse)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = unix.Close(fuse), unix.Unmount(dir, unix.MNT_DETACH) })
+	return dir
+}
+
+func TestDeadFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
+	t.Parallel()
+	if !inOwnMounts(t) {
+		return
+	}
+	dead := deadMount(t)
+	p := pool.Serve(t)
+	a := p.Agent("a", "--cpus=9", "--memory=4096")
+	script := pool.WriteFile(t, p.Dir, "script", "#!"+dead+"/python\n")
+	blocked := map[events.JobID]string{}
+	for path, spec := range map[string]api.JobSpec{
+		dead + "/program":  {Executable: dead + "/program"},
+		script:             {Executable: script},
+		dead + "/dir":      {Executable: "/bin/true", InitialDir: dead + "/dir"},
+		dead + "/bin/true": {Executable: "true", Environment: map[string]string{"PATH": dead + "/bin"}},
+		dead + "/in":       {Executable: "/bin/true", Input: dead + "/in"},
+		dead + "/out":      {Executable: "/bin/true", Output: dead + "/out"},
+		dead + "/gang":     gangOf(2, 1, api.JobSpec{Executable: "/bin/true", Error: dead + "/gang"}),
+	} {
+		blocked[p.Submit(spec)] = path
+	}
+	for id, path := range blocked {
+		pool.Eventually(t, "why to name "+path, func() bool { return strings.Contains(p.MustRun("why", id.String()), strconv.Quote(path)) })
+	}
+	p.AwaitState(p.Submit(pool.Shell("true")), events.Completed)
+	for id := range blocked {
+		p.MustRun("rm", id.String())
+	}
+	whole := pool.Shell("true")
+	whole.RequestCPUs = 9
+	p.AwaitState(p.Submit(whole), events.Completed)
+	if code := a.Stop(t); code != 0 {
+		t.Errorf("the agent ended with %d", code)
+	}
+	p.Verify()
+}
