@@ -26,8 +26,14 @@ func TestOneFullDiskDoesNotStopThreeServers(t *testing.T) {
 	leader := l.Leader()
 	first := l.fill(leader)
 	l.t.Logf("filled the leader's disk: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
-	// With no byte left, NATS could stop there too, and no controller would be left to refuse.
-	l.recoverFrom(first, l.fillToReserve(l.Others(leader)[0]))
+	// The second disk is never the new leader's, which would see for itself that it is full.
+	second := l.Others(leader)[0]
+	if second == l.Leader() {
+		second = l.Others(leader)[1]
+	}
+	l.recoverFrom(first, l.fillToReserve(second))
+	l.AwaitReady(l.Servers...)
+	l.fillTwo(l.Leader())
 	l.finish()
 }
 
@@ -35,7 +41,7 @@ func TestOneFullDiskDoesNotStopThreeServers(t *testing.T) {
 func (l *load) fill(server *fleet.Host) string {
 	l.t.Helper()
 	filler := server.Proc("root" + fleet.Data + "/filler")
-	if os.WriteFile(filler, make([]byte, 64<<20), 0o600) == nil {
+	if os.WriteFile(filler, make([]byte, diskMegabytes()<<20), 0o600) == nil {
 		l.t.Fatal("the disk did not fill")
 	}
 	return filler
@@ -75,10 +81,15 @@ func (l *load) recoverFrom(fillers ...string) {
 	if job := pool.Must(l.Admin.Job(l.Context(), l.long[l.Agents[0]])).Or(t); job.State != "running" {
 		t.Errorf("on a full disk, a running job shows as %s", job.State)
 	}
+	l.makeRoom(fillers...)
+	t.Logf("made room: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
+}
+
+func (l *load) makeRoom(fillers ...string) {
+	l.t.Helper()
 	for _, filler := range fillers {
 		if err := os.Remove(filler); err != nil {
-			t.Fatal(err)
+			l.t.Fatal(err)
 		}
 	}
-	t.Logf("made room: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
 }

@@ -64,7 +64,8 @@ func TestRandomFaults(t *testing.T) {
 	if *faults == 0 {
 		t.Skip("the long form: go test ./e2e/cluster -run RandomFaults -v -timeout 1h -faults 40 -seed 7")
 	}
-	l := startLoad(t, fleet.Options{Servers: 3, Config: []string{"JOB_DEFAULT_LEASE_DURATION = 45"}})
+	l := startLoad(t, fleet.Options{Servers: 3, Disk: fmt.Sprint(diskMegabytes(), "m"), Config: []string{"JOB_DEFAULT_LEASE_DURATION = 45"}})
+	l.deliverOutputs()
 	random := rand.New(rand.NewPCG(*seed, 1))
 	server := func() *fleet.Host { return append(slices.Clone(l.Servers), l.Leader())[random.IntN(4)] }
 	deck := []func(){
@@ -79,6 +80,11 @@ func TestRandomFaults(t *testing.T) {
 		func() { l.killAllBut(server()) },
 		func() { l.cutOff(l.Agents[0]) },
 		func() { l.replace(server()) },
+		func() { l.spoil(server(), random) },
+		func() { l.fillOne(server()) },
+		func() { l.fillTwo(server()) },
+		l.crashLoop,
+		l.printTooMuch,
 		l.killAll,
 		l.restartEach,
 	}

@@ -43,6 +43,8 @@ type load struct {
 	mu sync.Mutex
 	// acknowledged has the time at which each job's submission began.
 	acknowledged map[events.JobID]time.Time
+	// outputs, if not nil, has the file that each job prints its id to.
+	outputs map[events.JobID]string
 }
 
 func startLoad(t *testing.T, options fleet.Options) *load {
@@ -87,6 +89,11 @@ func witnessedJob(script string, held int) api.JobSpec {
 
 func (l *load) submit(ctx context.Context, spec api.JobSpec) (events.JobID, error) {
 	began := time.Now()
+	l.mu.Lock()
+	if l.outputs != nil {
+		spec.InitialDir, spec.FilesystemDomain, spec.Output = fleet.Shared, "desk", fmt.Sprint("output-", began.UnixNano())
+	}
+	l.mu.Unlock()
 	submitted, err := l.Admin.Submit(ctx, spec)
 	if err != nil {
 		return events.JobID{}, err
@@ -97,12 +104,15 @@ func (l *load) submit(ctx context.Context, spec api.JobSpec) (events.JobID, erro
 		l.t.Errorf("the id %s was given out twice", submitted.First)
 	}
 	l.acknowledged[submitted.First] = began
+	if spec.Output != "" {
+		l.outputs[submitted.First] = spec.Output
+	}
 	return submitted.First, nil
 }
 
 func (l *load) keepSubmitting(ctx context.Context) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	for range mostJobs {
+	for range mostJobs + *faults*200 {
 		for ready := false; !ready; ready = len(l.waiting()) < backlog {
 			select {
 			case <-ctx.Done():
@@ -201,6 +211,7 @@ func (l *load) finish() {
 	for _, server := range l.Servers {
 		l.checkNoneLost(server)
 	}
+	l.checkOutputs()
 	l.Verify()
 	t.Logf("%d jobs were acknowledged, and %d copies ran", len(l.acknowledged), len(lives))
 }

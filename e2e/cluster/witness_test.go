@@ -15,6 +15,7 @@ read began _ </proc/uptime
 note() { echo "$1 $ROOST_JOB_ID $ROOST_HOST/$$/$began $LICENCES" >>/shared/witness; }
 live() { sleep 0.2; note live; }
 note start
+echo $ROOST_JOB_ID
 trap 'note end' EXIT
 `
 

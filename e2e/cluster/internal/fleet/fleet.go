@@ -88,12 +88,22 @@ func (f *Fleet) createServer(name, etc string, options Options) *Host {
 		request.Cmd = append(request.Cmd, "--cluster-listen", ":9621", "--peers", "roost1:9621,roost2:9621,roost3:9621",
 			"--cluster-secret-file", "/etc/roost/cluster.secret")
 	}
-	return f.images.create(f.tb, name, request, func(config *container.HostConfig) {
-		config.Binds = []string{etc + ":/etc/roost:ro"}
-		if options.Disk != "" {
-			config.Tmpfs = map[string]string{Data: "uid=9620,size=" + options.Disk}
-		}
-	})
+	binds := []string{etc + ":/etc/roost:ro"}
+	if options.Disk != "" {
+		binds = append(binds, f.smallDisk(options.Disk)+":"+Data)
+	}
+	return f.images.create(f.tb, name, request, func(config *container.HostConfig) { config.Binds = binds })
+}
+
+// smallDisk mounts a tmpfs on this machine. One of the container's own would not outlast a kill.
+func (f *Fleet) smallDisk(size string) string {
+	f.tb.Helper()
+	dir := pool.Dir(f.tb)
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "uid=9620,mode=755,size="+size); err != nil {
+		need.Missing(f.tb, "the right to mount a tmpfs")
+	}
+	f.tb.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	return dir
 }
 
 func (f *Fleet) request(name string, image Image, args ...string) testcontainers.ContainerRequest {

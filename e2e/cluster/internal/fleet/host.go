@@ -2,10 +2,14 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
+	"net/url"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -61,13 +65,26 @@ func (i *Images) create(tb testing.TB, name string, request testcontainers.Conta
 	h := &Host{Name: name, tb: tb, docker: i.docker(), container: created}
 	tb.Cleanup(func() {
 		if tb.Failed() {
-			tb.Logf("%s:\n%s", name, h.Output())
+			h.keepOutput()
 		}
 		if _, err := h.docker.ContainerRemove(context.Background(), h.id(), client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}); err != nil {
 			tb.Error(err)
 		}
 	})
 	return h
+}
+
+// keepOutput leaves all that the host printed in a file that outlasts the test,
+// and shows its end. A long run prints more than a terminal or a CI's log keeps.
+func (h *Host) keepOutput() {
+	const shown = 16 << 10
+	output := h.Output()
+	dir := filepath.Join(os.TempDir(), "roost-failed", fmt.Sprint(url.PathEscape(h.tb.Name()), "-", os.Getpid()))
+	file := filepath.Join(dir, h.Name+".log")
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(file, []byte(output), 0o600)); err != nil {
+		h.tb.Log(err)
+	}
+	h.tb.Logf("%s, of which all is in %s:\n%s", h.Name, file, output[max(0, len(output)-shown):])
 }
 
 func (h *Host) id() string { return h.container.GetContainerID() }
