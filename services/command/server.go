@@ -112,6 +112,7 @@ func (s *server) open(ctx context.Context, front *front) (err error) {
 		return err
 	}
 	s.bus, s.figures, s.metrics = bus.New(s.broker.Conn()), live.NewBoard(), prometheus.NewRegistry()
+	s.bus.ExplainBy(func() bool { return s.journal.Room() == store.NoRoom })
 	s.replica, err = replica.Open(ctx, s.journal, s.log)
 	return err
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
-// roomPause is how often a commit is tried again on a full disk.
-const roomPause = 250 * time.Millisecond
-
 // batch is one commit's events, and the answers that wait for it.
 type batch struct {
 	events  []events.Event
@@ -41,25 +38,6 @@ func (b *batch) refuse(refusal *rules.Error) {
 	}
 }
 
-func noRoom() *rules.Error {
-	return &rules.Error{Kind: rules.Full, Message: "the disk that holds the pool's log is full; nothing was changed"}
-}
-
-// disk remembers for a moment whether the log has room for submissions, since
-// finding out may mean asking other servers.
-type disk struct {
-	isFull bool
-	until  time.Time
-}
-
-func (d *disk) full(j *store.Store) bool {
-	if began := time.Now(); began.After(d.until) {
-		d.isFull = j.Room() != store.RoomForAll
-		d.until = time.Now().Add(10 * time.Since(began))
-	}
-	return d.isFull
-}
-
 // committer stores batches, one at a time.
 type committer struct {
 	config  *Config
@@ -76,7 +54,7 @@ func (c *committer) run(ctx context.Context, batches <-chan *batch, stored chan<
 		case err == nil:
 			b.confirm()
 		case errors.Is(err, store.ErrFull):
-			b.refuse(noRoom())
+			b.refuse(bus.NoRoom())
 		default:
 			b.refuse(bus.Unconfirmed())
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/retry"
+	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
@@ -44,13 +45,19 @@ type Config struct {
 	Pool    func() events.PoolConfig
 	Metrics prometheus.Registerer
 	Logger  *slog.Logger
+
+	// do is [rules.Tx.Do], unless a test has made it faulty.
+	do func(*rules.Tx, *rules.Command) (rules.Result, error)
 }
 
 // Run leads whenever it is elected, until ctx ends or the log cannot be read.
 func Run(ctx context.Context, config Config) error {
-	metrics := newMetrics(config.Metrics)
+	if config.do == nil {
+		config.do = (*rules.Tx).Do
+	}
+	metrics, panics := newMetrics(config.Metrics), &panics{commands: map[events.Digest]time.Time{}}
 	err := retry.With(ctx, backoff.NewConstantBackOff(campaignPause), func() error {
-		err := serveTerm(ctx, &config, metrics)
+		err := serveTerm(ctx, &config, metrics, panics)
 		if _, damaged := errors.AsType[*journal.DamageError](err); damaged || ctx.Err() != nil {
 			return backoff.Permanent(err)
 		}
@@ -63,7 +70,7 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-func serveTerm(ctx context.Context, config *Config, metrics *metrics) error {
+func serveTerm(ctx context.Context, config *Config, metrics *metrics, panics *panics) error {
 	term, err := config.Journal.Campaign(ctx, office, config.Name)
 	if err != nil {
 		return err
@@ -86,5 +93,5 @@ func serveTerm(ctx context.Context, config *Config, metrics *metrics) error {
 	defer metrics.leader.Set(0)
 	config.Replica.KeepSnapshots(true)
 	defer config.Replica.KeepSnapshots(false)
-	return newLeader(config, term, state, &committer{config: config, writer: writer, metrics: metrics}).run(ctx)
+	return newLeader(config, term, state, &committer{config: config, writer: writer, metrics: metrics}, panics).run(ctx)
 }

@@ -34,7 +34,7 @@ type rig struct {
 	remote  *bus.Client
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, changes ...func(*controller.Config)) *rig {
 	t.Helper()
 	j, conn := brokertest.Journal(t)
 	log := slog.New(slog.DiscardHandler)
@@ -48,10 +48,14 @@ func newRig(t *testing.T) *rig {
 	for _, run := range []func() error{
 		func() error { return r.replica.Run(ctx) },
 		func() error {
-			return controller.Run(ctx, controller.Config{
+			config := controller.Config{
 				Name: "test", Journal: j, Replica: r.replica, Bus: bus.New(conn), Pool: events.DefaultPoolConfig,
 				Metrics: prometheus.NewRegistry(), Logger: log,
-			})
+			}
+			for _, change := range changes {
+				change(&config)
+			}
+			return controller.Run(ctx, config)
 		},
 	} {
 		running.Go(func() {

@@ -38,16 +38,17 @@ type leader struct {
 	leases     leases
 	reviews    reviews
 	disk       disk
+	panics     *panics
 
 	// waiting holds the answers for the next commit.
 	waiting  []answer
 	inFlight bool
 }
 
-func newLeader(config *Config, term *store.Term, state *projection.State, c *committer) *leader {
+func newLeader(config *Config, term *store.Term, state *projection.State, c *committer, p *panics) *leader {
 	now := time.Now()
 	return &leader{
-		config: config, term: term, committer: c, tx: rules.Tx{State: state, Meter: config.Figures.Usage}, inbox: inbox{ready: make(chan struct{}, 1)},
+		config: config, term: term, committer: c, panics: p, tx: rules.Tx{State: state, Meter: config.Figures.Usage}, inbox: inbox{ready: make(chan struct{}, 1)},
 		matchmaker: policy.NewMatchmaker(now), leases: newLeases(now, state),
 	}
 }
@@ -74,7 +75,7 @@ func (l *leader) run(ctx context.Context) error {
 	close(batches)
 	l.dismiss(err)
 	timer := time.AfterFunc(stopPatience, abandon)
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !errors.Is(err, errPanic) {
 		abandon()
 	}
 	committing.Wait()
@@ -99,13 +100,18 @@ func (l *leader) loop(ctx context.Context, batches chan<- *batch, stored <-chan 
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		for _, m := range l.inbox.take(maxIntake) {
-			l.handle(m)
+		if err := l.handleAll(); err != nil {
+			return err
 		}
-		if !l.inFlight {
-			alarm.Reset(time.Until(l.decide()))
-			l.flush(batches)
+		if l.inFlight {
+			continue
 		}
+		wake, err := l.decideSafely()
+		if err != nil {
+			return err
+		}
+		alarm.Reset(time.Until(wake))
+		l.flush(batches)
 	}
 }
 
@@ -114,6 +120,10 @@ func (l *leader) loop(ctx context.Context, batches chan<- *batch, stored <-chan 
 func (l *leader) decide() time.Time {
 	now := time.Now()
 	l.tx.SetTime(now)
+	if !l.mayStartJobs(now) {
+		l.leases.check(&l.tx, now)
+		return now.Add(roomPause)
+	}
 	wake, overdue, review := l.leases.check(&l.tx, now), l.tx.HoldOverdue(), l.reviews.run(&l.tx, now)
 	again, err := l.matchmaker.Run(&l.tx, now)
 	if err != nil {
@@ -146,6 +156,8 @@ func (l *leader) handle(m message) {
 	now := time.Now()
 	l.tx.SetTime(now)
 	switch request := m.request; {
+	case !l.hasRoomFor(request):
+		m.reply(bus.Reply{Refusal: bus.NoRoom()})
 	case request.Command != nil:
 		l.command(request.Command, m.reply, now)
 	case request.Host != "":
@@ -157,8 +169,6 @@ func (l *leader) handle(m message) {
 	case request.Dedicated:
 		l.matchmaker.HeardDedicated(now)
 		m.reply(bus.Reply{})
-	case l.disk.full(l.config.Journal):
-		m.reply(bus.Reply{Refusal: noRoom()})
 	default:
 		// A ping waits for the commit in flight, which shows that the log takes writes.
 		l.waiting = append(l.waiting, answer{send: m.reply})
@@ -166,7 +176,7 @@ func (l *leader) handle(m message) {
 }
 
 func (l *leader) command(c *rules.Command, send func(bus.Reply), now time.Time) {
-	if refusal := l.admit(c); refusal != nil {
+	if refusal := l.admit(c, now); refusal != nil {
 		send(bus.Reply{Refusal: refusal})
 		return
 	}
@@ -174,7 +184,7 @@ func (l *leader) command(c *rules.Command, send func(bus.Reply), now time.Time) 
 	if c.Join != nil && l.tx.State.Host(c.Join.Host) != nil {
 		replaced = l.tx.State.Host(c.Join.Host).Agent
 	}
-	result, err := l.tx.Do(c)
+	result, err := l.config.do(&l.tx, c)
 	if c.Join != nil && err == nil {
 		if replaced != "" && replaced != c.Join.Agent {
 			l.leases.replace(c.Join.Host)
@@ -190,15 +200,12 @@ func (l *leader) command(c *rules.Command, send func(bus.Reply), now time.Time) 
 
 // admit turns a command away while the pool cannot take it. What agents report
 // is let in for as long as can be, since it frees resources.
-func (l *leader) admit(c *rules.Command) *rules.Error {
+func (l *leader) admit(c *rules.Command, now time.Time) *rules.Error {
 	switch {
 	case len(l.waiting) >= 4*maxWaiting || len(l.waiting) >= maxWaiting && c.Submit != nil:
 		return &rules.Error{Kind: rules.Busy, Message: "the pool has more requests than it can store; try again shortly"}
-	case c.Submit == nil:
-		return nil
-	}
-	if _, repeated := l.tx.State.Receipt(c.Submit.Key); !repeated && l.disk.full(l.config.Journal) {
-		return noRoom()
+	case l.panics.caused(c, now):
+		return failed()
 	}
 	return nil
 }
@@ -207,7 +214,7 @@ func (l *leader) admit(c *rules.Command) *rules.Error {
 func (l *leader) dismiss(cause error) {
 	refusal := &rules.Error{Kind: rules.Unavailable, Message: "the controller stopped leading; try again"}
 	if errors.Is(cause, store.ErrFull) {
-		refusal = noRoom()
+		refusal = bus.NoRoom()
 	}
 	for _, m := range l.inbox.close() {
 		l.waiting = append(l.waiting, answer{send: m.reply})

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
@@ -17,8 +18,8 @@ func TestOverloadTurnsSubmissionsAwayLongBeforeReports(t *testing.T) {
 		{4*maxWaiting - 1, report, false},
 		{4 * maxWaiting, report, true},
 	} {
-		l := leader{waiting: make([]answer, test.waiting)}
-		if refusal := l.admit(test.command); (refusal != nil) != test.busy || test.busy && refusal.Kind != rules.Busy {
+		l := leader{waiting: make([]answer, test.waiting), panics: new(panics)}
+		if refusal := l.admit(test.command, time.Now()); (refusal != nil) != test.busy || test.busy && refusal.Kind != rules.Busy {
 			t.Errorf("with %d waiting, %+v is answered %v", test.waiting, test.command, refusal)
 		}
 	}

@@ -20,7 +20,7 @@ type leasePool struct {
 
 func newLeasePool(t *testing.T) *leasePool {
 	t.Helper()
-	p := &leasePool{leader: &leader{tx: rules.Tx{State: projection.New()}}, t: t, now: time.Now()}
+	p := &leasePool{leader: &leader{config: &Config{do: (*rules.Tx).Do}, panics: new(panics), tx: rules.Tx{State: projection.New()}}, t: t, now: time.Now()}
 	p.tx.SetTime(p.now)
 	p.setLease(60)
 	p.leases = newLeases(p.now, p.tx.State)

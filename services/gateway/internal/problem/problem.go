@@ -91,6 +91,7 @@ func statusOf(kind rules.Kind) int {
 		return http.StatusServiceUnavailable
 	case rules.Full:
 		return http.StatusInsufficientStorage
+	case rules.Failed:
 	}
 	return http.StatusInternalServerError
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/explain"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/live"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
@@ -19,6 +21,9 @@ func (s *Service) why(c *routing.Call, in *JobInput) (why api.Why, err error) {
 	_, err = s.pool.LookUp(c.Ctx, m, in.ID.Cluster, func(state *projection.State) {
 		if why, live = explain.Why(state, in.ID, m.Now); live {
 			addBlocked(&why, state.Job(in.ID), m.Figures)
+			if m.Past == nil && state.Job(in.ID).State == events.Idle && !why.Never && s.pool.Journal.Room() <= store.RoomToStop {
+				why = waitsForRoom(in.ID)
+			}
 		}
 	})
 	if live || err != nil {
@@ -49,5 +54,13 @@ func addBlocked(why *api.Why, j *projection.Job, figures *live.Board) {
 			why.Suggestion = fmt.Sprintf("Have an admin check the mounts of %s, or free the slot with: roost hold %s", node.Host, why.Job)
 			return
 		}
+	}
+}
+
+// waitsForRoom tells of what the controller sees on its disk, which is in no event.
+func waitsForRoom(id events.JobID) api.Why {
+	return api.Why{
+		Job: id, Reason: api.Quota, Summary: fmt.Sprintf("%s is waiting because the disk that holds the pool's log is full.", id),
+		Suggestion: "Have an admin make room on the servers. Jobs then start again.",
 	}
 }

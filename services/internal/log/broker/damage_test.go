@@ -103,7 +103,7 @@ func fingerprints(t *testing.T, dir string) map[string]events.Digest {
 
 // recordStarts returns where the records of a block begin.
 func recordStarts(block []byte) (starts []int) {
-	for at := 0; at+4 <= len(block); at += int(binary.LittleEndian.Uint32(block[at:]) &^ (1 << 31)) {
+	for at := 0; at+4 <= len(block); at += max(1, int(binary.LittleEndian.Uint32(block[at:])&^(1<<31))) {
 		starts = append(starts, at)
 	}
 	return starts
@@ -125,7 +125,8 @@ func spoil(t *testing.T, dataDir string, random *rand.Rand) {
 	path := files[random.IntN(len(files))]
 	content := must(os.ReadFile(path))(t)
 	kind, at := random.IntN(10), random.IntN(len(content))
-	if starts := recordStarts(content); filepath.Ext(path) == ".blk" && kind%2 == 0 {
+	if filepath.Ext(path) == ".blk" && kind%2 == 0 {
+		starts := recordStarts(content)
 		if at = starts[len(starts)-1]; random.IntN(3) > 0 {
 			at = starts[random.IntN(len(starts))]
 		}
