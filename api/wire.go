@@ -29,6 +29,9 @@ type Problem struct {
 	Field string `json:"field,omitempty"`
 }
 
+// FieldQueuedJobs is the Field of a refusal by MAX_JOBS_PER_OWNER, which lifts as the owner's jobs finish.
+const FieldQueuedJobs = "queued_jobs"
+
 func (p *Problem) Error() string {
 	if p.Detail == "" {
 		return fmt.Sprintf("%d %s", p.Status, p.Title)

@@ -117,3 +117,19 @@ func TestPoolsPeriodicRulesAndAdminsHolds(t *testing.T) {
 	p.AwaitState(first, events.Idle)
 	p.Verify()
 }
+
+func TestAWorkflowWaitsForRoomInItsOwnersQueue(t *testing.T) {
+	t.Parallel()
+	d := newDAGDir(t, pool.Up(t, "--cpus", "2", pool.Config(t, "MAX_JOBS_PER_OWNER = 2")), "JOB A node.sub", "JOB B node.sub")
+	gate := pool.NewGate(t)
+	d.write("A.sh", gate.Wait())
+	d.write("B.sh", gate.Wait())
+	id := d.submit()
+	d.AwaitState(id, events.Running)
+	pool.Eventually(t, "the workflow to wait", func() bool {
+		out := d.Run("logs", id.String())
+		return strings.Contains(out.Stdout+out.Stderr, "MAX_JOBS_PER_OWNER")
+	})
+	gate.Open()
+	d.end(id, 0)
+}

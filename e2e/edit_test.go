@@ -23,14 +23,16 @@ func TestEditsOfFilesAndEnvironmentAct(t *testing.T) {
 	spec.InitialDir, spec.Hold, spec.ShouldTransferFiles = dir, true, events.TransferAlways
 	spec.Environment, spec.TransferInputFiles, spec.TransferOutputFiles = map[string]string{"OLD": "old"}, []string{"wrogn"}, []string{"other"}
 	id := p.Submit(spec)
-	p.MustRun("edit", id.String(), `environment="WORD=hunter2"`, `+TransferInput="right"`, "transfer_output_files=made", `transfer_output_remaps="made=kept"`)
+	p.MustRun("edit", id.String(), `environment="WORD=hunter2-$$(Cpus)"`, "+JobBatchName=\"run $(Cluster)\"", `+TransferInput="right"`, "transfer_output_files=made", `transfer_output_remaps="made=kept"`)
 	if log := p.MustRun("events", "--json"); strings.Contains(log, "hunter2") {
 		t.Errorf("the log shows an edited environment:\n%s", log)
 	}
 	p.Restart()
 	p.MustRun("release", id.String())
-	p.AwaitState(id, events.Completed)
-	if got, err := os.ReadFile(filepath.Join(dir, "kept")); string(got) != "data\nhunter2 \n" {
+	if name := p.AwaitState(id, events.Completed).BatchName; name != "run 1" {
+		t.Errorf("its batch is %q", name)
+	}
+	if got, err := os.ReadFile(filepath.Join(dir, "kept")); string(got) != "data\nhunter2-1 \n" {
 		t.Errorf("the job wrote %q, %v", got, err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "other")); err == nil {

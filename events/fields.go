@@ -72,7 +72,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "submit_host", Kind: KindText},
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},
 
-	{Name: "submit_macros", Kind: KindBool},
+	{Name: "submit_macros", Kind: KindBool, Edit: AtOnce},
 	{Name: "api_access", Kind: KindBool, Commands: "api_access"},
 }))
 

@@ -164,6 +164,7 @@ type JobEdit struct {
 	TransferOutputFiles   *[]string          `json:"transfer_output_files,omitempty"`
 	NoOutputFiles         *bool              `json:"no_output_files,omitempty"`
 	TransferOutputRemaps  *map[string]string `json:"transfer_output_remaps,omitempty"`
+	SubmitMacros          *bool              `json:"submit_macros,omitempty"`
 	PreserveRelativePaths *bool              `json:"preserve_relative_paths,omitempty"`
 }
 

@@ -43,6 +43,9 @@ func Edit(edit *events.JobEdit, name, value string, opts Options) error {
 	if len(spec.RetryRequestMemory) > 0 && field != events.FieldNamed("retry_request_memory_mb") {
 		fields = append(fields, events.FieldNamed("retry_request_memory_mb"))
 	}
+	if spec.SubmitMacros && field != nil {
+		fields = append(fields, events.FieldNamed("submit_macros"))
+	}
 	return take(edit, name, fields, &spec)
 }
 

@@ -45,6 +45,9 @@ func (r *runner) submit(ctx context.Context, t *task) error {
 		r.stepEnded(t, jobStep, notSubmitted)
 	default:
 		r.sayf("%s is submitted as cluster %d", t.Name, submitted.Cluster)
+		if submitted.Warning != "" {
+			r.warnf("%s", submitted.Warning)
+		}
 		r.adopt(t)
 	}
 	for _, why := range hopeless {

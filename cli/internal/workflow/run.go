@@ -166,7 +166,9 @@ func (r *runner) retireRescues() {
 func persist(ctx context.Context, warnf func(string, ...any), call func() error) error {
 	err := retry.With(ctx, transport.Pauses(), func() error {
 		err := call()
-		if ctx.Err() != nil || !errors.Is(err, sdk.ErrUnavailable) && !errors.Is(err, sdk.ErrFull) {
+		refusal, refused := errors.AsType[*api.Problem](err)
+		tooMany := refused && refusal.Field == api.FieldQueuedJobs
+		if ctx.Err() != nil || !errors.Is(err, sdk.ErrUnavailable) && !errors.Is(err, sdk.ErrFull) && !tooMany {
 			return backoff.Permanent(err)
 		}
 		warnf("%v; trying again", err)

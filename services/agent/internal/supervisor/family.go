@@ -38,11 +38,11 @@ type family struct {
 	open    int
 
 	// signalled says that it has been asked to stop.
-	signalled, dying        bool
-	born, killed Instant
-	fate         Fate
-	usage        events.Usage
-	gauge        *time.Timer
+	signalled, dying bool
+	born, killed     Instant
+	fate             Fate
+	usage            events.Usage
+	gauge            *time.Timer
 }
 
 // child is a process that the supervisor started or adopted. An orphan has no

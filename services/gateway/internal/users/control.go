@@ -57,7 +57,13 @@ type editInput struct {
 }
 
 func (s *Service) edit(c *routing.Call, in *editInput) (api.Changed, error) {
-	return s.change(c, in.Target, &rules.Command{Edit: &rules.Edit{Target: in.Target, Edit: in.Edit, Salt: rand.Text()}})
+	var dropped string
+	if environment := in.Edit.Environment; environment != nil {
+		dropped = dropOwnToken(&c.Caller, &api.ClusterSpec{Common: api.JobSpec{Environment: *environment}})
+	}
+	changed, err := s.change(c, in.Target, &rules.Command{Edit: &rules.Edit{Target: in.Target, Edit: in.Edit, Salt: rand.Text()}})
+	changed.Warning = joinWarnings(changed.Warning, dropped)
+	return changed, err
 }
 
 func (s *Service) change(c *routing.Call, target events.Target, command *rules.Command) (api.Changed, error) {

@@ -2,11 +2,13 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -86,11 +88,16 @@ func (a *admission) checkCount(s *Submit) error {
 	if most := a.rules.MaxJobsPerSubmission; most != nil && s.Count > *most {
 		return invalid("count", "is %d, past the pool's MAX_JOBS_PER_SUBMISSION of %d", s.Count, *most)
 	}
-	if most := a.rules.MaxJobsPerOwner; most != nil {
-		if queued := a.State.JobsOf(s.Owner); queued+s.Count > *most {
-			return refuse(Conflict, "%s has %d jobs in the queue, and %d more would pass the pool's MAX_JOBS_PER_OWNER of %d; submit them when some have finished",
-				s.Owner, queued, s.Count, *most)
-		}
+	most := a.rules.MaxJobsPerOwner
+	if most == nil {
+		return nil
+	}
+	if s.Count > *most {
+		return invalid("count", "is %d, past the pool's MAX_JOBS_PER_OWNER of %d", s.Count, *most)
+	}
+	if queued := a.State.JobsOf(s.Owner); queued+s.Count > *most {
+		return &Error{Kind: Forbidden, Field: api.FieldQueuedJobs, Message: fmt.Sprintf(
+			"%s has %d jobs in the queue, and %d more would pass the pool's MAX_JOBS_PER_OWNER of %d", s.Owner, queued, s.Count, *most)}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type jobsEdit struct {
 }
 
 func (tx *Tx) edit(by Caller, e *Edit) (result Result, err error) {
-	edit := e.Edit
+	edit := withCluster(e.Edit, e.Target.Cluster)
 	if err := cmp.Or(tx.authorize(by, e.Target), tx.mayWrite(by), checkEdit(&edit)); err != nil {
 		return result, err
 	}
@@ -47,6 +47,21 @@ func (tx *Tx) edit(by Caller, e *Edit) (result Result, err error) {
 	}
 	result.Warning = a.warning()
 	return result, nil
+}
+
+// withCluster expands $(Cluster) in an edit that was written as in a submit file.
+func withCluster(edit events.JobEdit, cluster events.ClusterID) events.JobEdit {
+	if edit.SubmitMacros == nil || !*edit.SubmitMacros {
+		return edit
+	}
+	alone := new(events.JobSpec).Edited(&edit)
+	alone.Attributes, alone.Resources = edit.Attributes, edit.Resources
+	expandCluster(alone, cluster)
+	var expanded events.JobEdit
+	for f := range edit.Fields() {
+		expanded.Take(f, alone)
+	}
+	return expanded
 }
 
 // planEdit checks an edit of each job, and counts those that have an attempt.

@@ -219,7 +219,9 @@ func logBlock(dataDir string) string {
 	return filepath.Join(dataDir, "nats/jetstream/$G/streams", store.LogStream, "msgs/1.blk")
 }
 
-func logIndex(dataDir string) string { return filepath.Join(filepath.Dir(logBlock(dataDir)), "index.db") }
+func logIndex(dataDir string) string {
+	return filepath.Join(filepath.Dir(logBlock(dataDir)), "index.db")
+}
 
 func flip(t *testing.T, path string, at int) {
 	t.Helper()
