@@ -136,7 +136,7 @@ func (s *State) beginAttempt(j *Job) {
 }
 
 func (s *State) start(j *Job) {
-	a, past := j.Attempt, j.revise()
+	a, past := j.Attempt, j.provision()
 	a.StartedAt = s.Time
 	s.supersedeOutputs(j)
 	past.Starts++
@@ -253,6 +253,9 @@ func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
 }
 
 func (s *State) requeue(j *Job, e *events.JobRequeued) {
+	if j.State != events.Idle && e.Cause != events.CauseRetry {
+		s.countVacate(j, e.Cause, e.Reason)
+	}
 	if e.RequestMemory > 0 {
 		j.Spec = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory})
 	}

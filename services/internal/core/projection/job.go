@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -228,13 +229,19 @@ func (s *State) setState(j *Job, state events.JobState) {
 	if j.State == events.Suspended {
 		j.revise().SuspendedTime += events.Seconds(s.Time.Sub(j.Since).Seconds())
 	}
+	if state == events.Suspended {
+		setbacks := j.reviseSetbacks()
+		setbacks.Suspensions, setbacks.SuspendedAt = setbacks.Suspensions+1, s.Time
+	}
 	s.count(j, -j.Count)
 	j.State, j.Since = state, s.Time
 	s.count(j, j.Count)
 }
 
 func (s *State) hold(j *Job, hold *events.Hold) {
-	j.revise().Holds++
+	setbacks := j.reviseSetbacks()
+	setbacks.Holds = onceMore(setbacks.Holds, hold.Code)
+	j.Past.Holds++
 	j.Hold = hold
 	s.setState(j, events.Held)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: hold.Reason})
@@ -257,7 +264,8 @@ func (s *State) jobReleased(e *events.JobReleased) error {
 func (s *State) release(j *Job, reason string) {
 	s.noteHoldOver(j)
 	s.note(j, api.LogReleased, api.JobLogDetail{Reason: reason})
-	past := j.revise()
+	j.reviseSetbacks().ReleaseReason = reason
+	past := j.Past
 	past.Excused = past.Excused || j.Hold != nil && j.Hold.Code == events.HoldDependency
 	past.LastHold, j.Hold = j.Hold, nil
 	s.setState(j, events.Idle)
@@ -265,8 +273,8 @@ func (s *State) release(j *Job, reason string) {
 
 func (s *State) remove(j *Job, reason string) {
 	s.noteHoldOver(j)
-	j.revise().RemoveReason = reason
-	j.Hold = nil
+	past := j.revise()
+	past.RemoveReason, past.LastHold, j.Hold = reason, cmp.Or(j.Hold, past.LastHold), nil
 	s.setState(j, events.Removed)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: reason})
 	s.noteState(j)
