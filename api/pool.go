@@ -19,6 +19,7 @@ const (
 	Drained    SlotState = "Drained"
 	Exhausted  SlotState = "Exhausted"
 	Absent     SlotState = "Absent"
+	Unhealthy  SlotState = "Unhealthy"
 )
 
 // Activity is what a slot is doing.
@@ -49,7 +50,7 @@ const (
 type Host struct {
 	Name             events.HostName               `json:"name"`
 	State            SlotState                     `json:"state"`
-	Detail           string                        `json:"detail,omitempty" doc:"What ran out, or why the host is drained."`
+	Detail           string                        `json:"detail,omitempty" doc:"What ran out, or why the host is drained or unhealthy."`
 	CPUs             int                           `json:"cpus"`
 	FreeCPUs         int                           `json:"free_cpus"`
 	Memory           events.Megabytes              `json:"memory_mb"`

@@ -20,6 +20,7 @@ const (
 	FairShare      WhyReason = "fair_share"
 	Dependency     WhyReason = "dependency"
 	Quota          WhyReason = "quota"
+	Backoff        WhyReason = "backoff"
 	Held           WhyReason = "held"
 	NotIdle        WhyReason = "not_idle"
 )

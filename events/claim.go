@@ -136,6 +136,8 @@ const (
 // Result is the end of one node's run.
 type Result struct {
 	Outcome Outcome `json:"outcome"`
+	// HostFault goes with [OutcomeLost], where a fault of the host's made the run fail.
+	HostFault bool `json:"host_fault,omitempty"`
 	// Exit is set if the node's own process ended by itself.
 	Exit      *Exit     `json:"exit,omitempty"`
 	Reason    string    `json:"reason,omitempty"`

@@ -39,6 +39,8 @@ type HostJoined struct {
 	Agent   AgentID   `json:"agent"`
 	Session SessionID `json:"session"`
 	Ad      HostAd    `json:"ad"`
+	// Gradual lets [QueueRefiled] events do most of the work, if the host reads more of jobs than any before.
+	Gradual bool `json:"gradual,omitempty"`
 }
 
 // Type implements [Data].

@@ -17,6 +17,8 @@ const (
 	TypeJobEdited         Type = "job.edited"
 	TypeJobDismissed      Type = "job.dismissed"
 	TypeJobVacating       Type = "job.vacating"
+	TypeJobDue            Type = "job.due"
+	TypeQueueRefiled      Type = "queue.refiled"
 	TypeJobRequeued       Type = "job.requeued"
 	TypeJobSuspended      Type = "job.suspended"
 	TypeJobResumed        Type = "job.resumed"
@@ -40,6 +42,10 @@ const (
 	TypeHostReturned      Type = "host.returned"
 	TypeHostDrained       Type = "host.drained"
 	TypeHostUndrained     Type = "host.undrained"
+	TypeHostUnhealthy     Type = "host.unhealthy"
+	TypeHostHealthy       Type = "host.healthy"
+	TypeHostAvoided       Type = "host.avoided"
+	TypeHostReadmitted    Type = "host.readmitted"
 	TypeHostRemoved       Type = "host.removed"
 	TypeConfigChanged     Type = "config.changed"
 	TypeLimitSet          Type = "limit.set"
@@ -61,6 +67,8 @@ var types = byName(
 	empty[JobEdited],
 	empty[JobDismissed],
 	empty[JobVacating],
+	empty[JobDue],
+	empty[QueueRefiled],
 	empty[JobRequeued],
 	empty[JobSuspended],
 	empty[JobResumed],
@@ -84,6 +92,10 @@ var types = byName(
 	empty[HostReturned],
 	empty[HostDrained],
 	empty[HostUndrained],
+	empty[HostUnhealthy],
+	empty[HostHealthy],
+	empty[HostAvoided],
+	empty[HostReadmitted],
 	empty[HostRemoved],
 	empty[ConfigChanged],
 	empty[LimitSet],

@@ -11,11 +11,11 @@ const (
 		DeferralWindow DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
 		EraseOutputAndErrorOnRestart ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
 		GPUsMinCapability GPUsMinMemory GPUsMinRuntime GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
-		JobAdInformationAttrs JobCoolDownExpiration JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
+		JobAdInformationAttrs JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
 		JobDisconnectedDate JobLeaseDuration JobMaterializePaused JobNotification JobStarterDebug JobStarterLog JobSubmitFile
-		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException MachineAttr*
-		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts NumJobCoolDowns
-		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumShadowExceptions NumVacatesByReasonPreExecution
+		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException
+		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts
+		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumVacatesByReasonPreExecution
 		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDestination OutputDirectory PeriodicVacate
 		PreserveRelativeExecutable ProportionalSetSizeKb ProvisionerState RemoteIwd RemotePool RemoveKillSig RequestedChroot
 		RequireGPUs ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
@@ -40,7 +40,7 @@ const (
 		LastHeardFrom LastPeriodicCheckpoint Lvm* MachineLastMatchTime MaxClaimTime Mips MonitorSelf* MyAddress Offline
 		OfflineUniverses PreemptingOwner PreemptingRank PreemptingUser PslotRollupInformation RecentJob* RemoteAutoregroup
 		RemoteNegotiatingGroup RemoteProject RemoteScheddName RetirementTimeRemaining SingularityUserNamespaces SingularityVersion
-		SlotBrokenCode SlotBrokenReason StartdIpAddr TotalMachineDraining* TotalTimeBackfill* TotalTimeClaimed* TotalTimeMatchedIdle
+		SlotBrokenCode StartdIpAddr TotalMachineDraining* TotalTimeBackfill* TotalTimeClaimed* TotalTimeMatchedIdle
 		TotalTimeOwnerIdle TotalTimePreempting* TotalTimeUnclaimed* TotalTransferInputMB TotalTransferOutputMB Unhibernate
 		VirtualMemory VMOffline*`
 

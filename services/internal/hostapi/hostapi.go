@@ -25,6 +25,8 @@ type Join struct {
 	Agent   events.AgentID   `json:"agent"`
 	Session events.SessionID `json:"session"`
 	Ad      events.HostAd    `json:"ad"`
+	// Unhealthy is the fault that keeps the host from running jobs, if it has one.
+	Unhealthy string `json:"unhealthy,omitempty"`
 	// Reports are the results that an earlier session left on disk. The other
 	// runs of that session are lost.
 	Reports []Report `json:"reports,omitempty"`

@@ -48,6 +48,7 @@ func (x *Explainer) Why(id events.JobID) (api.Why, bool) {
 	}
 	a.found = x.inspector.Inspect(j.Queue, id)
 	a.queued()
+	a.passedOver()
 	a.nameLabel()
 	return a.Why, true
 }
@@ -122,6 +123,8 @@ func (a *answer) notQueued() {
 		a.say(api.NotIdle, "has its turn: room is set aside, and the dedicated scheduler is choosing its slots")
 	case j.Attempt == nil && len(j.Cluster.Awaits) > 0:
 		a.dependency()
+	case !a.state.DelayedUntil(j).IsZero():
+		a.delayed()
 	case j.Attempt == nil:
 		a.waitsForFiles()
 	case j.Returning():

@@ -139,6 +139,7 @@ func (s *State) start(j *Job) {
 	a, past := j.Attempt, j.provision()
 	a.StartedAt = s.Time
 	s.supersedeOutputs(j)
+	past.MachineAttrs = s.machineAttrs(j)
 	past.Starts++
 	past.StartedAt, past.Exit, past.Nodes = s.Time, nil, a.places()
 	if past.FirstStartedAt.IsZero() {
@@ -253,9 +254,7 @@ func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
 }
 
 func (s *State) requeue(j *Job, e *events.JobRequeued) {
-	if j.State != events.Idle && e.Cause != events.CauseRetry {
-		s.countVacate(j, e.Cause, e.Reason)
-	}
+	s.countRequeue(j, e)
 	if e.RequestMemory > 0 {
 		j.Spec = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory})
 	}

@@ -31,6 +31,10 @@ type HostStatus struct {
 	Left        bool             `json:"left,omitempty"`
 	Drained     bool             `json:"drained,omitempty"`
 	DrainReason string           `json:"drain_reason,omitempty"`
+	// Unhealthy is the fault that its agent has found in it, if any.
+	Unhealthy string `json:"unhealthy,omitempty"`
+	// Early says that some queues may still lack what its expressions read of jobs.
+	Early bool `json:"early,omitempty"`
 	// Advertised is the event that gave Ad, and WorkChanged the last that its
 	// agent must hear of.
 	Advertised  events.Seq `json:"advertised"`
@@ -38,7 +42,7 @@ type HostStatus struct {
 }
 
 // Open reports whether the host takes new work.
-func (h *Host) Open() bool { return !h.Absent && !h.Drained }
+func (h *Host) Open() bool { return !h.Absent && !h.Drained && h.Unhealthy == "" && !h.Early }
 
 // Runs yields the claims that the host's agent should know of.
 func (h *Host) Runs() iter.Seq[*Claim] {
@@ -84,7 +88,11 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
 	h.Absent, h.Left = false, false
 	s.advertise(h)
+	if e.Gradual {
+		s.followReadsGradually()
+	}
 	s.followReads()
+	h.Early = s.Refiling() && h.readsJobs()
 	s.wake(h)
 	s.reappoint()
 	if newcomer {
@@ -163,7 +171,7 @@ func (s *State) removeHost(h *Host) {
 	delete(s.hostsByName, h.Name)
 	s.leaveMachine(h)
 	s.followFileAgents()
-	s.followReads()
+	s.followReadsGradually()
 	s.wake(h)
 }
 

@@ -28,7 +28,7 @@ type Job struct {
 	// Unix nanoseconds, or 0.
 	Promoted int64
 
-	watched bool
+	watched, delayed bool
 }
 
 // byID orders by the last id, which stays as it is when jobs leave the front.
@@ -181,7 +181,7 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	}
 	if j.Cluster.Broken != nil && !j.History().Excused {
 		j.Fault = j.Cluster.Broken
-	} else if len(j.Cluster.Awaits) == 0 && !s.waitsForFiles(j) {
+	} else if len(j.Cluster.Awaits) == 0 && !s.waitsForFiles(j) && !s.delay(j, first) {
 		j.Fault = s.enqueue(j, spec)
 	}
 	if j.Fault != nil {
@@ -195,6 +195,9 @@ func (s *State) unfile(j *Job) {
 	}
 	if j.Turn != nil {
 		s.endTurn(j)
+	}
+	if j.delayed {
+		s.undelay(j)
 	}
 	if j.watched {
 		j.watched = false
@@ -239,9 +242,7 @@ func (s *State) setState(j *Job, state events.JobState) {
 }
 
 func (s *State) hold(j *Job, hold *events.Hold) {
-	setbacks := j.reviseSetbacks()
-	setbacks.Holds = onceMore(setbacks.Holds, hold.Code)
-	j.Past.Holds++
+	s.countHold(j, hold.Code)
 	j.Hold = hold
 	s.setState(j, events.Held)
 	s.stop(j, Stop{Cause: events.CauseUser, Reason: hold.Reason})
@@ -257,6 +258,7 @@ func (s *State) jobReleased(e *events.JobReleased) error {
 			}
 			j.Spec = fresh
 		}
+		j.countRelease(e)
 		s.release(j, e.Reason)
 	})
 }
@@ -264,8 +266,7 @@ func (s *State) jobReleased(e *events.JobReleased) error {
 func (s *State) release(j *Job, reason string) {
 	s.noteHoldOver(j)
 	s.note(j, api.LogReleased, api.JobLogDetail{Reason: reason})
-	j.reviseSetbacks().ReleaseReason = reason
-	past := j.Past
+	past := j.revise()
 	past.Excused = past.Excused || j.Hold != nil && j.Hold.Code == events.HoldDependency
 	past.LastHold, j.Hold = j.Hold, nil
 	s.setState(j, events.Idle)

@@ -63,6 +63,9 @@ func (ad *JobAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) 
 	if value, ok := ad.customRequest(name); ok {
 		return value, nil, true
 	}
+	if expr := ad.machineAttr(name); expr != nil {
+		return classad.Value{}, expr, true
+	}
 	if ad.custom == nil && len(ad.spec.Attributes) > 0 {
 		ad.custom = make(map[classad.Name]events.Expression, len(ad.spec.Attributes))
 		for spelling, text := range ad.spec.Attributes {
@@ -84,6 +87,7 @@ func (ad *JobAd) Names() []string {
 	for _, name := range slices.Sorted(maps.Keys(ad.spec.Resources)) {
 		names = append(names, "Request"+string(name))
 	}
+	names = append(names, slices.Sorted(maps.Keys(ad.record.History().MachineAttrs))...)
 	for _, name := range slices.Sorted(maps.Keys(ad.spec.Attributes)) {
 		if _, isStandard := standardByName[classad.Fold(name)]; !isStandard {
 			names = append(names, name)

@@ -143,9 +143,10 @@ func (s *State) profileOf(job *JobAd) *Profile {
 		r.note(procID)
 	}
 	r.hosts(&s.hostReads)
-	p := &Profile{Requirements: s.Expressions.Parse(spec.Requirements), Rank: s.Expressions.Parse(spec.Rank), Ad: r.ad()}
+	requirements, rank := s.steered(job)
+	p := &Profile{Requirements: s.Expressions.Parse(requirements), Rank: s.Expressions.Parse(rank), Ad: r.ad()}
 	if p.Requirements != nil || p.Rank != nil || p.Ad != nil {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%s", spec.Requirements, spec.Rank, p.Ad))
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%s", requirements, rank, p.Ad))
 		p.key = string(sum[:16])
 	}
 	return p

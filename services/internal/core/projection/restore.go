@@ -102,6 +102,7 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	s.FormerLease, s.LastCluster, s.LastClaim = head.FormerLease, head.LastCluster, head.LastClaim
 	s.counts, s.reservations, s.RunTimes = head.Counts, head.Reservations, head.RunTimes
 	s.indexSharing()
+	s.avoided, s.refiling = head.Avoided, head.Refiling
 	maps.Copy(s.limitsSet, head.Limits)
 	for _, ledger := range head.Accounts {
 		s.account(ledger.Name).Ledger = ledger

@@ -28,6 +28,15 @@ type Setbacks struct {
 	VacateReason string                `json:"vacate_reason,omitempty"`
 	Suspensions  int                   `json:"suspensions,omitempty"`
 	SuspendedAt  time.Time             `json:"suspended_at,omitzero"`
+
+	// QuickFailures counts those in a row, and Failure is the last after which the job was to run again.
+	QuickFailures int    `json:"quick_failures,omitempty"`
+	Failure       string `json:"failure,omitempty"`
+	// RetryAt is when its backoff ends, and Backoffs counts those that it has had.
+	RetryAt  time.Time `json:"retry_at,omitzero"`
+	Backoffs int       `json:"backoffs,omitempty"`
+	// FailedOn has the last few hosts on which it failed, the latest first.
+	FailedOn []events.HostName `json:"failed_on,omitempty"`
 }
 
 // Spent is the time of some attempts.

@@ -44,6 +44,8 @@ type snapshotHead struct {
 	Reservations []*events.ReservationMade          `json:"reservations"`
 	Turns        []snapshotTurn                     `json:"turns,omitempty"`
 	Limits       map[events.LimitName]events.Amount `json:"limits"`
+	Avoided      []*events.HostAvoided              `json:"avoided,omitempty"`
+	Refiling     refiling                           `json:"refiling,omitzero"`
 	Tokens       []*Token                           `json:"tokens"`
 	Receipts     []byte                             `json:"receipts"`
 	OutputDebts  []*OutputDebt                      `json:"output_debts,omitempty"`
@@ -149,6 +151,7 @@ func (s *State) snapshotHead() snapshotHead {
 		Version: snapshotVersion, Seq: s.Seq, Time: s.Time, Config: s.Config, Configured: s.Configured,
 		FormerLease: s.FormerLease, LastCluster: s.LastCluster, LastClaim: s.LastClaim, Counts: s.counts,
 		RunTimes: s.RunTimes, Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
+		Avoided: s.avoided, Refiling: s.refiling,
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
 		OutputDebts: slices.Collect(s.OutputDebts(events.JobID{})),
 		LogDebts:    s.LogDebts(func(*LogDebt) bool { return true }),

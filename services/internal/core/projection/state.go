@@ -54,6 +54,9 @@ type State struct {
 	deadlines  *btree.BTreeG[*Job]
 	dependents map[events.Target][]events.ClusterID
 	counts     Counts
+	delays     delays
+	avoided    []*events.HostAvoided
+	refiling   refiling
 
 	queues       map[string]*Queue
 	recentQueues recent[Queue]
@@ -115,6 +118,7 @@ func New() *State {
 		watched:     btree.NewG(degree, byID),
 		faulty:      btree.NewG(degree, byID),
 		deadlines:   btree.NewG(degree, byDeadline),
+		delays:      newDelays(),
 		dependents:  map[events.Target][]events.ClusterID{},
 		queues:      map[string]*Queue{},
 		profiles:    map[string]*Profile{},
@@ -144,6 +148,7 @@ func (s *State) Apply(e *events.Event) error {
 	if err := s.apply(e.Data); err != nil {
 		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
 	}
+	s.endDelays()
 	s.tidy()
 	s.dropForgotten()
 	return nil
@@ -199,6 +204,16 @@ func (s *State) apply(data events.Data) error {
 		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = true, e.Reason })
 	case *events.HostUndrained:
 		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = false, "" })
+	case *events.HostUnhealthy:
+		return s.changeHost(e.Host, func(h *Host) { h.Unhealthy = e.Reason })
+	case *events.HostHealthy:
+		return s.changeHost(e.Host, func(h *Host) { h.Unhealthy = "" })
+	case *events.HostAvoided:
+		s.setAvoided(e.Cluster, e.Host, e)
+	case *events.HostReadmitted:
+		s.setAvoided(e.Cluster, e.Host, nil)
+	case *events.QueueRefiled:
+		s.refileSome()
 	case *events.HostRemoved:
 		return s.changeHost(e.Host, s.removeHost)
 	case *events.ConfigChanged:
@@ -221,7 +236,7 @@ func (s *State) apply(data events.Data) error {
 		return s.settleOutputs(e.Job, false)
 	case *events.JobLogWritten:
 		s.logWritten(e)
-	case *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:
+	case *events.JobDue, *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:
 	}
 	return nil
 }

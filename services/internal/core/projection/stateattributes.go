@@ -124,9 +124,14 @@ func pastAttributes() []attribute {
 			return classad.Undefined()
 		})
 	}
+	hostFaults := func(ad *JobAd) int {
+		return total(ad.record.Setbacks().Vacates, func(cause events.Cause) bool { return cause == events.CauseHostFault })
+	}
 	starts := func(ad *JobAd) int { return ad.record.History().Starts }
 	return append([]attribute{
-		integer("NumJobStarts", starts),
+		// Policies count a job's retries by this, and a host's fault is to cost it none.
+		integer("NumJobStarts", func(ad *JobAd) int { return starts(ad) - hostFaults(ad) }),
+		integer("NumShadowExceptions", hostFaults),
 		integer("NumShadowStarts", starts),
 		integer("NumJobMatches", starts),
 		integer("JobRunCount", starts),
@@ -161,6 +166,8 @@ func setbackAttributes() []attribute {
 		date("LastVacateTime", func(ad *JobAd) time.Time { return ad.record.Setbacks().VacatedAt }),
 		text("VacateReason", func(ad *JobAd) string { return ad.record.Setbacks().VacateReason }),
 		nonZero("VacateReasonCode", func(ad *JobAd) int { code, _ := vacateCode(ad.record.Setbacks().VacateCause); return code }),
+		date("JobCoolDownExpiration", func(ad *JobAd) time.Time { return ad.record.Setbacks().RetryAt }),
+		integer("NumJobCoolDowns", func(ad *JobAd) int { return ad.record.Setbacks().Backoffs }),
 		integer("TotalSuspensions", func(ad *JobAd) int { return ad.record.Setbacks().Suspensions }),
 		date("LastSuspensionTime", func(ad *JobAd) time.Time { return ad.record.Setbacks().SuspendedAt }),
 	}
@@ -210,6 +217,8 @@ func vacateCode(cause events.Cause) (int, string) {
 		return 1018, "StartdPreemptingClaimRank"
 	case events.CauseEvicted:
 		return 1010, "StartdVacateCommand"
+	case events.CauseHostFault:
+		return 1007, "StarterError"
 	case events.CauseLost:
 		return 1008, "ReconnectFailed"
 	case events.CauseMemory:

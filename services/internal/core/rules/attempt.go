@@ -91,13 +91,14 @@ func (tx *Tx) nodeExited(actor events.Actor, c *projection.Claim, exit events.Ex
 func (tx *Tx) ended(actor events.Actor, c *projection.Claim, result *events.Result) {
 	j, a := c.Job, c.Job.Attempt
 	stop := interruption(a, result)
+	tx.tryHost(c, result)
 	// A gang learns why it stops before it loses a node, since that decides
 	// whether node 0's exit is its result.
 	switch {
 	case len(a.Nodes) == 1:
 	case stop.Cause == "":
 		tx.nodeExited(actor, c, *result.Exit)
-	case stop.Cause == events.CauseLost || stop.Cause == events.CauseMemory:
+	case stop.Cause == events.CauseLost || stop.Cause == events.CauseHostFault || stop.Cause == events.CauseMemory:
 		tx.loseNode(events.ActorController, j, stop)
 	default:
 		tx.stop(events.ActorController, j, stop)
@@ -126,6 +127,9 @@ func interruption(a *projection.Attempt, result *events.Result) projection.Stop 
 		}
 		return projection.Stop{Cause: events.CauseFailed, Reason: result.Hold.Reason}
 	case events.OutcomeLost:
+		if result.HostFault {
+			return projection.Stop{Cause: events.CauseHostFault, Reason: result.Reason}
+		}
 		return projection.Stop{Cause: events.CauseLost, Reason: result.Reason}
 	case events.OutcomeStopped:
 		return projection.Stop{Cause: events.CauseEvicted, Reason: result.Reason}
@@ -150,6 +154,9 @@ func (tx *Tx) requeue(j *projection.Job, stop projection.Stop) {
 	if stop.Cause == events.CauseMemory {
 		// Its owner may have asked for still more meanwhile.
 		requeued.RequestMemory = max(moreMemory(j.Attempt), j.Spec.Get().RequestMemory)
+	}
+	if stop.Cause == events.CauseRetry || stop.Cause == events.CauseHostFault {
+		requeued.NotBefore = tx.backoff(j.QuickFailures(tx.now))
 	}
 	tx.emit(events.ActorController, requeued)
 }

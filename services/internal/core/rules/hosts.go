@@ -34,6 +34,7 @@ func (tx *Tx) join(join *Join) error {
 	moved := h != nil && h.Ad.FilesystemDomain != join.Ad.FilesystemDomain
 	if h != nil {
 		if h.Session == join.Session && h.Agent == join.Agent && (h.Left || !h.Absent && reflect.DeepEqual(h.Ad, join.Ad)) {
+			tx.takeHealth(h, join.Unhealthy)
 			return nil
 		}
 		if h.Agent == join.Agent {
@@ -44,7 +45,10 @@ func (tx *Tx) join(join *Join) error {
 		}
 		tx.releaseUnused(h)
 	}
-	tx.emit(join.Host.Actor(), &events.HostJoined{Host: join.Host, Agent: join.Agent, Session: join.Session, Ad: join.Ad})
+	tx.emit(join.Host.Actor(), &events.HostJoined{
+		Host: join.Host, Agent: join.Agent, Session: join.Session, Ad: join.Ad, Gradual: tx.State.Size() > projection.RefileStep,
+	})
+	tx.takeHealth(tx.State.Host(join.Host), join.Unhealthy)
 	if moved {
 		tx.concludeStranded()
 	}

@@ -25,6 +25,8 @@ func (tx *Tx) Review(j *projection.Job) {
 		reason := clip("periodic_remove is true: " + string(spec.PeriodicRemove) + evidence.Text)
 		tx.emit(events.ActorController, &events.JobRemoved{JobRange: j.Range(), Reason: reason, Usage: evidence.Usage})
 		tx.follow(j)
+	// To be held again at once would undo its backoff.
+	case j.State == events.Idle && j.Setbacks().RetryAt.After(tx.now):
 	case j.State != events.Held:
 		if evidence, holds := ad.Decides(spec.PeriodicHold); holds {
 			hold := policyHold(ad, "periodic_hold", spec.PeriodicHold+events.Expression(evidence.Text), "PeriodicHold")
@@ -36,6 +38,7 @@ func (tx *Tx) Review(j *projection.Job) {
 	case j.Hold.Code != events.HoldByUser && j.Attempt == nil && ad.Eval(spec.PeriodicRelease).IsTrue():
 		reason := clip("periodic_release is true: " + string(spec.PeriodicRelease))
 		released, _ := tx.released(j.Range(), reason, "")
+		released.NotBefore = tx.backoff(j.Setbacks().QuickFailures)
 		tx.emit(events.ActorController, released)
 	}
 	tx.holdFaulty()

@@ -23,7 +23,8 @@ type Tx struct {
 	// Meter, if set, gives periodic expressions the figures of running jobs.
 	Meter projection.Meter
 
-	now time.Time
+	now    time.Time
+	trials trials
 }
 
 // SetTime gives the time of the decisions that follow. It never goes back.

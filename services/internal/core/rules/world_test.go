@@ -78,6 +78,7 @@ func (w *world) decide() ([]rules.Allocation, error) {
 		from = events.JobID{Cluster: next.ID.Cluster, Proc: next.Last().Proc + 1}
 		w.Review(next)
 	}
+	w.Advance()
 	plan := w.planner.Plan(w.State, w.Now(), policy.Options{Gangs: true})
 	err := w.Propose(&plan.Proposal)
 	w.ReleaseUnused()

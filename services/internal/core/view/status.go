@@ -89,6 +89,8 @@ func closed(h *projection.Host) (state api.SlotState, detail string, isClosed bo
 	switch {
 	case h.Absent:
 		return api.Absent, "its agent has stopped or is silent", true
+	case h.Unhealthy != "":
+		return api.Unhealthy, h.Unhealthy, true
 	case h.Drained:
 		return api.Drained, h.DrainReason, true
 	}

@@ -1,0 +1,135 @@
+package projection
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// QuickFailure is the time from a job's start, or its release, within which a failure counts towards backoff.
+const QuickFailure = 10 * time.Second
+
+// delays has the idle jobs that are kept out of their queues until some time.
+type delays struct {
+	until  map[*Job]time.Time
+	sorted *btree.BTreeG[delay]
+}
+
+type delay struct {
+	until time.Time
+	job   *Job
+}
+
+func newDelays() delays {
+	const degree = 32
+	return delays{map[*Job]time.Time{}, btree.NewG(degree, func(a, b delay) bool {
+		return cmp.Or(a.until.Compare(b.until), compareJobs(a.job, b.job)) < 0
+	})}
+}
+
+// notBefore is the latest of the times before which idle jobs may not start.
+func notBefore(j *Job, _ *events.JobSpec) time.Time { return j.Setbacks().RetryAt }
+
+// delay reports whether idle jobs have to wait, and then files them as waiting.
+func (s *State) delay(j *Job, spec *events.JobSpec) bool {
+	until := notBefore(j, spec)
+	if j.delayed = until.After(s.Time); j.delayed {
+		s.delays.until[j] = until
+		s.delays.sorted.ReplaceOrInsert(delay{until, j})
+	}
+	return j.delayed
+}
+
+func (s *State) undelay(j *Job) {
+	s.delays.sorted.Delete(delay{s.delays.until[j], j})
+	delete(s.delays.until, j)
+	j.delayed = false
+}
+
+// DelayedUntil returns the time that idle jobs wait for, or zero.
+func (s *State) DelayedUntil(j *Job) time.Time { return s.delays.until[j] }
+
+// NextDelayed returns the jobs whose wait ends first, and when, or nil.
+func (s *State) NextDelayed() (*Job, time.Time) {
+	first, _ := s.delays.sorted.Min()
+	return first.job, first.until
+}
+
+// endDelays queues the jobs whose time the last event has reached.
+func (s *State) endDelays() {
+	for len(s.delays.until) > 0 {
+		j, until := s.NextDelayed()
+		if until.After(s.Time) {
+			return
+		}
+		s.refile(slices.Values([]*Job{j}))
+	}
+}
+
+// QuickFailures returns how many quick failures in a row one at this time would make.
+func (r *Record) QuickFailures(now time.Time) int {
+	setbacks := r.Setbacks()
+	return when(now.Sub(r.Since) < QuickFailure || now.Sub(setbacks.RetryAt) < QuickFailure, setbacks.QuickFailures+1)
+}
+
+// fail notes a hold that no user asked for, or an attempt after which the job runs again.
+func (s *State) fail(j *Job, onHost bool) {
+	quick, setbacks := j.QuickFailures(s.Time), j.reviseSetbacks()
+	setbacks.QuickFailures = quick
+	if nodes := j.Past.Nodes; onHost && j.State != events.Idle && len(nodes) == 1 {
+		// It would be no use to remember all the hosts of a large pool.
+		const most = 4
+		others := slices.DeleteFunc(slices.Clone(setbacks.FailedOn), func(h events.HostName) bool { return h == nodes[0].Host })
+		setbacks.FailedOn = append([]events.HostName{nodes[0].Host}, others[:min(len(others), most-1)]...)
+	}
+}
+
+// exitedBadly reports whether the last attempt ended by itself, and not with success.
+func (j *Job) exitedBadly() bool {
+	exit := j.History().Exit
+	return exit != nil && *exit != events.Exit{Code: j.Spec.Get().SuccessExitCode}
+}
+
+// MayBeOfHost reports whether another host could have spared a job a hold.
+func MayBeOfHost(code events.HoldCode) bool {
+	return slices.Contains([]events.HoldCode{
+		events.HoldCannotStart, events.HoldCannotWrite, events.HoldCannotRead, events.HoldInputTransfer, events.HoldInitialDir,
+	}, code)
+}
+
+func (s *State) countHold(j *Job, code events.HoldCode) {
+	if code == events.HoldByUser {
+		j.reviseSetbacks().QuickFailures = 0
+	} else {
+		s.fail(j, MayBeOfHost(code) || j.exitedBadly())
+	}
+	j.Past.Setbacks.Holds = onceMore(j.Past.Setbacks.Holds, code)
+	j.Past.Holds++
+}
+
+func (s *State) countRequeue(j *Job, e *events.JobRequeued) {
+	if e.Cause == events.CauseRetry || e.Cause == events.CauseHostFault {
+		s.fail(j, e.Cause == events.CauseHostFault || j.exitedBadly())
+		j.Past.Setbacks.backOff(e.NotBefore)
+		j.Past.Setbacks.Failure = e.Reason
+	}
+	if j.State != events.Idle && e.Cause != events.CauseRetry {
+		s.countVacate(j, e.Cause, e.Reason)
+	}
+}
+
+func (j *Job) countRelease(e *events.JobReleased) {
+	setbacks := j.reviseSetbacks()
+	setbacks.ReleaseReason = e.Reason
+	if setbacks.backOff(e.NotBefore); j.Hold != nil && !e.NotBefore.IsZero() {
+		setbacks.Failure = j.Hold.Reason
+	}
+}
+
+func (s *Setbacks) backOff(until time.Time) {
+	s.RetryAt, s.Backoffs = until, s.Backoffs+when(!until.IsZero(), 1)
+}
