@@ -67,6 +67,13 @@ groups:
         annotations:
           summary: "{{ $value }} hosts are silent. `roost status` names them."
 
+      - alert: RoostHostsUnhealthy
+        expr: max(roost_hosts{state="Unhealthy"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} hosts have a fault, and take no jobs. `roost status` gives the reasons."
+
       - alert: RoostSlowStarts
         expr: histogram_quantile(0.9, sum by (le) (rate(roost_job_start_seconds_bucket[10m]))) > 5
         for: 10m

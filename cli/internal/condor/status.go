@@ -139,7 +139,7 @@ func (s *status) printTotals(slots []*ad) {
 		{"Preempting", "Preempting"}, {" Drain", "Drained"}, {"Backfill", "Backfill"}, {"BkIdle", "BkIdle"},
 	}
 	// Roost's own states come last, and only where there are any, so that HTCondor's keep their places.
-	for _, state := range []string{"Exhausted", "Absent"} {
+	for _, state := range []string{"Exhausted", "Unhealthy", "Absent"} {
 		if sum[state] > 0 {
 			columns = append(columns, stateColumn{state, state})
 		}

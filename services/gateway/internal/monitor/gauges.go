@@ -112,7 +112,7 @@ func (g *gauges) shares(r *readings, state *projection.State, m pool.Moment) (he
 }
 
 func (g *gauges) capacity(r *readings, m pool.Moment, held int) {
-	states := map[api.SlotState]int{api.Unclaimed: 0, api.Exhausted: 0, api.Owner: 0, api.Drained: 0, api.Absent: 0}
+	states := map[api.SlotState]int{api.Unclaimed: 0, api.Exhausted: 0, api.Owner: 0, api.Drained: 0, api.Unhealthy: 0, api.Absent: 0}
 	var total, free events.Resources
 	pool.EachHost(m, "", (*view.Status).Host, func(host *api.Host) bool {
 		states[host.State]++

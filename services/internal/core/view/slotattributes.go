@@ -44,6 +44,7 @@ func stateAttributes() []slotAttribute {
 		{"EnteredCurrentState", since},
 		{"EnteredCurrentActivity", since},
 		{"MyCurrentTime", func(s *Slot) classad.Value { return classad.Int(s.now.Unix()) }},
+		{"SlotBrokenReason", func(s *Slot) classad.Value { return only(s.State == api.Unhealthy, classad.String(s.Detail)) }},
 		{"Draining", func(s *Slot) classad.Value { return only(s.of.Host.Drained, classad.Bool(true)) }},
 		{"NumDynamicSlots", func(s *Slot) classad.Value { return only(s.Type == api.Partitionable, classad.Int(int64(s.pieces))) }},
 	}

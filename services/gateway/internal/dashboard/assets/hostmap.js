@@ -59,7 +59,7 @@ function paintCores(pen, ink, tile, { x, y }, { cell, wide }) {
 
 function paintTile(pen, ink, mark, grid) {
   const { tile } = mark, { pad, named } = grid;
-  const tone = { Exhausted: ink.warn, Absent: ink.bad, Drained: ink.muted, Owner: ink.muted }[tile.state];
+  const tone = { Exhausted: ink.warn, Absent: ink.bad, Unhealthy: ink.bad, Drained: ink.muted, Owner: ink.muted }[tile.state];
   const cores = { x: mark.x + pad, y: mark.y + pad + (named ? textLine : 0) };
   paintCores(pen, ink, tile, cores, grid);
   if (tone && tile.state !== "Exhausted") {

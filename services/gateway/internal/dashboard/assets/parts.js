@@ -6,7 +6,7 @@ import { change, linkTo } from "./route.js";
 
 const tones = {
   running: "good", suspended: "warn", held: "warn", failed: "bad",
-  Unclaimed: "good", Exhausted: "warn", Preempting: "warn", Absent: "bad",
+  Unclaimed: "good", Exhausted: "warn", Preempting: "warn", Absent: "bad", Unhealthy: "bad",
 };
 
 export const badge = (state) => el(`span.badge.${tones[state] ?? "muted"}`, state);

@@ -9,7 +9,7 @@ import { linkTo } from "./route.js";
 
 const mostHosts = 10_000;
 const mostRows = 20;
-const stateKeys = { Unclaimed: ".outline", Exhausted: ".outline.full", Drained: ".crossed", Owner: ".crossed", Absent: ".crossed.bad" };
+const stateKeys = { Unclaimed: ".outline", Exhausted: ".outline.full", Drained: ".crossed", Owner: ".crossed", Unhealthy: ".crossed.bad", Absent: ".crossed.bad" };
 
 function owners(tiles) {
   const held = new Map();

@@ -13,14 +13,15 @@ import (
 
 // Summary is the pool in a few figures.
 type Summary struct {
-	Seq     events.Seq        `json:"seq"`
-	Now     time.Time         `json:"now"`
-	Jobs    projection.Counts `json:"jobs"`
-	Hosts   int               `json:"hosts"`
-	Drained int               `json:"drained"`
-	Absent  int               `json:"absent"`
-	CPUs    int               `json:"cpus" doc:"Those of the hosts that are not absent."`
-	Busy    int               `json:"busy_cpus"`
+	Seq       events.Seq        `json:"seq"`
+	Now       time.Time         `json:"now"`
+	Jobs      projection.Counts `json:"jobs"`
+	Hosts     int               `json:"hosts"`
+	Drained   int               `json:"drained"`
+	Unhealthy int               `json:"unhealthy"`
+	Absent    int               `json:"absent"`
+	CPUs      int               `json:"cpus" doc:"Those of the hosts that are not absent."`
+	Busy      int               `json:"busy_cpus"`
 }
 
 // Summarize adds up a state.
@@ -31,7 +32,9 @@ func Summarize(s *projection.State, now time.Time) Summary {
 			summary.Absent++
 			continue
 		}
-		if h.Drained {
+		if h.Unhealthy != "" {
+			summary.Unhealthy++
+		} else if h.Drained {
 			summary.Drained++
 		}
 		for _, slot := range h.Slots {
