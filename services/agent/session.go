@@ -121,6 +121,7 @@ func (s *session) awaitRuns(ctx context.Context) bool {
 
 func (s *session) call(ctx context.Context, route string, body any, wait time.Duration) (*hostapi.Work, error) {
 	work := new(hostapi.Work)
+	defer work.Unpack()
 	return work, s.client.JSON(ctx, transport.Request{
 		Method: http.MethodPost, Path: s.path(route), JSON: body, Repeatable: true, Wait: wait, Patience: oneRound,
 	}, work)

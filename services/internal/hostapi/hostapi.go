@@ -105,6 +105,8 @@ type Work struct {
 	Runs  []Run          `json:"runs,omitempty"`
 	// Unsent are the runs that have ended, and whose files the host must still send.
 	Unsent []RunID `json:"unsent,omitempty"`
+	// Rosters list the gangs of the runs' tasks.
+	Rosters []Roster `json:"rosters,omitempty"`
 	// JobLogs says that the host has entries to write: see [JobLogBatches].
 	JobLogs bool `json:"job_logs,omitempty"`
 	// FiguresEvery is how often the pool wants the figures of the runs.
@@ -159,6 +161,8 @@ type Task struct {
 	AtHome  bool `json:"at_home,omitempty"`
 	// Gang lists every node of a parallel job, and is empty for any other.
 	Gang []Node `json:"gang,omitempty"`
+	// Roster stands for Gang on the wire: it numbers one of [Work.Rosters], from 1.
+	Roster int `json:"roster,omitempty"`
 	// Ad has those of the job's attributes that the host's own attributes and
 	// policy can read. It is empty where they read none.
 	Ad map[string]events.Expression `json:"ad,omitempty"`

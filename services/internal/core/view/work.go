@@ -1,8 +1,6 @@
 package view
 
 import (
-	"slices"
-
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -15,6 +13,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 	work := hostapi.Work{Seq: s.Seq, Lease: s.Config.JobLease, Runs: make([]hostapi.Run, 0, len(h.Claims))}
 	work.FiguresEvery = figuresEvery(len(s.Hosts()))
 	work.JobLogs = s.WritesLogs(h.Name)
+	gangs := gangs{state: s, host: h, work: &work}
 	for c := range h.Runs() {
 		run := hostapi.Run{ID: hostapi.RunID(c.Run), Claim: c.ID}
 		switch stop := c.Job.Attempt.Stop; {
@@ -28,7 +27,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 			run.Phase = hostapi.Active
 		}
 		if c.Run > after {
-			run.Task = task(s, c)
+			run.Task = task(s, c, &gangs)
 		}
 		work.Runs = append(work.Runs, run)
 	}
@@ -38,7 +37,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 // figuresEvery slows a large pool's hosts down to some 400 polls a second in all.
 func figuresEvery(hosts int) events.Seconds { return events.Seconds(min(max(hosts/400, 2), 10)) }
 
-func task(s *projection.State, c *projection.Claim) *hostapi.Task {
+func task(s *projection.State, c *projection.Claim, gangs *gangs) *hostapi.Task {
 	job := c.Job
 	// Rules activate no claim whose spec does not expand, so such a task never runs.
 	spec, _ := s.SpecToRun(c)
@@ -46,29 +45,16 @@ func task(s *projection.State, c *projection.Claim) *hostapi.Task {
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
 		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Devices: c.CustomDevices, Node: c.Node, Ad: s.AdForHost(c), JobAd: s.AdFile(c),
 	}
-	t.Travels = manifest.Travels(&spec, slices.ContainsFunc(job.Attempt.Nodes, func(n projection.Node) bool {
-		return !AtHome(&spec, s.Host(n.Host))
-	}))
+	t.Travels = manifest.Travels(&spec, !AtHome(&spec, c.Host) || gangs.strays(job, &spec))
+	if spec.Universe == events.Parallel {
+		gangs.list(job, t)
+	}
 	t.AtHome = t.Travels && AtHome(&spec, c.Host)
 	if job.Attempt.StartedAt.IsZero() {
 		t.Attempt++
 	}
 	if c.Slot != nil {
 		t.Slot = c.Slot.Number
-	}
-	if spec.Universe != events.Parallel {
-		return t
-	}
-	t.Gang = make([]hostapi.Node, len(job.Attempt.Nodes))
-	for i := range t.Gang {
-		node := &job.Attempt.Nodes[i]
-		t.Gang[i].Host = node.Host
-		if h := s.Host(node.Host); h != nil && h.Ad.Machine != string(h.Name) {
-			t.Gang[i].Machine = h.Ad.Machine
-		}
-		if node.Claim != nil {
-			t.Gang[i].Run, t.Gang[i].CPUs = hostapi.RunID(node.Claim.Run), node.Claim.Resources.CPUs
-		}
 	}
 	return t
 }
