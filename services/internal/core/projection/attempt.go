@@ -205,7 +205,6 @@ func (s *State) lastNodeGone(j *Job) {
 	// It may yet wait for its outputs, for which it needs no limit.
 	s.useLimits(a.Limits, -1)
 	s.returnLimits(j)
-	s.unenrol(j)
 	a.Limits = nil
 	if !a.StartedAt.IsZero() {
 		past := j.revise()
@@ -227,6 +226,7 @@ func (s *State) lastNodeGone(j *Job) {
 
 func (s *State) endAttempt(j *Job) {
 	s.forgoUnsent(j)
+	s.unenrol(j)
 	j.Attempt = nil
 }
 
