@@ -33,6 +33,10 @@ type Attempt struct {
 	Stop  *Stop        `json:"stop,omitempty"`
 	Usage events.Usage `json:"usage,omitzero"`
 
+	// At least this many of the first nodes have accepted, and have exited. That
+	// spares a large gang a look at all of its nodes for the news of each.
+	accepted, exited int
+
 	owner *Owner
 	// These are its job's places among those of its owner and its account.
 	ownerPlace, accountPlace int
@@ -57,6 +61,29 @@ type Stop struct {
 	Cause  events.Cause `json:"cause"`
 	Reason string       `json:"reason,omitempty"`
 	For    events.JobID `json:"for,omitzero"`
+}
+
+// Accepted reports whether every node's host has, in an attempt that has not started.
+func (a *Attempt) Accepted() bool {
+	return !slices.ContainsFunc(a.Nodes[a.accepted:], func(n Node) bool { return n.Claim.Phase != Claimed })
+}
+
+// Exited reports whether every node's own process has ended by itself.
+func (a *Attempt) Exited() bool {
+	return !slices.ContainsFunc(a.Nodes[a.exited:], func(n Node) bool { return n.Exit == nil })
+}
+
+func (a *Attempt) countAccepted() {
+	for a.accepted < len(a.Nodes) && a.Nodes[a.accepted].Claim != nil && a.Nodes[a.accepted].Claim.Phase == Claimed {
+		a.accepted++
+	}
+}
+
+func (a *Attempt) exit(node int, exit *events.Exit) {
+	a.Nodes[node].Exit = exit
+	for a.exited < len(a.Nodes) && a.Nodes[a.exited].Exit != nil {
+		a.exited++
+	}
 }
 
 // Part returns the spec of one of the attempt's nodes, and that part's number.

@@ -179,13 +179,16 @@ func (s *State) apply(data events.Data) error {
 	case *events.SlotMatched:
 		return s.slotMatched(e)
 	case *events.SlotClaimed:
-		return s.changeClaim(e.ClaimRef, Matched, func(c *Claim) { s.accept(c, e.TokenHash) })
+		return s.changeClaim(e.ClaimRef, Matched, func(c *Claim) {
+			s.accept(c, e.TokenHash)
+			c.Job.Attempt.countAccepted()
+		})
 	case *events.SlotRefused:
 		return s.changeClaim(e.ClaimRef, Matched, func(c *Claim) { s.refuse(c, e.Reason) })
 	case *events.ClaimActivated:
 		return s.changeClaim(e.ClaimRef, Claimed, s.activate)
 	case *events.NodeExited:
-		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { c.Job.Attempt.Nodes[c.Node].Exit = &e.Exit })
+		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { c.Job.Attempt.exit(c.Node, &e.Exit) })
 	case *events.ClaimDeactivated:
 		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.deactivate(c, &e.Result) })
 	case *events.ClaimReleased:

@@ -13,11 +13,8 @@ import (
 // activate starts a job once every node's host has accepted.
 func (tx *Tx) activate(j *projection.Job) {
 	nodes := j.Attempt.Nodes
-	// Hosts mostly answer in order, so the last node is the likeliest to be missing.
-	for _, node := range slices.Backward(nodes) {
-		if node.Claim.Phase != projection.Claimed {
-			return
-		}
+	if !j.Attempt.Accepted() {
+		return
 	}
 	for i := range nodes {
 		if part, _ := j.Attempt.Part(i); !part.SubmitMacros {
@@ -82,7 +79,7 @@ func (tx *Tx) nodeExited(actor events.Actor, c *projection.Claim, exit events.Ex
 		return
 	}
 	policy, _ := j.Ad(tx.now, tx.State.Expressions).Eval("ParallelShutdownPolicy").Text()
-	if !strings.EqualFold(policy, "WAIT_FOR_ALL") || !slices.ContainsFunc(nodes, func(n projection.Node) bool { return n.Exit == nil }) {
+	if !strings.EqualFold(policy, "WAIT_FOR_ALL") || j.Attempt.Exited() {
 		tx.stop(events.ActorController, j, projection.Stop{Cause: events.CauseDone})
 	}
 }
