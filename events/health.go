@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// CauseHostFault is a run that failed for a fault of its host's.
+const CauseHostFault Cause = "host_fault"
+
 // HostUnhealthy says that a host's agent has found a fault in it. It gets no new work.
 type HostUnhealthy struct {
 	Host   HostName `json:"host"`
@@ -53,6 +56,19 @@ func (*HostReadmitted) Type() Type { return TypeHostReadmitted }
 
 func (e *HostReadmitted) sentence() string {
 	return fmt.Sprintf("cluster %d may use %s again", e.Cluster, e.Host)
+}
+
+// JobDelayed keeps idle jobs that keep failing at once from starting before a time. A release ends that.
+type JobDelayed struct {
+	JobRange
+	Until time.Time `json:"until"`
+}
+
+// Type implements [Data].
+func (*JobDelayed) Type() Type { return TypeJobDelayed }
+
+func (e *JobDelayed) sentence() string {
+	return "backs off until " + e.Until.UTC().Format(time.TimeOnly+" MST")
 }
 
 // JobDue marks that the time has come before which jobs were not to start. Any

@@ -17,6 +17,7 @@ const (
 	TypeJobEdited         Type = "job.edited"
 	TypeJobDismissed      Type = "job.dismissed"
 	TypeJobVacating       Type = "job.vacating"
+	TypeJobDelayed        Type = "job.delayed"
 	TypeJobDue            Type = "job.due"
 	TypeQueueRefiled      Type = "queue.refiled"
 	TypeJobRequeued       Type = "job.requeued"
@@ -67,6 +68,7 @@ var types = byName(
 	empty[JobEdited],
 	empty[JobDismissed],
 	empty[JobVacating],
+	empty[JobDelayed],
 	empty[JobDue],
 	empty[QueueRefiled],
 	empty[JobRequeued],

@@ -166,7 +166,6 @@ func (s *State) start(j *Job) {
 	a, past := j.Attempt, j.provision()
 	a.StartedAt = s.Time
 	s.supersedeOutputs(j)
-	past.MachineAttrs = s.machineAttrs(j)
 	past.Starts++
 	past.StartedAt, past.Exit, past.Nodes = s.Time, nil, a.places()
 	if past.FirstStartedAt.IsZero() {
@@ -175,6 +174,9 @@ func (s *State) start(j *Job) {
 	if allowed := a.Spec.Get().AllowedExecuteDuration; allowed > 0 {
 		a.Deadline = s.Time.Add(allowed.Duration())
 		s.deadlines.ReplaceOrInsert(j)
+	}
+	if kept := s.machineAttrs(j); kept != nil || j.Setbacks().MachineAttrs != nil {
+		j.reviseSetbacks().MachineAttrs = kept
 	}
 	s.setState(j, events.Running)
 }

@@ -70,15 +70,15 @@ func (s *State) endDelays() {
 	}
 }
 
-// QuickFailures returns how many quick failures in a row one at this time would make.
-func (r *Record) QuickFailures(now time.Time) int {
+// quickFailures returns how many quick failures in a row one at this time would make.
+func (r *Record) quickFailures(now time.Time) int {
 	setbacks := r.Setbacks()
 	return when(now.Sub(r.Since) < QuickFailure || now.Sub(setbacks.RetryAt) < QuickFailure, setbacks.QuickFailures+1)
 }
 
 // fail notes a hold that no user asked for, or an attempt after which the job runs again.
 func (s *State) fail(j *Job, onHost bool) {
-	quick, setbacks := j.QuickFailures(s.Time), j.reviseSetbacks()
+	quick, setbacks := j.quickFailures(s.Time), j.reviseSetbacks()
 	setbacks.QuickFailures = quick
 	if nodes := j.Past.Nodes; onHost && j.State != events.Idle && len(nodes) == 1 {
 		// It would be no use to remember all the hosts of a large pool.
@@ -114,7 +114,6 @@ func (s *State) countHold(j *Job, code events.HoldCode) {
 func (s *State) countRequeue(j *Job, e *events.JobRequeued) {
 	if e.Cause == events.CauseRetry || e.Cause == events.CauseHostFault {
 		s.fail(j, e.Cause == events.CauseHostFault || j.exitedBadly())
-		j.Past.Setbacks.backOff(e.NotBefore)
 		j.Past.Setbacks.Failure = e.Reason
 	}
 	if j.State != events.Idle && e.Cause != events.CauseRetry {
@@ -122,14 +121,14 @@ func (s *State) countRequeue(j *Job, e *events.JobRequeued) {
 	}
 }
 
-func (j *Job) countRelease(e *events.JobReleased) {
+func (j *Job) countRelease(reason string) {
 	setbacks := j.reviseSetbacks()
-	setbacks.ReleaseReason = e.Reason
-	if setbacks.backOff(e.NotBefore); j.Hold != nil && !e.NotBefore.IsZero() {
+	if setbacks.ReleaseReason, setbacks.RetryAt = reason, (time.Time{}); j.Hold != nil {
 		setbacks.Failure = j.Hold.Reason
 	}
 }
 
-func (s *Setbacks) backOff(until time.Time) {
-	s.RetryAt, s.Backoffs = until, s.Backoffs+when(!until.IsZero(), 1)
+func (j *Job) backOff(until time.Time) {
+	setbacks := j.reviseSetbacks()
+	setbacks.RetryAt, setbacks.Backoffs = until, setbacks.Backoffs+1
 }

@@ -258,7 +258,7 @@ func (s *State) jobReleased(e *events.JobReleased) error {
 			}
 			j.Spec = fresh
 		}
-		j.countRelease(e)
+		j.countRelease(e.Reason)
 		s.release(j, e.Reason)
 	})
 }

@@ -87,7 +87,7 @@ func (ad *JobAd) Names() []string {
 	for _, name := range slices.Sorted(maps.Keys(ad.spec.Resources)) {
 		names = append(names, "Request"+string(name))
 	}
-	names = append(names, slices.Sorted(maps.Keys(ad.record.History().MachineAttrs))...)
+	names = append(names, slices.Sorted(maps.Keys(ad.record.Setbacks().MachineAttrs))...)
 	for _, name := range slices.Sorted(maps.Keys(ad.spec.Attributes)) {
 		if _, isStandard := standardByName[classad.Fold(name)]; !isStandard {
 			names = append(names, name)

@@ -49,15 +49,15 @@ func (s *State) machineAttrs(j *Job) map[string]events.Expression {
 			if text != "" && len(text) <= maxMachineValue {
 				kept[numbered] = text
 			}
-			text = j.Past.MachineAttrs[numbered]
+			text = j.Setbacks().MachineAttrs[numbered]
 		}
 	}
 	return when(len(kept) > 0, kept)
 }
 
 func (ad *JobAd) machineAttr(name classad.Name) *classad.Expr {
-	if past := ad.record.Past; past != nil && strings.HasPrefix(string(name), "machineattr") {
-		for spelling, text := range past.MachineAttrs {
+	if strings.HasPrefix(string(name), "machineattr") {
+		for spelling, text := range ad.record.Setbacks().MachineAttrs {
 			if strings.EqualFold(spelling, string(name)) {
 				return ad.expressions.Parse(text)
 			}

@@ -59,8 +59,6 @@ type Past struct {
 	// LogEntries counts the event log's entries in the Unix second of the last.
 	LogSecond  int64 `json:"log_second,omitempty"`
 	LogEntries int   `json:"log_entries,omitempty"`
-	// MachineAttrs has MachineAttrName0 and the like.
-	MachineAttrs map[string]events.Expression `json:"machine_attrs,omitempty"`
 	// Setbacks is nil for most jobs: use [Record.Setbacks].
 	Setbacks *Setbacks `json:"setbacks,omitempty"`
 	// Live is set only in a copy that [Job.Measured] gave.

@@ -9,7 +9,7 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// Setbacks is the part of a job's past that one which simply runs once does not have.
+// Setbacks is the part of a job's past that most jobs, which simply run once, do not have.
 type Setbacks struct {
 	// Earlier adds up the attempts before the current or last, and Committed
 	// those of them that ended by themselves.
@@ -35,6 +35,8 @@ type Setbacks struct {
 	// RetryAt is when its backoff ends, and Backoffs counts those that it has had.
 	RetryAt  time.Time `json:"retry_at,omitzero"`
 	Backoffs int       `json:"backoffs,omitempty"`
+	// MachineAttrs has MachineAttrName0 and the like, for a job that asks for them.
+	MachineAttrs map[string]events.Expression `json:"machine_attrs,omitempty"`
 	// FailedOn has the last few hosts on which it failed, the latest first.
 	FailedOn []events.HostName `json:"failed_on,omitempty"`
 }

@@ -215,6 +215,8 @@ func (s *State) apply(data events.Data) error {
 		s.setAvoided(e.Cluster, e.Host, e)
 	case *events.HostReadmitted:
 		s.setAvoided(e.Cluster, e.Host, nil)
+	case *events.JobDelayed:
+		return s.changeJobs(e.JobRange, func(j *Job) { j.backOff(e.Until) })
 	case *events.QueueRefiled:
 		s.refileSome()
 	case *events.HostRemoved:

@@ -152,10 +152,10 @@ func (tx *Tx) requeue(j *projection.Job, stop projection.Stop) {
 		// Its owner may have asked for still more meanwhile.
 		requeued.RequestMemory = max(moreMemory(j.Attempt), j.Spec.Get().RequestMemory)
 	}
-	if stop.Cause == events.CauseRetry || stop.Cause == events.CauseHostFault {
-		requeued.NotBefore = tx.backoff(j.QuickFailures(tx.now))
-	}
 	tx.emit(events.ActorController, requeued)
+	if stop.Cause == events.CauseRetry || stop.Cause == events.CauseHostFault {
+		tx.backOff(j.Range())
+	}
 }
 
 // exited decides the fate of a job whose attempt ended by itself.

@@ -12,12 +12,16 @@ const (
 	leastBackoff, mostBackoff = time.Second, 5 * time.Minute
 )
 
-// backoff returns the time before which a job may not start after some quick failures in a row, or zero.
-func (tx *Tx) backoff(failures int) time.Time {
-	if failures <= freeFailures {
-		return time.Time{}
+// backOff delays those of some jobs, just queued again by a policy, that keep failing at once.
+func (tx *Tx) backOff(jobs events.JobRange) {
+	for id, end := jobs.Job, jobs.Job.Proc+jobs.Count; id.Proc < end; {
+		j := tx.State.Job(id)
+		like := events.JobRange{Job: id, Count: min(j.Last().Proc+1, end) - id.Proc}
+		if past := j.Setbacks().QuickFailures - freeFailures; past > 0 {
+			tx.emit(events.ActorController, &events.JobDelayed{JobRange: like, Until: tx.now.Add(min(leastBackoff<<min(past-1, 16), mostBackoff))})
+		}
+		id.Proc += like.Count
 	}
-	return tx.now.Add(min(leastBackoff<<min(failures-freeFailures-1, 16), mostBackoff))
 }
 
 // Advance does what the passing of time calls for in the queue: it ends waits,

@@ -38,8 +38,8 @@ func (tx *Tx) Review(j *projection.Job) {
 	case j.Hold.Code != events.HoldByUser && j.Attempt == nil && ad.Eval(spec.PeriodicRelease).IsTrue():
 		reason := clip("periodic_release is true: " + string(spec.PeriodicRelease))
 		released, _ := tx.released(j.Range(), reason, "")
-		released.NotBefore = tx.backoff(j.Setbacks().QuickFailures)
 		tx.emit(events.ActorController, released)
+		tx.backOff(released.JobRange)
 	}
 	tx.holdFaulty()
 }

@@ -40,7 +40,10 @@ func (tx *Tx) reviewForPool(j *projection.Job, like *projection.JobAd) bool {
 		}
 	}
 	for _, v := range verdicts {
-		tx.emit(events.ActorController, tx.eventOf(v))
+		data := tx.eventOf(v)
+		if tx.emit(events.ActorController, data); data.Type() == events.TypeJobReleased {
+			tx.backOff(v.jobs)
+		}
 	}
 	if len(verdicts) > 0 {
 		tx.follow(j)
