@@ -125,11 +125,12 @@ func (l *leader) decide() time.Time {
 		return now.Add(roomPause)
 	}
 	wake, overdue, review := l.leases.check(&l.tx, now), l.tx.HoldOverdue(), l.reviews.run(&l.tx, now)
+	due := l.tx.Advance()
 	again, err := l.matchmaker.Run(&l.tx, now)
 	if err != nil {
 		l.config.Logger.Error("no job was started", "error", err)
 	}
-	for _, at := range []time.Time{overdue, review, again, l.matchmaker.Deadline(l.tx.State)} {
+	for _, at := range []time.Time{overdue, review, due, again, l.matchmaker.Deadline(l.tx.State)} {
 		if !at.IsZero() && at.Before(wake) {
 			wake = at
 		}

@@ -21,17 +21,8 @@ type reviews struct {
 	next   time.Time
 }
 
-// run does what time calls for in the queue, and returns when to call it again.
+// run goes on with the round if it is time, and returns when to call it again.
 func (r *reviews) run(tx *rules.Tx, now time.Time) time.Time {
-	next := r.round(tx, now)
-	if due := tx.Advance(); !due.IsZero() && due.Before(next) {
-		return due
-	}
-	return next
-}
-
-// round goes on with the round if it is time, and returns when to call it again.
-func (r *reviews) round(tx *rules.Tx, now time.Time) time.Time {
 	if now.Before(r.next) {
 		return r.next
 	}
