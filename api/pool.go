@@ -51,6 +51,8 @@ type Host struct {
 	Name             events.HostName               `json:"name"`
 	State            SlotState                     `json:"state"`
 	Detail           string                        `json:"detail,omitempty" doc:"What ran out, or why the host is drained or unhealthy."`
+	Window           *events.Window                `json:"window,omitempty" doc:"A maintenance window that has yet to begin."`
+	DrainedUntil     time.Time                     `json:"drained_until,omitzero"`
 	CPUs             int                           `json:"cpus"`
 	FreeCPUs         int                           `json:"free_cpus"`
 	Memory           events.Megabytes              `json:"memory_mb"`
@@ -95,8 +97,10 @@ type Slot struct {
 
 // Drain is the optional body of POST /v1/hosts/{name}/drain.
 type Drain struct {
-	Reason string `json:"reason,omitempty"`
-	Evict  bool   `json:"evict,omitempty" doc:"Stop the host's jobs and queue them again."`
+	Reason string    `json:"reason,omitempty"`
+	Evict  bool      `json:"evict,omitempty" doc:"Stop the host's jobs and queue them again."`
+	At     time.Time `json:"at,omitzero" doc:"When the drain begins. Before that, only jobs that should end in time start. By default, at once."`
+	Until  time.Time `json:"until,omitzero" doc:"When the host takes jobs again. By default, when it is undrained."`
 }
 
 // Limit is a concurrency limit.

@@ -18,6 +18,7 @@ const (
 	LimitTooSmall  WhyReason = "limit_too_small"
 	Reserved       WhyReason = "reserved"
 	FairShare      WhyReason = "fair_share"
+	Maintenance    WhyReason = "maintenance"
 	Dependency     WhyReason = "dependency"
 	Quota          WhyReason = "quota"
 	Backoff        WhyReason = "backoff"
@@ -40,6 +41,7 @@ type Why struct {
 	Shortage    *WhyShortage    `json:"shortage,omitempty"`
 	Limit       *WhyLimit       `json:"limit,omitempty"`
 	Quota       *WhyQuota       `json:"quota,omitempty"`
+	Window      *WhyWindow      `json:"window,omitempty"`
 	Reservation *WhyReservation `json:"reservation,omitempty" doc:"The reservation that is in the job's way, or else its own."`
 	Share       *WhyShare       `json:"share,omitempty"`
 	Awaits      []WhyParent     `json:"awaits,omitempty" doc:"What must succeed first."`
@@ -102,6 +104,12 @@ type WhyQuota struct {
 	InUse    float64             `json:"in_use"`
 	Holders  []WhyHolder         `json:"holders,omitempty"`
 	Behind   events.UserName     `json:"behind,omitempty" doc:"A group that goes first, where the job's own may exceed its quota."`
+}
+
+// WhyWindow is the maintenance window that keeps a job off a host.
+type WhyWindow struct {
+	Host events.HostName `json:"host"`
+	events.Window
 }
 
 // WhyReservation is a reservation, and whose it is.

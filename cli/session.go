@@ -68,15 +68,22 @@ func (s *session) connect() (err error) {
 	return err
 }
 
+// inThePast marks the --at of withAt, since drain has one of its own.
+const inThePast = "past"
+
 // withAt lets a command look into the past.
 func withAt(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().String("at", "", "answer as at `SEQ|TIME`: 345, \"2026-12-24 14:05\", \"2h ago\"")
+	cmd.Flags().Lookup("at").Annotations = map[string][]string{inThePast: nil}
 	return cmd
 }
 
 func (s *session) readAt(cmd *cobra.Command) error {
 	flag := cmd.Flags().Lookup("at")
 	if flag == nil || !flag.Changed {
+		return nil
+	}
+	if _, past := flag.Annotations[inThePast]; !past {
 		return nil
 	}
 	point, err := when.Parse(flag.Value.String(), time.Now(), time.Local)

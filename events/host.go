@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // HostAd is what an agent advertises of its host.
 type HostAd struct {
 	// Machine is the operating system's name for the host.
@@ -76,12 +78,19 @@ func (e *HostReturned) sentence() string { return string(e.Host) + " returned" }
 type HostDrained struct {
 	Host   HostName `json:"host"`
 	Reason string   `json:"reason,omitempty"`
+	// Until, if set, is when the controller will undrain it.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Type implements [Data].
 func (*HostDrained) Type() Type { return TypeHostDrained }
 
-func (e *HostDrained) sentence() string { return because(string(e.Host)+" is drained", e.Reason) }
+func (e *HostDrained) sentence() string {
+	if e.Until.IsZero() {
+		return because(string(e.Host)+" is drained", e.Reason)
+	}
+	return because(string(e.Host)+" is drained until "+moment(e.Until), e.Reason)
+}
 
 // HostUndrained undoes [HostDrained].
 type HostUndrained struct {

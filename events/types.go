@@ -42,6 +42,7 @@ const (
 	TypeHostAbsent        Type = "host.absent"
 	TypeHostReturned      Type = "host.returned"
 	TypeHostDrained       Type = "host.drained"
+	TypeHostDrainPlanned  Type = "host.drain_planned"
 	TypeHostUndrained     Type = "host.undrained"
 	TypeHostUnhealthy     Type = "host.unhealthy"
 	TypeHostHealthy       Type = "host.healthy"
@@ -93,6 +94,7 @@ var types = byName(
 	empty[HostAbsent],
 	empty[HostReturned],
 	empty[HostDrained],
+	empty[HostDrainPlanned],
 	empty[HostUndrained],
 	empty[HostUnhealthy],
 	empty[HostHealthy],

@@ -24,6 +24,8 @@ type claim struct {
 	phase phase
 	// weight is what it counts for in its group's quota.
 	weight millionths
+	// local is the CPUs that a local job is charged, though it holds none.
+	local int
 	// attempt is nil once it is deactivated.
 	attempt *attempt
 }
@@ -38,6 +40,9 @@ func (c *Checker) match(e *events.SlotMatched) error {
 		return err
 	}
 	cl.ref, cl.attempt, cl.holding = e.ClaimRef, a, holding{e.Slot, e.Resources, events.JoinDevices(e.GPUIDs, e.Devices)}
+	if cl.local = 0; e.Slot == 0 && c.quotas.config.OwnersPay && !a.terms.workflow {
+		cl.local = 1
+	}
 	a.nodes = append(a.nodes, cl)
 	a.live++
 	if c.matching = a; len(a.nodes) == a.terms.nodes {

@@ -104,7 +104,7 @@ func (m *meter) complete(now time.Time, a *attempt, exit events.Exit) {
 func (m *meter) run(now time.Time, cl *claim, sign int) {
 	if m != nil {
 		h := m.accrue(now, m.accountOf(cl.attempt))
-		h.cpus += sign * cl.resources.CPUs
+		h.cpus += sign * (cl.resources.CPUs + cl.local)
 		h.gpus += sign * cl.resources.GPUs
 	}
 }

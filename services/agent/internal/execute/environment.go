@@ -71,10 +71,9 @@ func (j *Job) setFacts(env map[string]string) {
 	// Programs read BATCH_SYSTEM to learn whose variables to expect.
 	env["BATCH_SYSTEM"], env["_CONDOR_SCRATCH_DIR"], env["_CONDOR_JOB_IWD"] = "HTCondor", j.scratch, j.command.Dir
 	env["_CONDOR_JOB_AD"], env["_CONDOR_MACHINE_AD"] = j.scratch+jobAdFile, j.scratch+machineAdFile
-	if task.Slot == 0 {
-		return
+	if task.Slot > 0 {
+		env["_CONDOR_SLOT"], _, _ = strings.Cut(string(task.SlotName), "@")
 	}
-	env["_CONDOR_SLOT"], _, _ = strings.Cut(string(task.SlotName), "@")
 	gpus := strings.Join(task.GPUIDs, ",")
 	env["CUDA_VISIBLE_DEVICES"], env["_CONDOR_AssignedGPUs"], env["NVIDIA_VISIBLE_DEVICES"] = gpus, gpus, cmp.Or(gpus, "none")
 	for name, ids := range task.Devices {

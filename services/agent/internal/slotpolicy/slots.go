@@ -22,6 +22,8 @@ type Slots struct {
 	gauges *Gauges
 	// ads has each slot's fixed attributes.
 	ads []layers
+	// own has the host's, for local jobs.
+	own layers
 	// texts has the same as text, by the slot's number. Number 0 is the host's, for local jobs.
 	texts []func() string
 	// gauged lists the gauges that the scheduler's expressions read.
@@ -36,7 +38,10 @@ func New(name events.HostName, host config.Host, platform map[string]events.Expr
 	// The pool sends only those attributes of a job that the host's ad names.
 	s.host.Ad.Attributes = merged(host.Ad.Attributes, varying(host.Policy))
 	shared, totals := parseAd(s.host.Ad.Attributes), totalsOf(name, &host.Ad)
-	s.texts = append(s.texts, fixedText(totals, shared))
+	s.own, s.texts = layers{shared, totals}, append(s.texts, fixedText(totals, shared))
+	if len(host.Ad.Slots) == 0 {
+		s.noteGauges(s.own, "start", map[classad.Name]bool{})
+	}
 	for i := range host.Ad.Slots {
 		slot := &host.Ad.Slots[i]
 		if host.SlotPolicies[i] != host.Policy {
@@ -152,6 +157,9 @@ func (s *Slots) Verdict(now time.Time) string {
 	var verdict strings.Builder
 	for _, ad := range s.ads {
 		verdict.WriteString(s.start(ad, nil, now).String())
+	}
+	if len(s.ads) == 0 {
+		return s.start(s.own, nil, now).String()
 	}
 	return verdict.String()
 }

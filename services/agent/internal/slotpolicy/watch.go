@@ -83,7 +83,8 @@ func (w *Watch) Restless() bool {
 		return !constant || value.IsTrue()
 	}
 	p := w.policy()
-	if w.task.Slot == 0 {
+	// A host without slots is there for workflows, which outlive any limit that is meant for their nodes.
+	if len(w.slots.ads) == 0 && w.task.Spec.RunsWorkflow() {
 		return false
 	}
 	return w.slots.Gauged() || may(p.Preempt) || may(p.WantSuspend) && may(p.Suspend) ||
@@ -199,6 +200,8 @@ func (w *Watch) eval(e *classad.Expr) classad.Value {
 	slot := layers{w.slotAd, (*slotFigures)(w), (*jobFigures)(w)}
 	if n := w.task.Slot; n > 0 && n <= len(w.slots.ads) {
 		slot = append(slot, w.slots.ads[n-1])
+	} else {
+		slot = append(slot, w.slots.own)
 	}
 	return e.Eval(&classad.Env{
 		My: append(slot, reading{w.slots.gauges, w.now}), Target: layers{(*jobFigures)(w), w.jobAd},

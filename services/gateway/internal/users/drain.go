@@ -21,7 +21,9 @@ type drainInput struct {
 }
 
 func (s *Service) drain(c *routing.Call, in *drainInput) (api.Host, error) {
-	return s.changeHost(c, in.Name, &rules.Command{Drain: &rules.Drain{Host: in.Name, Reason: in.Drain.Reason, Evict: in.Drain.Evict}})
+	return s.changeHost(c, in.Name, &rules.Command{Drain: &rules.Drain{
+		Host: in.Name, Reason: in.Drain.Reason, Evict: in.Drain.Evict, At: in.Drain.At, Until: in.Drain.Until,
+	}})
 }
 
 func (s *Service) undrain(c *routing.Call, in *routing.HostInput) (api.Host, error) {

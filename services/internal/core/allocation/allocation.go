@@ -3,7 +3,8 @@
 //
 // The room that the turn sets aside is always a valid answer. A gang is moved
 // only to fewer hosts, or to as many in one ParallelSchedulingGroup, and never
-// to what another job has reserved. It reads the turns and the hosts, keeps
+// to what another job has reserved or to a host with a maintenance window.
+// It reads the turns and the hosts, keeps
 // nothing between calls, and is pure.
 package allocation
 
@@ -166,7 +167,7 @@ func (s *search) nodesOn(slot *projection.Slot, q *projection.Queue, own events.
 	nodes := match.NodesThatFit(slot, room, part.Request)
 	// As with best fit, a job keeps off free GPUs and the like that it does not ask for.
 	wasteful := !part.Request.Scarce().Covers(free.Scarce())
-	if nodes <= own.Nodes || s.closed[slot] || wasteful || s.pair.Env.Steps > maxSteps {
+	if nodes <= own.Nodes || s.closed[slot] || slot.Host.Window != nil || wasteful || s.pair.Env.Steps > maxSteps {
 		return own.Nodes
 	}
 	s.pair.Slot, s.pair.Job = projection.SlotAd{Slot: slot, Free: room}, part.Profile.Ad

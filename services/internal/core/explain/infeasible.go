@@ -40,6 +40,7 @@ func (a *answer) infeasible() {
 	}
 	if closed > 0 {
 		a.detail("%s that could take it %s drained or absent.", count(closed, "host"), choose(closed, "is", "are"))
+		a.nameWindow()
 	}
 }
 

@@ -81,8 +81,13 @@ func (a *answer) queued() {
 	case f.Undecided:
 		a.say(api.ResourcesBusy, "is still being matched: its expressions, or the hosts', take long to evaluate")
 		a.suggest("Simplify its requirements and rank.")
+	case f.Closing != nil && (!f.Feasible || f.Limit == "" && f.Quota == nil):
+		a.beforeWindow()
+	case !f.Feasible && f.NotStarted > 0:
+		a.notStartedLocal()
 	case !f.Feasible && local:
 		a.noLocalHost()
+		a.nameWindow()
 	case !f.Feasible:
 		a.infeasible()
 	case f.KeptBy != nil:
@@ -95,7 +100,7 @@ func (a *answer) queued() {
 	case f.Fits:
 		a.fits()
 	case local:
-		a.say(api.ResourcesBusy, "is waiting for other local jobs to end: every host that could run it has as many as it takes")
+		a.noLocalPlace()
 	default:
 		a.busy()
 		a.outlook()

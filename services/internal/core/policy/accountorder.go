@@ -172,6 +172,9 @@ func (ps *pass) lineUpAccounts() {
 	for _, g := range leaves {
 		ps.rateGroup(g)
 	}
+	for _, g := range ps.root.children {
+		g.noteNextJobs()
+	}
 	ps.forgetAccounts(len(waiting))
 }
 

@@ -34,7 +34,6 @@ const (
 	// maxReservations and maxPreemptors bound the jobs for which one pass sets slots aside.
 	maxReservations = 16
 	maxPreemptors   = 256
-	maxLocalJobs    = 200
 	// maxVainSearch bounds the slots that one pass looks at for jobs of one
 	// user that then find no room.
 	maxVainSearch = 200_000

@@ -8,8 +8,8 @@
 //   - It is pure: no I/O, clock or goroutines, and no dependence on map order.
 //   - It does not change the state, and a plan may be dropped.
 //   - The rules accept every plan that is made for the present state.
-//   - A job that fits is started, unless a reservation, a ceiling or a quota is in
-//     its way, or the pool's policy is fcfs.
+//   - A job that fits is started, unless a reservation, a ceiling, a quota or a
+//     maintenance window is in its way, or the pool's policy is fcfs.
 //   - For a gang, to start is to get its turn: the dedicated
 //     scheduler then says which slots it gets.
 //   - No job waits for ever behind others: its reservation turns strict.
@@ -32,6 +32,7 @@
 //	place.go         on which slots it fits; local.go has local jobs
 //	limits.go        whether its limits allow it; quota.go adds ceilings and quotas
 //	feasible.go      whether it could ever run
+//	window.go        whether it would end before a host's maintenance
 //	reservation.go   who gets a reservation, on what and for when
 //	backfill.go      who may use what is reserved, by the ends in forecast.go
 //	record.go        which reservations the log gets

@@ -9,12 +9,12 @@ import (
 
 // feasible reports whether the queue's jobs would fit if nothing ran.
 func (ps *pass) feasible(q *index.Queue) bool {
-	if q.FitsVersion == ps.slots.Version && !q.Set.Reads(index.ReadsClock) {
+	if q.FitsVersion == ps.slots.Version && !q.Set.Reads(index.ReadsClock) && ps.slots.Closing == 0 {
 		return true
 	}
 	var fits bool
 	if len(q.Parts) > 1 {
-		fits = ps.assign(q, ps.emptyPool(), false) != nil
+		fits = ps.assign(q, ps.inTime(q, ps.emptyPool(), ps.now), false) != nil
 	} else {
 		fits = ps.capacity(q) >= q.Parts[0].Nodes
 	}
@@ -27,7 +27,7 @@ func (ps *pass) feasible(q *index.Queue) bool {
 // suits reports whether some part of a job could run on the slot if it were empty.
 func (ps *pass) suits(q *index.Queue, sl *index.Slot) bool {
 	for i := range q.Parts {
-		if sl.Kind != nil && sl.Total.Covers(q.Parts[i].Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
+		if sl.Kind != nil && ps.endsInTime(q, sl.Host, ps.now) && sl.Total.Covers(q.Parts[i].Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
 			return true
 		}
 	}
@@ -38,6 +38,9 @@ func (ps *pass) suits(q *index.Queue, sl *index.Slot) bool {
 func (ps *pass) capacity(q *index.Queue) (nodes int) {
 	s, part := q.Set, q.Parts[0]
 	for _, k := range ps.slots.Kinds {
+		if !ps.endsInTime(q, k.Slots[0].Host, ps.now) {
+			continue
+		}
 		each := k.Slots[0].Fits(k.Total, part.Request)
 		for i := 0; each > 0 && i < len(k.Slots); i++ {
 			like := 1

@@ -22,6 +22,8 @@ type group struct {
 	// among the groups that have any.
 	waiting int
 	due     float64
+	// nextArea is that of the job whose turn it was when the pass began.
+	nextArea float64
 
 	accounts line[*account]
 	contest
@@ -135,12 +137,18 @@ func (g *group) debt() float64 {
 	if g.Share == 0 {
 		return math.Inf(1)
 	}
-	work := g.work
+	return (g.work + g.nextArea/2) / g.Share
+}
+
+// noteNextJobs sets nextArea throughout the tree, once its accounts are lined up.
+func (g *group) noteNextJobs() {
+	for _, child := range g.children {
+		child.noteNextJobs()
+	}
 	if a := g.nextAccount(); a != nil {
 		c := a.next()
-		work += c.queue.Weight.Float() * likely(c.queue.Estimate, c.predicted) / 2
+		g.nextArea = c.queue.Weight.Float() * likely(c.queue.Estimate, c.predicted)
 	}
-	return work / g.Share
 }
 
 // nextAccount returns the account whose turn it is within the group, or nil.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,8 @@ func TestQuotasSettleAtThreeToOne(t *testing.T) {
 		{16, "quota=12", "quota=4", "nodes=6", "cpus=2"},
 		{16, "quota=12 surplus", "quota=4 surplus", "", "nodes=6"},
 		{16, "quota=12 surplus", "quota=4 surplus", "", "nodes=12"},
+		{16, "quota=12 surplus", "quota=4 surplus", "", "nodes=16"},
+		{16, "quota=12 surplus", "quota=4 surplus", "nodes=16", ""},
 		{16, "quota=12 surplus", "quota=4 surplus", "nodes=10", "nodes=7"},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
@@ -155,5 +158,19 @@ func TestForgottenAccountsAreDropped(t *testing.T) {
 	}
 	if n := len(w.State.Accounts()); n > 2000 {
 		t.Errorf("%d accounts are left", n)
+	}
+}
+
+func TestOneUsersLocalJobsLeavePlacesForOthers(t *testing.T) {
+	w := newWorld(t, "host a cpus=0")
+	for i, want := range []int{100, 50, 25} {
+		w.do("submit user%d universe=local count=200", i)
+		if w.run(0); w.State.Cluster(w.State.LastCluster).Running != want {
+			t.Errorf("user %d has %d places, want %d", i, w.State.Cluster(w.State.LastCluster).Running, want)
+		}
+	}
+	const want = "user0 has 100 of the 200 places on a, and must leave the 25 that are free to other users"
+	if why := w.why("1.100"); !strings.Contains(why, want) {
+		t.Error(why)
 	}
 }

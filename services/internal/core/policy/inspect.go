@@ -24,8 +24,14 @@ type Finding struct {
 	KeptBy, Own *Reservation
 	// Earliest is when it should fit if it were next, or zero.
 	Earliest time.Time
-	// Length is how long it is expected to run.
-	Length time.Duration
+	// Length is how long it is expected to run, and Longest what counts before a window.
+	Length, Longest time.Duration
+	// Closing, if set, is a host that it could use but for a maintenance window.
+	Closing *projection.Host
+	// For a local job without a host, Places is the best of those that would take
+	// it, and NotStarted counts those whose START does not.
+	Places     Places
+	NotStarted int
 	// Behind, if set, is an account that wants the same slots and goes first,
 	// since the job's own has all of its Share.
 	Behind *projection.Account
@@ -89,16 +95,19 @@ func (in *Inspector) Inspect(q *projection.Queue, id events.JobID) Finding {
 
 func (ps *pass) inspect(q *index.Queue) (f Finding) {
 	r := ps.runOf(q)
-	f.Length = r.end.Sub(r.began)
+	f.Length, f.Longest = r.end.Sub(r.began), ps.longestRun(q)
 	short, tooSmall := ps.shortLimit(q)
 	if short != nil {
 		f.Limit, f.LimitTooSmall = short.name, tooSmall
 	}
 	if q.Universe == events.Local {
-		f.Feasible, f.Fits = ps.localRoom(q)
+		ps.inspectLocal(&f, q)
 	} else {
 		free, _ := ps.place(q, r)
 		f.Feasible, f.Fits = free != nil || ps.feasible(q), free != nil
+		if !f.Fits {
+			f.Closing = ps.closingHost(q, f.Feasible)
+		}
 		if lim := ps.overdrawn(q, free); lim != nil && short == nil {
 			ps.findBound(&f, lim, ps.takes(q, free, lim.bound))
 		}
@@ -117,14 +126,6 @@ func (ps *pass) inspect(q *index.Queue) (f Finding) {
 		ps.findRival(&f, q)
 	}
 	return f
-}
-
-func (ps *pass) localRoom(q *index.Queue) (feasible, fits bool) {
-	for _, h := range ps.state.Hosts() {
-		room, suits := LocalRoom(h, q.Queue)
-		feasible, fits = feasible || suits, fits || room > 0
-	}
-	return feasible, fits
 }
 
 // recall works out the log's reservations, and returns that of the queue's next job.

@@ -1,40 +1,122 @@
 package policy
 
 import (
+	"slices"
+	"time"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
-// LocalRoom returns how many more local jobs of a queue a host takes, and
-// whether it takes any at all.
-func LocalRoom(h *projection.Host, q *projection.Queue) (room int, suits bool) {
-	if !h.Open() || !h.Class.Suits(q.Needs) {
-		return 0, false
-	}
-	room = maxLocalJobs
-	for _, c := range h.Claims {
-		if c.Slot == nil && c.Job != nil {
-			room--
-		}
-	}
-	return room, true
+// MaxLocalJobs is how many local jobs one host runs at once.
+const MaxLocalJobs = 200
+
+// Places is a host's places for local jobs, as one owner finds them.
+type Places struct {
+	Host      *projection.Host
+	Free, Own int
 }
 
-// startLocal puts a local job on the host that has the fewest.
-func (ps *pass) startLocal(q *index.Queue, r run) bool {
-	var best *projection.Host
-	var most int
-	for _, h := range ps.state.Hosts() {
-		if room, _ := LocalRoom(h, q.Queue); room-ps.locals[h] > most {
-			best, most = h, room-ps.locals[h]
+// open reports whether the owner may take another. Nobody takes more than they
+// leave, so there is a place for the next user, though no job is stopped for one.
+func (p Places) open() bool { return p.Own < p.Free }
+
+// places counts this pass's starts too.
+func (ps *pass) places(h *projection.Host, owner events.UserName) Places {
+	p := Places{Host: h, Free: MaxLocalJobs}
+	count := func(of events.UserName) {
+		if p.Free--; of == owner {
+			p.Own++
 		}
 	}
-	if best == nil {
+	for _, c := range h.Claims {
+		if c.Slot == nil && c.Job != nil {
+			count(c.Owner)
+		}
+	}
+	for _, of := range ps.locals[h] {
+		count(of)
+	}
+	return p
+}
+
+// placeLocal returns the host for a local job, or nil: one on its submit machine
+// if it can, then one without slots, and then the one with the most places free.
+func (ps *pass) placeLocal(q *index.Queue) *projection.Host {
+	for _, hosts := range [][]*projection.Host{ps.state.HostsOn(q.Machine), ps.state.Hosts()} {
+		var best *projection.Host
+		var bestMerit int
+		for _, h := range hosts {
+			if !h.Open() || !h.Class.Suits(q.Needs) || !ps.endsInTime(q, h, ps.now) {
+				continue
+			}
+			p := ps.places(h, q.Owner)
+			merit := p.Free
+			if len(h.Slots) == 0 {
+				merit += MaxLocalJobs
+			}
+			if p.open() && merit > bestMerit && ps.startsLocal(q, h) {
+				best, bestMerit = h, merit
+			}
+		}
+		if best != nil {
+			return best
+		}
+	}
+	return nil
+}
+
+// startsLocal reports whether the START of one of a host's slots takes a local
+// job, or on a host without slots its own.
+func (ps *pass) startsLocal(q *index.Queue, h *projection.Host) (starts bool) {
+	pair := match.Pair{Job: q.Parts[0].Profile.Ad, Env: classad.Env{Now: ps.now}}
+	if len(h.Slots) == 0 {
+		pair.Env.My, pair.Env.Target = h.Class.Ad, pair.Job
+		starts = h.Class.Start == nil || h.Class.Start.Eval(&pair.Env).IsTrue()
+	} else {
+		starts = slices.ContainsFunc(h.Slots, func(sl *projection.Slot) bool {
+			pair.Slot = projection.SlotAd{Slot: sl, Free: sl.Total}
+			return pair.Starts()
+		})
+	}
+	if pair.Env.ClockRead && !starts {
+		ps.wakeBy(ps.now.Truncate(time.Second).Add(time.Second))
+	}
+	return starts
+}
+
+func (ps *pass) startLocal(q *index.Queue, r run) bool {
+	h := ps.placeLocal(q)
+	if h == nil {
 		return false
 	}
-	put(&ps.locals, best, ps.locals[best]+1)
+	put(&ps.locals, h, append(ps.locals[h], q.Owner))
 	ps.takeLimits(q, r, nil)
-	ps.propose(q, []rules.Placement{{Host: best.Name}})
+	ps.propose(q, []rules.Placement{{Host: h.Name}})
 	return true
+}
+
+// inspectLocal finds whether a local job has a host, and if not, what stands in its way.
+func (ps *pass) inspectLocal(f *Finding, q *index.Queue) {
+	if ps.placeLocal(q) != nil {
+		f.Feasible, f.Fits = true, true
+		return
+	}
+	for _, h := range ps.state.Hosts() {
+		switch {
+		case !h.Open() || !h.Class.Suits(q.Needs):
+		case !ps.startsLocal(q, h):
+			f.NotStarted++
+		case !ps.endsInTime(q, h, ps.now):
+			f.Closing = h
+		default:
+			if p := ps.places(h, q.Owner); !f.Feasible || p.Free > f.Places.Free {
+				f.Feasible, f.Places = true, p
+			}
+		}
+	}
 }

@@ -51,6 +51,8 @@ func (m *Matchmaker) Deadline(s *projection.State) time.Time {
 // Run plans if anything calls for it. It returns when to plan again though no
 // event has come, or zero. An error is a fault in the planner, and changes nothing.
 func (m *Matchmaker) Run(tx *rules.Tx, now time.Time) (again time.Time, err error) {
+	// A window that is due comes before any start.
+	window := tx.FollowWindows()
 	if deadline := m.Deadline(tx.State); !deadline.IsZero() && !now.Before(deadline) {
 		m.heard = time.Time{}
 		tx.WithdrawTurns()
@@ -66,7 +68,7 @@ func (m *Matchmaker) Run(tx *rules.Tx, now time.Time) (again time.Time, err erro
 	} else if plan.More || len(plan.Preempt) > 0 || tookBack(tx.State, plan.Starts) {
 		again = now
 	}
-	m.again = earliest(again, earliest(plan.Wake, tx.ReleaseUnused()))
+	m.again = earliest(earliest(again, window), earliest(plan.Wake, tx.ReleaseUnused()))
 	m.gangs, m.planned = gangs, tx.State.Seq
 	if len(plan.Reserve)+len(plan.Unreserve) > 0 && err == nil {
 		// The log's reservations count in the order, so the next plan may differ though nothing else does.

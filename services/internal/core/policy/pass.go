@@ -23,10 +23,12 @@ type pass struct {
 	plan             Plan
 	// undone says that some job was passed over for want of budget.
 	undone bool
+	// ignoreWindows is set while why asks what a job could do without them.
+	ignoreWindows bool
 
 	bounds   map[boundsKey][]*limit
 	limits   map[events.LimitName]*limit
-	locals   map[*projection.Host]int
+	locals   map[*projection.Host][]events.UserName
 	forecast map[*index.Slot]*outlook
 	groups
 	search

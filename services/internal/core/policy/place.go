@@ -41,7 +41,7 @@ func tighterOffer(a, b offer) int {
 }
 
 // place finds room for a job now, by its rank and then by best fit. It also
-// reports whether a reservation kept it from any.
+// reports whether a reservation or a maintenance window kept it from any.
 func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool) {
 	ranked := slices.ContainsFunc(q.Parts, func(part projection.Part) bool { return part.Profile.Rank != nil })
 	request, wanted := q.Request(), q.Parts[0].Nodes
@@ -54,6 +54,10 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 		ps.searched++
 		matches, best := ps.appeal(q, sl)
 		if !matches {
+			return true
+		}
+		if !ps.endsInTime(q, sl.Host, ps.now) {
+			reserved = true
 			return true
 		}
 		room := sl.Room

@@ -200,7 +200,7 @@ func (ps *pass) firstFit(r *reservation, slots []*index.Slot) (time.Time, []plac
 	slices.SortFunc(moments, time.Time.Compare)
 	var places []placement
 	first := sort.Search(len(moments), func(i int) bool {
-		found := ps.assign(r.queue, offersOnce(outlooks, endsBy(moments[i])), false)
+		found := ps.assign(r.queue, ps.inTime(r.queue, offersOnce(outlooks, endsBy(moments[i])), moments[i]), false)
 		if found != nil {
 			places = found
 		}

@@ -93,8 +93,12 @@ func (s *story) tell(e *events.Event) {
 		}
 	case *events.ReservationEnded:
 		text = fmt.Sprintf("%s loses its reservation", data.Job)
+	case *events.HostDrained, *events.HostUndrained:
+		if e.Actor == events.ActorController {
+			text = string(e.Type)
+		}
 	case *events.JobVacating:
-		if data.Cause == events.CausePreempted {
+		if data.Cause == events.CausePreempted || data.Cause == events.CauseEvicted {
 			text = fmt.Sprintf("%s is evicted: %s", data.Job, data.Reason)
 		}
 	default:

@@ -132,7 +132,12 @@ func (w *world) command(words []string, set settings) (c rules.Command) {
 	case "ceiling":
 		c.SetCeiling = &events.CeilingSet{User: events.UserName(words[1]), Ceilings: events.Ceilings{MaxCPUs: w.optional(set, "cpus"), MaxGPUs: w.optional(set, "gpus")}}
 	case "drain":
-		c.Drain = &rules.Drain{Host: events.HostName(words[1])}
+		c.Drain = &rules.Drain{Host: events.HostName(words[1]), Reason: set["reason"], Evict: slices.Contains(words, "evict")}
+		for name, at := range map[string]*time.Time{"at": &c.Drain.At, "until": &c.Drain.Until} {
+			if set[name] != "" {
+				*at = w.began.Add(w.duration(set[name]))
+			}
+		}
 	case "undrain":
 		c.Undrain = &events.HostUndrained{Host: events.HostName(words[1])}
 	case "hold":
@@ -166,7 +171,7 @@ func (w *world) group(words []string, set settings) events.Group {
 }
 
 func (w *world) host(name events.HostName, set settings) {
-	ad := events.HostAd{Attributes: set.attributes(), FilesystemDomain: set["domain"]}
+	ad := events.HostAd{Attributes: set.attributes(), FilesystemDomain: set["domain"], Machine: cmp.Or(set["machine"], string(name))}
 	cpus := w.int(set, "cpus", 1)
 	slot := events.SlotAd{
 		Resources:     events.Resources{CPUs: cpus, Memory: events.Megabytes(w.int(set, "memory", 1024*cpus)), GPUs: w.int(set, "gpus", 0)},
@@ -201,7 +206,7 @@ func (w *world) spec(set settings) events.JobSpec {
 		RequestCPUs: w.int(set, "cpus", 0), RequestMemory: events.Megabytes(w.int(set, "memory", 0)), RequestGPUs: w.int(set, "gpus", 0),
 		Requirements: events.Expression(set["requirements"]), Rank: events.Expression(set["rank"]), Attributes: set.attributes(),
 		Priority: w.int(set, "priority", 0), EstimatedRuntime: events.Seconds(w.duration(set["estimate"]).Seconds()),
-		AccountingGroup: events.UserName(set["group"]), BatchName: set["name"], FilesystemDomain: set["domain"],
+		AccountingGroup: events.UserName(set["group"]), BatchName: set["name"], SubmitHost: set["from"], FilesystemDomain: set["domain"],
 	}
 	if spec.MachineCount > 0 {
 		spec.Universe = events.Parallel

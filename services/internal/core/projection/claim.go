@@ -107,6 +107,9 @@ func (s *State) slotMatched(e *events.SlotMatched) error {
 	s.occupy(c)
 	j.Attempt.Nodes[e.Node].Place = Place{Host: e.Host, Slot: c.Name()}
 	j.Attempt.Nodes[e.Node].Memory = e.Resources.Memory
+	if c.Slot == nil {
+		j.Attempt.Nodes[e.Node].Memory = s.localMemory(c)
+	}
 	s.changed(c)
 	return nil
 }

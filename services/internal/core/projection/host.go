@@ -35,6 +35,7 @@ type HostStatus struct {
 	Unhealthy string `json:"unhealthy,omitempty"`
 	// Early says that some queues may still lack what its expressions read of jobs.
 	Early bool `json:"early,omitempty"`
+	Maintenance
 	// Advertised is the event that gave Ad, and WorkChanged the last that its
 	// agent must hear of.
 	Advertised  events.Seq `json:"advertised"`
@@ -155,7 +156,9 @@ func (s *State) changeHost(name events.HostName, change func(*Host)) error {
 		return fmt.Errorf("host %s is not in the pool", name)
 	}
 	s.withdrawTurns(h)
+	s.unlistDue(h)
 	change(h)
+	s.listDue(h)
 	s.reappoint()
 	for _, slot := range h.Slots {
 		slot.Since = s.Time

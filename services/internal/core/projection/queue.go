@@ -42,6 +42,8 @@ type Needs struct {
 	Universe events.Universe
 	// Domain, if set, is the only filesystem domain in which the jobs can run.
 	Domain string
+	// Machine is that on which a local job was submitted, where it runs if it can.
+	Machine string
 	// Features is what their agent must be able to do.
 	Features feature.Set
 }
@@ -90,6 +92,7 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 	if first.Universe == events.Local || first.ShouldTransferFiles == events.TransferNever {
 		shape.Domain = first.FilesystemDomain
 	}
+	shape.Machine = when(first.Universe == events.Local, first.SubmitHost)
 	for _, part := range spec.Parts() {
 		ad := s.partAd(&j.Record, part)
 		request, err := ad.Request()
@@ -138,6 +141,7 @@ func (q *Queue) appendKey(key []byte) []byte {
 	text(string(q.Owner))
 	text(string(q.Universe[:1]))
 	text(q.Domain)
+	text(q.Machine)
 	key = binary.AppendUvarint(key, math.Float64bits(float64(q.Estimate)))
 	numbers(int64(q.Features), int64(q.Priority), int64(len(q.Limits)))
 	for _, use := range q.Limits {

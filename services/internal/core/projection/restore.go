@@ -124,6 +124,7 @@ func (s *State) restoreHead(head *snapshotHead) error {
 		h := s.host(stored.Name)
 		h.HostStatus = stored.HostStatus
 		s.advertise(h)
+		s.listDue(h)
 		for n, status := range stored.Slots {
 			h.Slots[n].SlotStatus = status
 		}

@@ -71,6 +71,7 @@ type State struct {
 
 	hosts       []*Host
 	hostsByName map[events.HostName]*Host
+	dueHosts    []*Host
 	machines    map[string][]*Host
 	classes     map[string]*Class
 	hostReads   hostReads
@@ -204,9 +205,13 @@ func (s *State) apply(data events.Data) error {
 	case *events.HostReturned:
 		return s.changeHost(e.Host, func(h *Host) { h.Absent = false })
 	case *events.HostDrained:
-		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = true, e.Reason })
+		return s.changeHost(e.Host, func(h *Host) {
+			h.Drained, h.DrainReason, h.Maintenance = true, e.Reason, Maintenance{DrainedAt: s.Time, DrainedUntil: e.Until}
+		})
+	case *events.HostDrainPlanned:
+		return s.changeHost(e.Host, func(h *Host) { h.Window = &e.Window })
 	case *events.HostUndrained:
-		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason = false, "" })
+		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason, h.Maintenance = false, "", Maintenance{} })
 	case *events.HostUnhealthy:
 		return s.changeHost(e.Host, func(h *Host) { h.Unhealthy = e.Reason })
 	case *events.HostHealthy:

@@ -19,13 +19,6 @@ type Join struct {
 	hostapi.Join
 }
 
-// Drain keeps new work off a host.
-type Drain struct {
-	Host   events.HostName `json:"host"`
-	Reason string          `json:"reason,omitempty"`
-	Evict  bool            `json:"evict,omitempty"`
-}
-
 func (tx *Tx) join(join *Join) error {
 	h := tx.State.Host(join.Host)
 	if err := cmp.Or(checkJoin(join), checkReports(join.Reports), checkNewcomer(h, join)); err != nil {
@@ -181,31 +174,6 @@ func (tx *Tx) knownHost(name events.HostName) (*projection.Host, error) {
 		return h, nil
 	}
 	return nil, refuse(NotFound, "there is no host %q", name)
-}
-
-func (tx *Tx) drain(by events.Actor, drain *Drain) error {
-	h, err := tx.knownHost(drain.Host)
-	if err = cmp.Or(err, checkLength("reason", drain.Reason, maxReason)); err != nil {
-		return err
-	}
-	if !h.Drained || h.DrainReason != drain.Reason {
-		tx.emit(by, &events.HostDrained{Host: h.Name, Reason: drain.Reason})
-	}
-	for _, c := range slices.Clone(h.Claims) {
-		if c.Job != nil && (drain.Evict || c.Phase != projection.Active) {
-			tx.stop(by, c.Job, projection.Stop{Cause: events.CauseEvicted, Reason: string(h.Name) + " was drained"})
-		}
-	}
-	tx.releaseUnused(h)
-	return nil
-}
-
-func (tx *Tx) undrain(by events.Actor, undrain *events.HostUndrained) error {
-	h, err := tx.knownHost(undrain.Host)
-	if err == nil && h.Drained {
-		tx.emit(by, undrain)
-	}
-	return err
 }
 
 func (tx *Tx) removeHost(by events.Actor, remove *events.HostRemoved) error {

@@ -134,7 +134,7 @@ func (h *history) conserve() {
 	for j := range h.State.Jobs(events.JobID{}) {
 		live += j.Count
 		if j.Attempt != nil && j.Attempt.Live == 0 ||
-			j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && len(j.Cluster.Awaits) == 0 {
+			j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && len(j.Cluster.Awaits) == 0 && h.State.DelayedUntil(j).IsZero() {
 			h.t.Fatalf("job %s is stranded: %+v", j.ID, j)
 		}
 	}
@@ -289,7 +289,9 @@ func (h *history) changeHost() (err error) {
 	case n == 2:
 		h.Silent(host)
 	case n == 3:
-		_, err = h.do(rules.Command{Drain: &rules.Drain{Host: name, Evict: h.oneIn(2)}})
+		_, err = h.do(rules.Command{Drain: &rules.Drain{
+			Host: name, Evict: h.oneIn(2), At: h.Now().Add(pick(h, 0, 0, time.Minute)), Until: pick(h, time.Time{}, h.Now().Add(90*time.Second)),
+		}})
 	case n == 4 && host.Absent:
 		h.Expire(host, "its lease ran out", func(*projection.Claim) bool { return true })
 		if h.oneIn(2) {

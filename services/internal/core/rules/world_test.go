@@ -67,6 +67,7 @@ func (w *world) report(c *projection.Claim, report hostapi.Report) error {
 // dedicated scheduler would answer.
 func (w *world) decide() ([]rules.Allocation, error) {
 	w.HoldOverdue()
+	w.FollowWindows()
 	for from := (events.JobID{}); ; {
 		var next *projection.Job
 		for next = range w.State.Watched(from) {

@@ -120,9 +120,13 @@ func (p *Pool) Schedule() error {
 	for again := true; again; {
 		decided := len(p.Tx.Events)
 		p.matchmaker.HeardDedicated(p.Now())
+		due := p.Tx.Advance()
 		var err error
 		if p.wake, err = p.matchmaker.Run(&p.Tx, p.Now()); err != nil {
 			return err
+		}
+		if !due.IsZero() && (p.wake.IsZero() || due.Before(p.wake)) {
+			p.wake = due
 		}
 		moved, err := p.allocate()
 		if err = cmp.Or(err, p.answer(p.Tx.Events[decided:])); err != nil {

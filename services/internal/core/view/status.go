@@ -79,6 +79,10 @@ func (st *Status) Host(h *projection.Host) api.Host {
 	if fault := h.GPUFault(); fault != "" {
 		host.Detail = "cannot find its GPUs: " + fault
 	}
+	host.Window, host.DrainedUntil = h.Window, h.DrainedUntil
+	if h.Window != nil && host.Detail == "" {
+		host.Detail = "maintenance from " + h.Window.At.Format(time.RFC3339)
+	}
 	if state, detail, isClosed := closed(h); isClosed {
 		host.State, host.Detail = state, detail
 	}
@@ -91,6 +95,8 @@ func closed(h *projection.Host) (state api.SlotState, detail string, isClosed bo
 		return api.Absent, "its agent has stopped or is silent", true
 	case h.Unhealthy != "":
 		return api.Unhealthy, h.Unhealthy, true
+	case !h.DrainedUntil.IsZero():
+		return api.Drained, strings.TrimSpace(h.DrainReason + " until " + h.DrainedUntil.Format(time.RFC3339)), true
 	case h.Drained:
 		return api.Drained, h.DrainReason, true
 	}

@@ -55,6 +55,9 @@ func task(s *projection.State, c *projection.Claim, gangs *gangs) *hostapi.Task 
 	}
 	if c.Slot != nil {
 		t.Slot = c.Slot.Number
+	} else {
+		// A local job holds nothing, and is limited all the same.
+		t.Resources = events.Resources{CPUs: 1, Memory: job.Attempt.Nodes[0].Memory}
 	}
 	return t
 }

@@ -50,7 +50,7 @@ func tighter(a, b *Slot) bool {
 	return b.Slot != nil && (a.Slot == nil || ByName(a, b) < 0)
 }
 
-// Kind is the open slots that have one class and size. It has at least one.
+// Kind is the open slots that have one class, size and window. It has at least one.
 type Kind struct {
 	kindKey
 	Slots  []*Slot
@@ -61,6 +61,15 @@ type kindKey struct {
 	Class         *projection.Class
 	Total         events.Resources
 	partitionable bool
+	// closes is when its hosts' window begins, or zero.
+	closes time.Time
+}
+
+func closes(h *projection.Host) time.Time {
+	if h.Window == nil {
+		return time.Time{}
+	}
+	return h.Window.At
 }
 
 // Slots indexes the pool's slots by their room, their kind and their name.
@@ -69,6 +78,8 @@ type Slots struct {
 	Kinds []*Kind
 	// CPUs adds up the open slots, and Ranking counts those that prefer some jobs to others.
 	CPUs, Ranking int
+	// Closing counts those whose hosts have a maintenance window ahead.
+	Closing int
 	// Weight adds up their weights.
 	Weight projection.Millionths
 	// Version changes whenever the open slots do.
@@ -174,7 +185,8 @@ func (x *Slots) readAgain(sl *Slot) {
 
 func (x *Slots) refresh(sl *Slot, now time.Time) {
 	sl.stale = false
-	altered := sl.advertised != sl.Host.Advertised || (sl.Kind != nil) != sl.Host.Open()
+	altered := sl.advertised != sl.Host.Advertised || (sl.Kind != nil) != sl.Host.Open() ||
+		sl.Kind != nil && !sl.Kind.closes.Equal(closes(sl.Host))
 	if altered {
 		x.classify(sl)
 	}
@@ -209,7 +221,7 @@ func (x *Slots) classify(sl *Slot) {
 	if !sl.Host.Open() {
 		return
 	}
-	key := kindKey{sl.Class, sl.Total, sl.Partitionable}
+	key := kindKey{sl.Class, sl.Total, sl.Partitionable, closes(sl.Host)}
 	k := x.kinds[key]
 	if k == nil {
 		k = &Kind{kindKey: key, weight: x.state.Weigh(sl.Total)}
@@ -233,6 +245,9 @@ func (x *Slots) leaveKind(sl *Slot) {
 func (x *Slots) count(k *Kind, slots int) {
 	x.CPUs += slots * k.Total.CPUs
 	x.Weight += projection.Millionths(slots) * k.weight
+	if !k.closes.IsZero() {
+		x.Closing += slots
+	}
 	if Ranks(k.Class) {
 		x.Ranking += slots
 	}

@@ -1,0 +1,30 @@
+package events
+
+import "time"
+
+// Window is a time for maintenance, in which a host is drained.
+type Window struct {
+	At     time.Time `json:"at"`
+	Until  time.Time `json:"until,omitzero" doc:"By default, until it is undrained."`
+	Reason string    `json:"reason,omitempty"`
+	Evict  bool      `json:"evict,omitempty" doc:"Jobs that still run when it begins are stopped and queued again."`
+}
+
+// HostDrainPlanned gives a host a window, in place of any that it had. Until that
+// begins, only jobs that should end in time start there. [HostDrained] and
+// [HostUndrained] each end the plan.
+type HostDrainPlanned struct {
+	Host HostName `json:"host"`
+	Window
+}
+
+// Type implements [Data].
+func (*HostDrainPlanned) Type() Type { return TypeHostDrainPlanned }
+
+func (e *HostDrainPlanned) sentence() string {
+	text := string(e.Host) + " will be drained at " + moment(e.At)
+	if !e.Until.IsZero() {
+		text += ", until " + moment(e.Until)
+	}
+	return text
+}

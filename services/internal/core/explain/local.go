@@ -1,0 +1,23 @@
+package explain
+
+import (
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/services/internal/core/policy"
+)
+
+// notStartedLocal explains a local job that every host's START turns away.
+func (a *answer) notStartedLocal() {
+	a.say(api.NoMatchingHost, "cannot run: it is a local job, and START is false for it on the %s that could run it", count(a.found.NotStarted, "host"))
+	a.suggest("Start an agent beside its files, with --cpus 0 and a START that takes it.")
+}
+
+// noLocalPlace explains a local job whose hosts have no place for its owner.
+func (a *answer) noLocalPlace() {
+	p, owner := a.found.Places, a.job.Queue.Owner
+	if p.Free <= 0 {
+		a.say(api.ResourcesBusy, "is waiting for other local jobs to end: every host that could run it has as many as it takes")
+		return
+	}
+	a.say(api.FairShare, "is waiting for other local jobs to end: %s has %d of the %d places on %s, and must leave the %d that are free to other users",
+		owner, p.Own, policy.MaxLocalJobs, p.Host.Name, p.Free)
+}
