@@ -16,6 +16,9 @@ func splitArguments(text string) ([]string, error) {
 	return splitPlain(text)
 }
 
+// SplitArguments reads a program's arguments as the arguments command does.
+func SplitArguments(text string) ([]string, error) { return splitArguments(text) }
+
 // splitPlain reads the old syntax, in which only \" is special.
 func splitPlain(text string) ([]string, error) {
 	words := newWordList(text)

@@ -47,9 +47,10 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	default:
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
+	s.excuse(ctx, r, &outcome)
 	s.setJob(r, nil, outcome.Outputs)
 	kept := resultOf(r, &outcome)
-	if err != nil || outcome.Outputs != nil {
+	if err != nil || outcome.Outputs != nil || outcome.HostFault {
 		s.keep(kept)
 	}
 	if err == nil {

@@ -33,9 +33,11 @@ type session struct {
 	// running counts the runs' goroutines, and sending those of unsent outputs.
 	running, sending sync.WaitGroup
 	// wake tells the reporter that there is something to send.
-	wake  chan struct{}
-	logs  *logWriter
-	meter meter
+	wake   chan struct{}
+	logs   *logWriter
+	health health
+	probes probes
+	meter  meter
 
 	mu   sync.Mutex
 	seq  events.Seq
@@ -68,6 +70,11 @@ func (s *session) serve(stop context.Context) error {
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	defer s.sending.Wait()
 	defer end(nil)
+	if s.processes != nil {
+		s.health.check = s.processes.Check
+		s.health.told = s.health.examine(stop)
+	}
+	defer s.startProbes(stop)()
 	if err := s.join(stop, ctx); err != nil {
 		return err
 	}
@@ -84,6 +91,7 @@ func (s *session) serve(stop context.Context) error {
 	loops.Go(func() { s.keepAdFresh(ctx) })
 	if s.processes != nil {
 		loops.Go(func() { s.answerCalls(ctx) })
+		loops.Go(func() { s.watchHealth(ctx) })
 		loops.Go(func() { s.serveLaunchers(ctx) })
 		loops.Go(func() { s.writeJobLogs(ctx) })
 	}
@@ -178,7 +186,7 @@ func (s *session) join(stop, ctx context.Context) error {
 func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report) error {
 	now, sent, setup := time.Now(), supervisor.Now(), s.setup.Load()
 	ad, verdict := setup.Advertise(now), setup.Verdict(now)
-	work, err := s.call(stop, "join", hostapi.Join{Agent: s.agent.id, Session: s.id, Ad: ad, Reports: reports}, 0)
+	work, err := s.call(stop, "join", hostapi.Join{Agent: s.agent.id, Session: s.id, Ad: ad, Unhealthy: s.health.last(), Reports: reports}, 0)
 	if err != nil {
 		return err
 	}

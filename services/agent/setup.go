@@ -4,37 +4,57 @@ import (
 	"context"
 	"time"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
+	"github.com/roost-sched/roost/services/internal/config"
 )
 
 // setup is the configuration in force.
 type setup struct {
 	*slotpolicy.Slots
+	// host is without the attributes of probes.
+	host config.Host
 	// replaced is closed when a reload has brought another.
 	replaced chan struct{}
 }
 
 // configure loads the configuration, and puts it in force if it is good.
 func (a *agent) configure() error {
+	host, err := a.load()
+	if err == nil {
+		a.install(host, host.Ad)
+	}
+	return err
+}
+
+func (a *agent) load() (config.Host, error) {
 	host, err := a.Host(a.detected)
 	if err != nil {
-		return err
+		return host, err
 	}
 	if a.processes != nil && host.Execute != a.executeDir {
 		a.Logger.Warn("a change of EXECUTE takes effect when the agent starts again")
 	}
-	next := &setup{slotpolicy.New(a.Name, host, a.platform, &a.gauges), make(chan struct{})}
+	return host, nil
+}
+
+func (a *agent) install(host config.Host, ad events.HostAd) {
+	probed := host
+	probed.Ad = ad
+	next := &setup{slotpolicy.New(a.Name, probed, a.platform, &a.gauges), host, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)
 	}
-	return nil
 }
 
 func (s *session) reconfigure() {
-	if err := s.configure(); err != nil {
+	host, err := s.load()
+	if err != nil {
 		s.Logger.Error("the old config stays in force", "error", err)
 		return
 	}
+	s.probes.Configure(host.Probes)
+	s.applyProbes(host)
 	s.Logger.Info("read the config again")
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -42,7 +62,7 @@ func (s *session) reconfigure() {
 	s.readvertise()
 }
 
-// keepAdFresh has the host advertised again after a reload, and when START changes its mind.
+// keepAdFresh has the host advertised again after a reload, when a probe has news, and when START changes its mind.
 func (s *session) keepAdFresh(ctx context.Context) {
 	for {
 		setup := s.setup.Load()
@@ -55,6 +75,10 @@ func (s *session) keepAdFresh(ctx context.Context) {
 			return
 		case <-s.Reload:
 			s.reconfigure()
+		case <-s.probes.Changed:
+			s.takeProbes()
+		case <-s.probes.due:
+			s.publishProbes()
 		case found := <-s.foundGPUs:
 			if s.takeGPUs(found) {
 				s.reconfigure()

@@ -39,6 +39,8 @@ type Host struct {
 	Execute string
 	// FileCache bounds the inputs that the host keeps for later jobs.
 	FileCache events.Megabytes
+	// Probes add attributes to the ad.
+	Probes []Probe
 }
 
 // Host returns the ad and the policy of a machine.
@@ -61,6 +63,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 	if host.Execute, _ = v.own("EXECUTE"); host.Execute != "" && !filepath.IsAbs(host.Execute) {
 		host.Execute = filepath.Join(filepath.Dir(c.path), host.Execute)
 	}
+	host.Probes = v.probes(filepath.Dir(c.path))
 	hardware := v.hardware(facts, m)
 	v.describe(&host, v.slots(hardware), m.Attributes)
 	hardware.nameResources(&host.Ad)

@@ -101,6 +101,7 @@ type reviewer struct {
 
 func newReviewer(v *view, referenced map[string]bool) *reviewer {
 	r := &reviewer{startd: v, referenced: referenced, attributes: map[string]bool{}, pool: poolSettings(), host: hostSettings(), file: fileSettings()}
+	r.host = append(r.host, v.probeSettingNames()...)
 	for _, s := range new(Policy).settings() {
 		r.policies = append(r.policies, s.name)
 	}

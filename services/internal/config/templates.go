@@ -10,6 +10,7 @@ import (
 
 const (
 	reasonTokens = "Roost authenticates with tokens; see roost token"
+	reasonProbes = "the only probes that Roost runs are those of STARTD_CRON"
 	reasonRoles  = "the command that is started (roost up, server or agent) decides what runs"
 )
 
@@ -50,11 +51,12 @@ func templateGroups() []templateGroup {
 			FEATURE:ChildCollector FEATURE:JobsHaveInstanceIDs POLICY:Startd_Publish_CpusUsage`,
 			noEffect("Roost has its own metrics and event log")},
 		{"FEATURE:Remote_Config FEATURE:Remote_Runtime_Config", noEffect("edit the file and send SIGHUP")},
-		{`FEATURE:OneShotCronHook FEATURE:PeriodicCronHook FEATURE:ContinuousCronHook
-			FEATURE:StartdCronOneShot FEATURE:StartdCronPeriodic FEATURE:StartdCronContinuous
-			FEATURE:ScheddCronOneShot FEATURE:ScheddCronPeriodic FEATURE:ScheddCronContinuous
+		{"FEATURE:StartdCronPeriodic FEATURE:PeriodicCronHook", probeTemplate(Periodic)},
+		{"FEATURE:StartdCronContinuous FEATURE:ContinuousCronHook", probeTemplate(WaitForExit)},
+		{"FEATURE:StartdCronOneShot FEATURE:OneShotCronHook", probeTemplate(OneShot)},
+		{`FEATURE:ScheddCronOneShot FEATURE:ScheddCronPeriodic FEATURE:ScheddCronContinuous
 			FEATURE:CommonCloudAttributesAWS FEATURE:CommonCloudAttributesGoogle`,
-			noEffect("Roost runs no probes; advertise attributes with STARTD_ATTRS or --attr")},
+			noEffect(reasonProbes)},
 		{`FEATURE:KRB FEATURE:OAuth FEATURE:HPC_Annex FEATURE:PelicanCache FEATURE:PelicanRetryPolicy
 			FEATURE:ScheddUserMapFile FEATURE:VMware`, noEffect("Roost has no such service")},
 

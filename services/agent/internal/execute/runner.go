@@ -50,6 +50,7 @@ type Runner struct {
 	outbox     outbox
 	accounts   account.Directory
 	scratch    string
+	dataDir    string
 	idle       idleScratch
 	spool      spool
 	null       *os.File
@@ -65,7 +66,7 @@ type Runner struct {
 // Open takes over the jobs that an earlier agent left with its supervisor. Without one, it returns once their processes are dead.
 func Open(ctx context.Context, options Options) (*Runner, error) {
 	r := &Runner{
-		agent: options.Agent, host: options.Host, log: options.Logger,
+		dataDir: options.DataDir, agent: options.Agent, host: options.Host, log: options.Logger,
 		accounts: account.Directory{AllowRoot: options.AllowRoot, Guests: filepath.Join(options.DataDir, "guests"), Logger: options.Logger},
 		spool:    spool{dir: filepath.Join(options.DataDir, "spool")}, steps: steps(), mover: options.Mover,
 	}

@@ -132,9 +132,11 @@ func removeTree(dir string) error {
 }
 
 // DiskUsage is the room that the job's scratch directory takes.
-func (j *Job) DiskUsage() events.Kilobytes {
+func (j *Job) DiskUsage() events.Kilobytes { return diskUsage(j.scratch) }
+
+func diskUsage(root string) events.Kilobytes {
 	var bytes int64
-	_ = filepath.WalkDir(j.scratch, func(path string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		var stat unix.Stat_t
 		if unix.Lstat(path, &stat) == nil {
 			bytes += 512 * stat.Blocks

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/sdk"
+)
+
+// scratchDisk mounts a small disk for the length of the test.
+func scratchDisk(t *testing.T) string {
+	t.Helper()
+	need.Root(t)
+	dir := pool.Dir(t)
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m,mode=777"); err != nil {
+		need.Missing(t, "the right to mount: "+err.Error())
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	return dir
+}
+
+func awaitHost(t *testing.T, p *pool.Pool, name events.HostName, state api.SlotState) (host api.Host) {
+	t.Helper()
+	pool.Eventually(t, string(name)+" to be "+string(state), func() bool {
+		host = pool.Must(p.Admin.Host(t.Context(), name)).Or(t)
+		return host.State == state
+	})
+	return host
+}
+
+func TestSickHostCostsNoJobAndReturnsByItself(t *testing.T) {
+	t.Parallel()
+	disk := scratchDisk(t)
+	remount := func(flags uintptr) {
+		if err := syscall.Mount("", disk, "", syscall.MS_REMOUNT|flags, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p := pool.Serve(t)
+	p.Agent("sick", "--cpus", "1", pool.Config(t, "EXECUTE = "+disk))
+
+	filler := pool.Shell("cat /dev/zero >junk")
+	filler.ShouldTransferFiles, filler.InitialDir = events.TransferAlways, pool.Dir(t)
+	if job := p.AwaitState(p.Submit(filler), events.Completed); job.Attempts != 1 || *job.ExitCode == 0 {
+		t.Errorf("a job that fills the disk itself ran %d times, and exited with %d", job.Attempts, *job.ExitCode)
+	}
+
+	remount(syscall.MS_RDONLY)
+	spec := pool.Shell("true")
+	spec.Count = 20
+	first := p.Submit(spec)
+	if host := awaitHost(t, p, "sick", api.Unhealthy); !strings.Contains(host.Detail, "read-only file system") {
+		t.Errorf("the reason is %q", host.Detail)
+	}
+	p.AwaitState(first, events.Idle)
+	if said := p.MustRun("status") + p.MustRun("why", first.String()); strings.Count(said, "read-only") < 2 {
+		t.Errorf("status and why say:\n%s", said)
+	}
+	if _, metrics := p.HTTP(p.Token, "GET", "/metrics", ""); !strings.Contains(metrics, `roost_hosts{state="Unhealthy"} 1`) {
+		t.Error("the metrics do not count the host")
+	}
+	remount(0)
+	if cluster := p.AwaitCluster(first.Cluster); cluster.Completed != 20 || cluster.Failed > 0 {
+		t.Errorf("the jobs ended as %+v", cluster)
+	}
+	if requeues := p.Events(sdk.EventFilter{Types: []events.Type{events.TypeJobRequeued, events.TypeJobHeld}}); len(requeues) > 2 {
+		t.Errorf("%d jobs were requeued or held", len(requeues))
+	}
+	p.Verify()
+}
+
+func TestProbeDecidesWhetherAHostTakesJobs(t *testing.T) {
+	t.Parallel()
+	verdict := filepath.Join(pool.Dir(t), "verdict")
+	p := pool.Serve(t)
+	p.Agent("node", "--cpus", "1", pool.Config(t, "use FEATURE : StartdCronPeriodic(check, 1, /bin/cat, "+verdict+")", "START = MY.Mounted =?= true"))
+	awaitHost(t, p, "node", api.Owner)
+	id := p.Submit(pool.Shell("true"))
+	pool.WriteFile(t, filepath.Dir(verdict), "verdict", "Mounted = true\n")
+	p.AwaitState(id, events.Completed)
+	if err := os.Remove(verdict); err != nil {
+		t.Fatal(err)
+	}
+	awaitHost(t, p, "node", api.Owner)
+}
