@@ -132,6 +132,8 @@ linters:
             - "**/services/internal/core/projection/**"
             - "**/services/internal/core/rules/**"
             - "**/services/internal/core/policy/**"
+            - "**/services/internal/core/match/**"
+            - "**/services/internal/core/allocation/**"
             - "**/services/internal/core/explain/**"
             - "**/services/internal/core/view/**"
             - "!$test"

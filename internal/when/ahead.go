@@ -11,7 +11,7 @@ import (
 func Ahead(text string, now, from time.Time, loc *time.Location) (time.Time, error) {
 	words := strings.ToUpper(strings.Join(strings.Fields(text), " "))
 	now, from = now.In(loc), from.In(loc)
-	for prefix, base := range map[string]time.Time{"IN ": now, "+": from} {
+	for prefix, base := range map[string]time.Time{"IN": now, "+": from} {
 		if length, ok := strings.CutPrefix(words, prefix); ok {
 			if d, known := withUnits(length); known {
 				return base.Add(d), nil

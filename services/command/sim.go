@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,9 @@ func newSimCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// A replay keeps little and discards much, so the collector would hardly rest.
+			const gcPercent = 400
+			defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 			figures, err := sim.Replay(cmd.Context(), trace, setup)
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)

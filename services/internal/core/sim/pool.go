@@ -32,6 +32,7 @@ type Pool struct {
 	wake       time.Time
 	lengths    map[events.ClusterID]time.Duration
 	ends       *btree.BTreeG[end]
+	batch      []hostapi.Report
 }
 
 // end is when an attempt's processes exit.
@@ -95,7 +96,8 @@ func (p *Pool) report(id events.JobID, r hostapi.Report) error {
 		return fmt.Errorf("job %s is not running", id)
 	}
 	nodes := j.Attempt.Nodes
-	batch := make([]hostapi.Report, 0, len(nodes))
+	batch := p.batch[:0]
+	defer func() { p.batch = batch }()
 	for i := len(nodes) - 1; i >= 0; i-- {
 		c := nodes[i].Claim
 		if c == nil {
