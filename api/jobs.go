@@ -21,7 +21,7 @@ type Submitted struct {
 	Count   int              `json:"count"`
 	First   events.JobID     `json:"first"`
 	Seq     events.Seq       `json:"seq"`
-	Warning string           `json:"warning,omitempty" doc:"Why the jobs' event log is not written."`
+	Warning string           `json:"warning,omitempty" doc:"What may not work as meant, such as an event log that is not written."`
 }
 
 // Changed answers a hold, release, removal or edit.

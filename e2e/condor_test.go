@@ -89,7 +89,7 @@ func TestCondorCommandsOnALivePool(t *testing.T) {
 	alice.match("condor_q -better-analyze 1.1", `001.001:  1.1 `)
 	bob.expect("condor_q -af:j Owner", "2.0 bob\n")
 	bob.expect("condor_status -af Name Cpus", "slot1@node1 3\nslot1_1@node1 1\n")
-	bob.match("condor_status", `\nslot1_1@node1 {22}LINUX      \w+ +Claimed   Busy     \S+  128  0\+`)
+	bob.match("condor_status", `\nslot1_1@node1 {22}LINUX      \w+ +Claimed   Busy +\S+  128  0\+`)
 
 	bob.refused("condor_rm 1.0", "Permission denied to remove job 1.0")
 	bob.refused("condor_release 2.0", "Job 2.0 not held to be released")

@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // delayed explains a job that waits for a time.
@@ -36,4 +38,16 @@ func (a *answer) passedOver() {
 			a.detail("%s is unhealthy: %s.", h.Name, sentence(h.Unhealthy))
 		}
 	}
+}
+
+func (a *answer) anyUnhealthy() bool {
+	return slices.ContainsFunc(a.state.Hosts(), func(h *projection.Host) bool { return h.Unhealthy != "" && !h.Absent })
+}
+
+// closed names the states in which hosts take no job.
+func (a *answer) closed() string {
+	if a.anyUnhealthy() {
+		return "unhealthy, drained or absent"
+	}
+	return "drained or absent"
 }

@@ -39,7 +39,7 @@ func (a *answer) infeasible() {
 		a.suggest("Have an admin mend the GPU driver on %s.", faulty.Name)
 	}
 	if closed > 0 {
-		a.detail("%s that could take it %s drained or absent.", count(closed, "host"), choose(closed, "is", "are"))
+		a.detail("%s that could take it %s %s.", count(closed, "host"), choose(closed, "is", "are"), a.closed())
 		a.nameWindow()
 	}
 }
@@ -56,8 +56,11 @@ func (a *answer) gpuFault(request events.Resources) *projection.Host {
 
 func (a *answer) noMatch(f *funnel, cannot string) {
 	if f.all[0].only > 0 {
-		a.say(api.NoMatchingHost, "%s: every host that could take it is drained or absent", cannot)
+		a.say(api.NoMatchingHost, "%s: every host that could take it is %s", cannot, a.closed())
 		a.suggest("Have an admin undrain one, or start its agent again.")
+		if a.anyUnhealthy() {
+			a.suggest("Have an admin mend one, undrain one, or start its agent again.")
+		}
 		return
 	}
 	at := slices.IndexFunc(f.all, func(c *condition) bool { return c.left == 0 })

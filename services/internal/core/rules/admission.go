@@ -25,8 +25,10 @@ type admission struct {
 	// resources remembers which names are those of a host's resources.
 	resources map[events.ResourceName]bool
 	// unsized has the limits that there is a warning about.
-	unsized  map[events.LimitName]bool
-	warnings []string
+	unsized map[events.LimitName]bool
+	// unsetWork is what the search for attributes that nothing sets has cost.
+	unsetWork int
+	warnings  []string
 }
 
 func (tx *Tx) newAdmission() *admission { return &admission{Tx: tx, rules: &tx.State.Config.Admission} }
@@ -109,6 +111,7 @@ func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterI
 		return spec, err
 	}
 	a.warnOfLimits(spec.Common.ConcurrencyLimits)
+	a.warnOfUnset(&spec.Common, &spec.Jobs[0])
 	all, copied, proc := a.concerns(&spec.Common), false, 0
 	var origin *projection.Origin
 	for i := range spec.Jobs {
@@ -126,6 +129,7 @@ func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterI
 			}
 		}
 		a.warnOfLimits(spec.Jobs[i].ConcurrencyLimits)
+		a.warnOfUnset(&spec.Jobs[i], &spec.Common)
 		proc += count
 	}
 	return spec, nil

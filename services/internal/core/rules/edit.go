@@ -40,6 +40,8 @@ func (tx *Tx) edit(by Caller, e *Edit) (result Result, err error) {
 	if edit.ConcurrencyLimits != nil {
 		a.warnOfLimits(*edit.ConcurrencyLimits)
 	}
+	blank := new(events.JobSpec)
+	a.warnOfUnset(blank.Edited(&edit), blank)
 	a.warnOfNextAttempt(&edit, matched)
 	for _, run := range edits {
 		tx.emit(by.actor(), events.NewJobEdited(run.jobs, *run.edit, e.Salt))
