@@ -12,8 +12,6 @@ import (
 // maxUnsetWork bounds, in bytes of expressions, how much of one command is searched. An entry costs entryWork.
 const maxUnsetWork, entryWork = 256 << 10, 256
 
-var expressionFields = events.FieldsThat(func(f *events.Field) bool { return f.Kind == events.KindExpression })
-
 // warnOfUnset speaks up about a spec's expressions that read an attribute which
 // neither Roost, a host nor the job sets. The job may set it in another spec.
 func (a *admission) warnOfUnset(spec, other *events.JobSpec) {
