@@ -26,11 +26,12 @@ const (
 
 // JobLogEntry is one entry of a job's event log.
 type JobLogEntry struct {
-	Path string       `json:"path"`
-	XML  bool         `json:"xml,omitempty"`
-	Job  events.JobID `json:"job"`
-	Code JobLogCode   `json:"code"`
-	Time time.Time    `json:"time"`
+	Path  string       `json:"path"`
+	XML   bool         `json:"xml,omitempty"`
+	Umask events.Umask `json:"umask,omitempty"`
+	Job   events.JobID `json:"job"`
+	Code  JobLogCode   `json:"code"`
+	Time  time.Time    `json:"time"`
 	// Ordinal tells apart entries that read the same.
 	Ordinal int `json:"ordinal,omitempty" doc:"How many entries of the job come before this one in the same second."`
 	JobLogDetail

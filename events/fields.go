@@ -14,6 +14,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "output", Kind: KindText, Commands: "output stdout", Attributes: "Out", Macros: true, Edit: NextAttempt},
 	{Name: "error", Kind: KindText, Commands: "error stderr", Attributes: "Err", Macros: true, Edit: NextAttempt},
 	{Name: "log", Kind: KindText, Commands: "log", Attributes: "UserLog", Macros: true},
+	{Name: "umask", Kind: KindText},
 	{Name: "log_xml", Kind: KindBool, Commands: "log_xml", Attributes: "UserLogUseXML"},
 
 	{Name: "count", Kind: KindInteger, Most: MaxClusterJobs},
@@ -68,6 +69,8 @@ var fields = located(slices.Concat([]Field{
 	{Name: "no_output_files", Kind: KindBool, InPlaceOf: "transfer_output_files", Edit: NextAttempt},
 	{Name: "transfer_output_remaps", Kind: KindRemaps, Commands: "transfer_output_remaps", Attributes: "TransferOutputRemaps", Macros: true, Edit: NextAttempt},
 	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths", Edit: NextAttempt},
+	{Name: "stream_output", Kind: KindBool, Commands: "stream_output", Attributes: "StreamOut", Unset: "false"},
+	{Name: "stream_error", Kind: KindBool, Commands: "stream_error", Attributes: "StreamErr", Unset: "false"},
 	{Name: "inputs", Kind: KindText},
 	{Name: "submit_host", Kind: KindText},
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},

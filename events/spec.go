@@ -47,6 +47,7 @@ type JobSpec struct {
 	Output      string            `json:"output,omitempty"`
 	Error       string            `json:"error,omitempty"`
 	Log         string            `json:"log,omitempty" doc:"A job event log, in HTCondor's format."`
+	Umask       Umask             `json:"umask,omitempty" doc:"In octal, such as 027: for the job, and the files that are made for it. The default is the agent's."`
 	LogXML      bool              `json:"log_xml,omitempty" doc:"Write the job event log as XML."`
 
 	Count        int      `json:"count,omitempty" doc:"Like jobs in the cluster. The default is 1."`
@@ -104,6 +105,8 @@ type JobSpec struct {
 	NoOutputFiles         bool              `json:"no_output_files,omitempty" doc:"Bring no files back. Otherwise an empty transfer_output_files means every new file."`
 	TransferOutputRemaps  map[string]string `json:"transfer_output_remaps,omitempty"`
 	PreserveRelativePaths bool              `json:"preserve_relative_paths,omitempty"`
+	StreamOutput          bool              `json:"stream_output,omitempty" doc:"A job that runs on copies has its output file written as it prints."`
+	StreamError           bool              `json:"stream_error,omitempty"`
 	Inputs                Digest            `json:"inputs,omitempty" doc:"The manifest of the uploaded input files."`
 	SubmitHost            string            `json:"submit_host,omitempty" doc:"The machine on which the paths were written."`
 	FilesystemDomain      string            `json:"filesystem_domain,omitempty" doc:"Where the paths are valid. The default is that of submit_host, or everywhere."`

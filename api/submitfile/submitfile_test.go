@@ -202,9 +202,8 @@ func TestWorkflowTools(t *testing.T) {
 			text: `MY.DaskWorkerName = "w--$F(MY.JobId)--" / RequestCpus = MY.Cores / RequestDisk = floor(MY.Bytes/1024) / ` +
 				`MY.JobId = "$(ClusterId).$(ProcId)" / MY.Cores = 2 / MY.Bytes = 10240 / LogDirectory = . / Output = $(LogDirectory)/$F(MY.JobId).out / ` +
 				`Stream_Output = True / Environment = "JOB_ID=$F(MY.JobId)" / Arguments = "-c 'python -m worker --name ""w 1"" --path ''a b'''" / Queue`,
-			jobs: `[{"request_cpus":2,"request_disk_kb":10,"output":"./1.0.out","environment":{"JOB_ID":"1.0"},` +
+			jobs: `[{"request_cpus":2,"request_disk_kb":10,"output":"./1.0.out","stream_output":true,"environment":{"JOB_ID":"1.0"},` +
 				`"arguments":["-c","python -m worker --name \"w 1\" --path 'a b'"]}]`,
-			warnings: []string{"Stream_Output = True: no effect"},
 		},
 		{ // Parsl
 			text: `requirements = / +projectname = / transfer_input_files = / leave_in_queue = TRUE / when_to_transfer_output = ON_EXIT_OR_EVICT / ` +

@@ -22,7 +22,7 @@ func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader)
 	dir := cmp.Or(file.Dir, ".")
 	return failure("write", path.Join(dir, string(file.Path)), d.As(func() error {
 		if file.Remapped {
-			_ = os.MkdirAll(dir, 0o755) // OpenRoot says what is wrong.
+			_ = os.MkdirAll(dir, dirMode(file.Mode)) // OpenRoot says what is wrong.
 		}
 		root, err := d.OpenRoot(dir)
 		if err != nil {
@@ -36,6 +36,9 @@ func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader)
 	}))
 }
 
+// dirMode opens a directory that is made for a file to those who may read that.
+func dirMode(file fs.FileMode) fs.FileMode { return 0o700 | file&0o044 | file&0o044>>2 }
+
 // WriteIn puts an input in a scratch directory.
 func (d Disk) WriteIn(root *os.Root, e api.FileEntry, content io.Reader) error {
 	return failure("write", string(e.Path), d.As(func() error {
@@ -46,7 +49,7 @@ func (d Disk) WriteIn(root *os.Root, e api.FileEntry, content io.Reader) error {
 // write replaces a symlink at the entry's path, and never writes through it.
 func write(root *os.Root, e api.FileEntry, content io.Reader, finish func(*os.File) error) error {
 	name := string(e.Path)
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+	if err := root.MkdirAll(path.Dir(name), dirMode(e.Mode)); err != nil {
 		return err
 	}
 	old, err := root.Lstat(name)

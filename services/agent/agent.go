@@ -79,6 +79,7 @@ type agent struct {
 	// processes is the runner, unless that is a simulation.
 	processes *execute.Runner
 	mover     *transfer.Mover
+	fileCalls fileCalls
 	results   *results
 	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
 	launchers *net.UnixListener

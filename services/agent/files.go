@@ -2,13 +2,15 @@ package agent
 
 import (
 	"context"
+	"net/http"
 	"path/filepath"
+	"sync"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
-	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // openMover gives the cache what the config says, but never more than a quarter of the free disk.
@@ -26,10 +28,48 @@ func (s *session) causeOf(r *run) events.Cause {
 	return r.cause
 }
 
-func (s *session) serveFiles(ctx context.Context, call *hostapi.FilesCall, t *tunnel) error {
-	who, err := s.processes.Account(ctx, call.Owner)
+// mostFileCalls bounds an owner's calls that are under way. Each that a dead mount blocks takes a thread.
+const mostFileCalls = 512
+
+// fileCalls counts them.
+type fileCalls struct {
+	mu    sync.Mutex
+	count map[events.UserName]int
+}
+
+func (f *fileCalls) add(owner events.UserName, n int) (count int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.count == nil {
+		f.count = map[events.UserName]int{}
+	}
+	if count = f.count[owner] + n; count == 0 {
+		delete(f.count, owner)
+	} else {
+		f.count[owner] = count
+	}
+	return count
+}
+
+// serveFiles works on an owner's files for a call. It does not outwait the call for work that is blocked.
+func (s *session) serveFiles(ctx context.Context, owner events.UserName, work func(*account.Account) error) error {
+	who, err := s.processes.Account(ctx, owner)
 	if err != nil {
 		return err
 	}
-	return s.mover.Serve(ctx, who, call, t, t.accept)
+	if s.fileCalls.add(owner, 1) > mostFileCalls {
+		s.fileCalls.add(owner, -1)
+		return refusal(http.StatusServiceUnavailable, "%d transfers of %s are under way on %s, or blocked", mostFileCalls, owner, s.Name)
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer s.fileCalls.add(owner, -1)
+		done <- work(who)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -171,7 +171,7 @@ func (w *logWriter) append(batch *hostapi.JobLogBatch, entries []api.JobLogEntry
 	if !filepath.IsAbs(path) {
 		return errors.New("the path is relative, and the job has no initial_dir")
 	}
-	file, err := account.Open(path, joblog.OpenFlags)
+	file, err := account.Create(path, joblog.OpenFlags, entries[0].Umask)
 	if err != nil {
 		return err
 	}

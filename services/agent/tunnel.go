@@ -8,9 +8,11 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -41,7 +43,10 @@ func (s *session) answerCalls(ctx context.Context) {
 // refuses the call, with the status of an [*api.Problem]. One after it breaks the tunnel.
 func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) error {
 	if call.Files != nil {
-		return s.serveFiles(ctx, call.Files, t)
+		return s.serveFiles(ctx, call.Files.Owner, func(who *account.Account) error { return s.mover.Serve(ctx, who, call.Files, t, t.accept) })
+	}
+	if call.Append != nil {
+		return s.serveFiles(ctx, call.Append.Owner, func(who *account.Account) error { return s.mover.Append(ctx, who, call.Append, t, t.accept) })
 	}
 	if call.Output != nil {
 		return s.sendOutput(ctx, call.Output, t)
@@ -60,11 +65,11 @@ func refusal(status int, format string, args ...any) error {
 type tunnel struct {
 	io.Reader
 	io.Writer
-	accepted bool
+	accepted atomic.Bool
 }
 
 func (t *tunnel) accept() error {
-	t.accepted = true
+	t.accepted.Store(true)
 	return json.NewEncoder(t).Encode(hostapi.Reply{Status: http.StatusOK})
 }
 
@@ -93,7 +98,7 @@ func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {
 		feed.CloseWithError(err)
 		cancel()
 	})
-	if err = s.serveCall(ctx, call, t); err != nil && !t.accepted {
+	if err = s.serveCall(ctx, call, t); err != nil && !t.accepted.Load() {
 		reply := hostapi.Reply{Status: http.StatusConflict, Detail: err.Error()}
 		if problem, ok := errors.AsType[*api.Problem](err); ok {
 			reply.Status = problem.Status

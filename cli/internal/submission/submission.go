@@ -8,8 +8,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -27,6 +29,7 @@ type Options struct {
 
 // Submit queues a cluster whose paths were written on this machine.
 func Submit(ctx context.Context, client *sdk.Client, spec api.ClusterSpec, options Options) (api.Submitted, error) {
+	spec.Common.Umask = cmp.Or(spec.Common.Umask, ownUmask())
 	var stranded bool
 	if !options.InPlace {
 		err := originate(&spec.Common)
@@ -45,6 +48,14 @@ func Submit(ctx context.Context, client *sdk.Client, spec api.ClusterSpec, optio
 		options.Stranded(submitted)
 	}
 	return submitted, err
+}
+
+// ownUmask reads what the system call would have to change, under the feet of other goroutines.
+func ownUmask() events.Umask {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "\nUmask:\t")
+	mask, _, _ := strings.Cut(rest, "\n")
+	return events.Umask(mask)
 }
 
 // Origin returns this machine's name and, if the user has set it, its filesystem domain.

@@ -11,10 +11,10 @@ import (
 
 // A host gets at files only through a run that it has:
 //
-//	GET  /v1/hosts/{name}/runs/{run}/inputs                        → Listing
+//	GET  /v1/hosts/{name}/runs/{run}/inputs?impatient=             → Listing
 //	GET  /v1/hosts/{name}/runs/{run}/input?source=&path=&offset=   → the bytes of one entry
 //	POST /v1/hosts/{name}/runs/{run}/outputs               Return  → Delivery
-//	POST /v1/hosts/{name}/runs/{run}/printed?stream=&offset=       the next bytes of a stream that streams
+//	POST /v1/hosts/{name}/runs/{run}/printed?stderr=&offset=       the next bytes of a stream that streams
 //
 // It stores outputs, and their manifest, with PUT /v1/files before it returns them.
 
@@ -24,6 +24,8 @@ type Listing struct {
 	Fault    *Fault            `json:"fault,omitempty"`
 	// AgentAway says that the cause is an absent agent, which may soon be back.
 	AgentAway bool `json:"agent_away,omitempty"`
+	// Blocked, to an impatient caller, is a path that does not open. The listing then has nothing else.
+	Blocked string `json:"blocked,omitempty"`
 }
 
 // Return asks for a run's outputs to be written on the submitter's side.
@@ -59,11 +61,12 @@ func FaultOf(err error) *Fault {
 }
 
 // FilesCall asks an agent to read or write files on the submitter's side, with
-// the rights of Owner's jobs. One other field is set.
+// the rights of Owner's jobs. One of List, Read and Write is set.
 type FilesCall struct {
 	Owner events.UserName `json:"owner"`
 	// With List, the gateway sends a line of JSON, a list of [manifest.Source], and gets a [Listing].
-	List bool `json:"list,omitempty"`
+	List      bool `json:"list,omitempty"`
+	Impatient bool `json:"impatient,omitempty"`
 	// With Read, it gets the bytes.
 	Read *ReadCall `json:"read,omitempty"`
 	// With Write, it sends a line with an [api.OutputFile] and then its bytes, for
@@ -86,6 +89,7 @@ const MaxAppend = 1 << 20
 type AppendCall struct {
 	Owner events.UserName `json:"owner"`
 	Path  string          `json:"path"`
+	Umask events.Umask    `json:"umask,omitempty"`
 	// Offset is where they go. At 0 the file begins anew.
 	Offset int64 `json:"offset,omitempty"`
 	Size   int64 `json:"size,omitempty"`

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/events"
 )
 
 // Do calls work with the account's rights in place of the agent's. They are
@@ -59,15 +61,31 @@ func (a *Account) Give(path string) error {
 
 // Open opens a path that a job named. Call it inside [Account.Do]. It does not
 // wait for the other end of a FIFO, nor follow /proc/self/fd into the agent's own files.
-func Open(path string, flags int) (*os.File, error) {
+func Open(path string, flags int) (*os.File, error) { return open(path, flags, 0o666) }
+
+// Create is [Open] with O_CREAT. A file that it makes has the mode that a job's umask gives, if there is one.
+func Create(path string, flags int, umask events.Umask) (*os.File, error) {
+	bits, own := umask.Bits()
+	mode := 0o666 &^ bits
+	// The agent's own umask, usually 022, would take from a mode that is more open.
+	if own && mode&0o022 != 0 {
+		if file, err := open(path, flags|os.O_CREATE|os.O_EXCL, mode); err == nil {
+			_ = file.Chmod(mode) // Some filesystems have no modes.
+			return file, nil
+		}
+	}
+	return open(path, flags|os.O_CREATE, mode)
+}
+
+func open(path string, flags int, mode os.FileMode) (*os.File, error) {
 	flags |= unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 	how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	if flags&unix.O_CREAT != 0 {
-		how.Mode = 0o666
+		how.Mode = uint64(mode)
 	}
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if errors.Is(err, unix.ENOSYS) { // before Linux 5.6
-		fd, err = unix.Open(path, flags, 0o666)
+		fd, err = unix.Open(path, flags, uint32(mode))
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -43,6 +44,9 @@ type Job struct {
 	merged bool
 	node   *launcher.Node
 	exited <-chan struct{}
+	// cancelStreaming is set for a job whose output streams.
+	cancelStreaming context.CancelFunc
+	streaming       sync.WaitGroup
 
 	mu sync.Mutex
 	// spooled has stdout and stderr, where the job names no file for them.

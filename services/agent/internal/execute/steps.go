@@ -28,11 +28,13 @@ func steps() []step {
 		{before: (*Job).writeAds},
 		{before: (*Job).bringInputs, resume: (*Job).resumeSandbox, undo: (*Job).closeSandbox},
 		{before: (*Job).setEnvironment},
+		{before: (*Job).setUmask},
 		{before: (*Job).openNode, resume: (*Job).resumeNode, undo: (*Job).closeNode},
 		{before: (*Job).giveAccess},
 		{before: (*Job).findProgram},
 		{before: (*Job).openStreams, resume: (*Job).reopenSpools, undo: (*Job).closeStreams},
 		{before: (*Job).startProcess, resume: (*Job).resumeProcess},
+		{before: (*Job).startStreaming, resume: (*Job).startStreaming, after: (*Job).finishStreaming, undo: (*Job).stopStreaming},
 		{after: (*Job).keepOutputs},
 	}
 }

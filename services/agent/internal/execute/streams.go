@@ -46,7 +46,7 @@ func (j *Job) openNamed(ctx context.Context) (err error) {
 		}
 		j.run.Wait.On(within(dir, name))
 		// Appending lets several writers share a file, under whatever names.
-		if j.named[1+i], err = account.Open(within(dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND); err == nil && !j.run.Prepared {
+		if j.named[1+i], err = account.Create(within(dir, name), os.O_WRONLY|os.O_APPEND, spec.Umask); err == nil && !j.run.Prepared {
 			err = empty(ctx, j.named[1+i])
 		}
 		if err != nil {

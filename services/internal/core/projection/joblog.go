@@ -38,7 +38,7 @@ type LogNote struct {
 func (n *LogNote) Entries(skip, limit int) []api.JobLogEntry {
 	spec := n.spec.Get()
 	paths := events.JobSpec{InitialDir: spec.InitialDir, Log: spec.Log}
-	entry := api.JobLogEntry{XML: spec.LogXML, Job: n.Job, Code: n.code, Time: n.time.UTC(), Ordinal: n.ordinal}
+	entry := api.JobLogEntry{XML: spec.LogXML, Umask: spec.Umask, Job: n.Job, Code: n.code, Time: n.time.UTC(), Ordinal: n.ordinal}
 	if n.detail != nil {
 		entry.JobLogDetail = *n.detail
 	} else {

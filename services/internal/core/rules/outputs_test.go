@@ -94,6 +94,7 @@ func (h owingHistory) checkWaits(data events.Data) {
 				h.t.Fatalf("job %s starts before the outputs of %s are written", e.Job, parent)
 			}
 		}
+	default:
 	}
 }
 

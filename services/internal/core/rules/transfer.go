@@ -10,6 +10,9 @@ import (
 
 // checkTransfer refuses lists of files that no host could honour.
 func checkTransfer(s *events.JobSpec) error {
+	if _, ok := s.Umask.Bits(); !ok && s.Umask != "" {
+		return invalid("umask", "%.20q is not an octal number up to 777, such as 027", s.Umask)
+	}
 	if s.ShouldTransferFiles == events.TransferNever && len(s.TransferInputFiles)+len(s.TransferOutputFiles)+len(s.TransferOutputRemaps) > 0 {
 		return invalid("should_transfer_files", "is no, but the job lists files to transfer or remap; drop those, or use if_needed")
 	}
