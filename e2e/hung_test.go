@@ -16,14 +16,15 @@ import (
 	"github.com/roost-sched/roost/internal/need"
 )
 
-// inOwnMounts runs the test again in a mount namespace, and reports whether this is that run.
-func inOwnMounts(t *testing.T) bool {
+// inOwnNamespaces runs the test again with mounts and a network of its own, and reports whether this is that run.
+func inOwnNamespaces(t *testing.T) bool {
 	t.Helper()
-	const variable = "TEST_HAS_OWN_MOUNTS"
+	const variable = "TEST_HAS_OWN_NAMESPACES"
 	if need.Root(t); os.Getenv(variable) != "" {
 		return true
 	}
-	again := exec.CommandContext(t.Context(), need.Program(t, "unshare"), "--mount", os.Args[0], "-test.run", "^"+t.Name()+"$")
+	again := exec.CommandContext(t.Context(), need.Program(t, "unshare"), "--mount", "--net",
+		"sh", "-c", `"$0" link set lo up && exec "$@"`, need.Program(t, "ip"), os.Args[0], "-test.run", "^"+t.Name()+"$")
 	again.Env = append(os.Environ(), variable+"=1")
 	if out, err := again.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
@@ -48,7 +49,7 @@ func deadMount(t *testing.T) string {
 
 func TestDeadFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
 	t.Parallel()
-	if !inOwnMounts(t) {
+	if !inOwnNamespaces(t) {
 		return
 	}
 	dead := deadMount(t)

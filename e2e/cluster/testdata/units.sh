@@ -1,0 +1,97 @@
+# Runs as root in the virtual machine of TestUnitsUnderSystemd, which has the package in /mnt.
+set -u
+cd /tmp
+
+await() {
+  local end=$((SECONDS + 120))
+  until "$@" >/dev/null 2>&1; do
+    if ((SECONDS > end)); then
+      echo "gave up: $*"
+      roost queue
+      journalctl --no-pager -n 60 -u 'roost-*'
+      exit
+    fi
+    sleep 0.5
+  done
+}
+alice() { setpriv --reuid alice --regid alice --init-groups "$@"; }
+# submit SCRIPT MEMORY [SETTING]: prints the job's id.
+submit() {
+  local name=job$RANDOM
+  printf '#!/bin/bash\n%s\n' "$1" >"$name"
+  chmod 755 "$name"
+  printf 'executable = %s\nrequest_memory = %s\n%s\nqueue\n' "$name" "$2" "${3:-}" >"$name.sub"
+  alice roost submit --terse "$name.sub" 2>/dev/null
+}
+# fields CLUSTER NAME...: of its job.
+fields() {
+  local name job values=()
+  job=$(alice roost history "$1.0" --json || true)
+  job=$(alice roost queue "$1.0" --json)$job
+  for name in "${@:2}"; do
+    values+=("$(grep -m1 -oP "\"$name\": ?\"?\K[^\",]+" <<<"$job" | head -n1)")
+  done
+  echo "${values[*]}"
+}
+is() { [[ $(fields "$1" state) == "$2" ]]; }
+agent() { systemctl show --value -p MainPID roost-agent; }
+joins() { (($(journalctl -u roost-agent | grep -c 'joined the pool') >= $1)); }
+hog='head -c 300M /dev/zero | tail >/dev/null'
+
+useradd --create-home alice
+dpkg --install /mnt/*.deb >/dev/null
+echo 'ROOST_FLAGS="--name node --cpus 4 --memory 4096"' >>/etc/roost/agent.env
+systemctl start roost-server roost-agent
+await joins 1
+
+alice roost run --cpus 2 --memory 64M bash -c '
+  group=$(cut -d: -f3 /proc/self/cgroup)
+  echo account: $(id -un) $USER $HOME
+  echo limits: $(ulimit -s) $(ulimit -l) $(ulimit -n)
+  echo cgroup: ${group%/*/*} $(cat /sys/fs/cgroup$group/{memory.max,cpu.weight})' 2>/dev/null
+
+# These run through all that follows.
+wait_for='while [ ! -e /tmp/$gate ]; do sleep 1; done'
+long=$(submit "echo \$\$ >long.pid; gate=grow; $wait_for; $hog" 64M)
+short=$(submit "echo \$\$ >short.pid; gate=end; $wait_for; exit 7" 64M)
+await test -s long.pid -a -s short.pid
+
+id=$(submit "$hog" 64M)
+await is "$id" held
+echo "over its memory: $(fields "$id" state hold_code)"
+
+# shortage LABEL HOST: a job within its request meets less memory than that, once.
+shortage() {
+  local id
+  id=$(submit "mkdir /tmp/tried-$2 2>/dev/null || exit 0; $hog" 1G "requirements = Machine == \"$2\"")
+  await is "$id" completed
+  echo "$1: $(fields "$id" state attempts) $(roost events "$id" --type job.requeued | grep -c "$2 ran out of memory")"
+}
+systemctl set-property --runtime roost-jobs MemoryMax=200M
+shortage "host's shortage" node
+systemctl set-property --runtime roost-jobs MemoryMax=infinity
+token=$(roost token create plain --role agent --json | grep -oP '"token": ?"\K[^"]+')
+systemd-run --quiet --unit roost-plain --uid alice -p MemoryMax=200M -p OOMPolicy=continue -E "ROOST_TOKEN=$token" \
+  roost agent --server "$(cat /var/lib/roost/url)" --name plain --cpus 1 --memory 4096 --data /home/alice/agent
+shortage "host's shortage without cgroups" plain
+systemctl stop roost-plain
+
+dpkg --install /mnt/*.deb >/dev/null
+old=$(readlink "/proc/$(agent)/exe")
+systemctl restart roost-server roost-agent
+await joins 2
+[[ $old == *deleted* && $(readlink "/proc/$(agent)/exe") == /usr/bin/roost ]] && echo "upgraded: yes"
+kill -KILL "$(agent)"
+touch end
+await joins 3
+echo "after an upgrade and a crash: $(fields "$long" state attempts) $(kill -0 "$(cat long.pid)" && echo alive)"
+touch grow
+await is "$long" held
+echo "its limit then: $(fields "$long" state hold_code)"
+await is "$short" completed
+echo "result from meanwhile: $(fields "$short" state attempts exit_code)"
+
+id=$(submit 'trap "sleep 6; echo saved >saved; exit" TERM; echo $$ >last.pid; sleep 600 & wait' 64M)
+await test -s last.pid
+systemctl stop roost-agent
+echo "stopped: $(fields "$id" state) $(cat saved) $(pgrep -u alice >/dev/null || pgrep roost-supervis || echo gone)"
