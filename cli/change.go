@@ -14,18 +14,19 @@ import (
 
 // changeCommand is hold, release or rm.
 type changeCommand struct {
-	done   string
-	change func(*sdk.Client, context.Context, events.Target, string) (api.Changed, error)
+	done string
+	// changeNow, if set, is the change without the time to save work.
+	change, changeNow func(*sdk.Client, context.Context, events.Target, string) (api.Changed, error)
 	// applies reports whether a cluster has jobs that the change is for.
 	applies func(api.Cluster) bool
 
-	reason string
-	owner  events.UserName
-	mine   bool
+	reason    string
+	owner     events.UserName
+	mine, now bool
 }
 
 func newHoldCommand() *cobra.Command {
-	c := &changeCommand{done: "held", change: (*sdk.Client).Hold, applies: func(c api.Cluster) bool { return c.Idle+c.Running > 0 }}
+	c := &changeCommand{done: "held", change: (*sdk.Client).Hold, changeNow: (*sdk.Client).HoldNow, applies: func(c api.Cluster) bool { return c.Idle+c.Running > 0 }}
 	return c.command(&cobra.Command{Use: "hold ID…", Short: "Stop jobs and keep them from running until they are released"})
 }
 
@@ -39,7 +40,7 @@ func release(client *sdk.Client, ctx context.Context, target events.Target, reas
 }
 
 func newRemoveCommand() *cobra.Command {
-	c := &changeCommand{done: "removed", change: (*sdk.Client).Remove, applies: func(c api.Cluster) bool { return c.Idle+c.Running+c.Held > 0 }}
+	c := &changeCommand{done: "removed", change: (*sdk.Client).Remove, changeNow: (*sdk.Client).RemoveNow, applies: func(c api.Cluster) bool { return c.Idle+c.Running+c.Held > 0 }}
 	return c.command(&cobra.Command{Use: "rm ID…", Aliases: []string{"remove", "cancel"}, Short: "Stop jobs and take them out of the queue"})
 }
 
@@ -49,6 +50,9 @@ func (c *changeCommand) command(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&c.reason, "reason", "", "the `TEXT` that the job's history shows")
 	flags.BoolVar(&c.mine, "mine", false, "all of your jobs, in place of ids")
 	flags.StringVarP((*string)(&c.owner), "owner", "u", "", "all jobs of this `USER`, in place of ids")
+	if c.changeNow != nil {
+		flags.BoolVar(&c.now, "now", false, "kill at once, also jobs that are already stopping, with no time to save their work")
+	}
 	cmd.MarkFlagsMutuallyExclusive("mine", "owner")
 	return cmd
 }
@@ -57,6 +61,9 @@ func (c *changeCommand) run(ctx context.Context, s *session, args []string) erro
 	targets, err := c.targets(ctx, s, args)
 	if err != nil {
 		return err
+	}
+	if c.now {
+		c.change = c.changeNow
 	}
 	return changeEach(s, targets, c.done, func(target events.Target) (api.Changed, error) {
 		return c.change(s.client, ctx, target, c.reason)
@@ -76,7 +83,9 @@ func (c *changeCommand) targets(ctx context.Context, s *session, args []string) 
 		}
 		c.owner = me.Name
 	}
-	clusters, err := sdk.Collect(where(s.client.Clusters(ctx, sdk.ClusterFilter{Owner: c.owner}), c.applies))
+	// With --now, the jobs may be held or removed already.
+	applies := func(cluster api.Cluster) bool { return c.applies(cluster) || c.now && !cluster.Done }
+	clusters, err := sdk.Collect(where(s.client.Clusters(ctx, sdk.ClusterFilter{Owner: c.owner}), applies))
 	targets := make([]events.Target, len(clusters))
 	for i, cluster := range clusters {
 		targets[i] = cluster.ID.Target()

@@ -53,3 +53,27 @@ func TestStoppingAgentWaitsForJobsToSaveUntilASecondSignal(t *testing.T) {
 	}
 	p.Verify()
 }
+
+func TestNowKillsAtOnce(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t, "--cpus=2")
+	fresh, stopping, never := filepath.Join(p.Dir, "fresh"), filepath.Join(p.Dir, "stopping"), pool.NewGate(t)
+	first, second := p.Submit(saver(fresh, never)), p.Submit(saver(stopping, never))
+	awaitNotes(t, fresh, "up")
+	awaitNotes(t, stopping, "up")
+	p.MustRun("rm", "--now", first.String())
+	p.AwaitCluster(first.Cluster)
+	awaitNotes(t, fresh, "up")
+
+	p.MustRun("hold", second.String())
+	awaitNotes(t, stopping, "up", "TERM")
+	p.MustRun("hold", "--now", second.String())
+	p.MustRun("release", second.String())
+	awaitNotes(t, stopping, "up", "TERM", "up")
+	p.MustRun("rm", second.String())
+	awaitNotes(t, stopping, "up", "TERM", "up", "TERM")
+	p.MustRun("condor", "install", p.Dir)
+	pool.SpawnBinary(t, filepath.Join(p.Dir, "condor_rm"), p.Env(), "-forcex", second.String()).Wait(t)
+	p.AwaitCluster(second.Cluster)
+	p.Verify()
+}

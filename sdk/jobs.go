@@ -82,6 +82,20 @@ func (c *Client) Remove(ctx context.Context, target events.Target, reason string
 	return answerOf[api.Changed](ctx, c, request)
 }
 
+// HoldNow is [Client.Hold] without the jobs' time to save their work. It also kills held jobs that are still stopping.
+func (c *Client) HoldNow(ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+	request := get(jobPath(target)+"/hold", nil, ReadOption{"reason", reason}, ReadOption{"now", "true"})
+	request.Method = http.MethodPost
+	return answerOf[api.Changed](ctx, c, request)
+}
+
+// RemoveNow is to [Client.Remove] what [Client.HoldNow] is to a hold.
+func (c *Client) RemoveNow(ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+	request := get(jobPath(target), nil, ReadOption{"reason", reason}, ReadOption{"now", "true"})
+	request.Method = http.MethodDelete
+	return answerOf[api.Changed](ctx, c, request)
+}
+
 // Dismiss lets go of completed jobs that leave_in_queue keeps. They stay in the history.
 func (c *Client) Dismiss(ctx context.Context, target events.Target) (api.Changed, error) {
 	return answerOf[api.Changed](ctx, c, transport.Request{Method: http.MethodPost, Path: jobPath(target) + "/dismiss"})

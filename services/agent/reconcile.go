@@ -86,6 +86,8 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 
 func (s *session) advance(ctx context.Context, r *run, wanted *hostapi.Run) {
 	switch {
+	case wanted.Cause == events.CauseKilled:
+		s.stop(r, wanted.Cause, syscall.SIGKILL)
 	case wanted.Phase == hostapi.Stopping:
 		s.stop(r, wanted.Cause, wanted.Signal)
 	case r.begun:

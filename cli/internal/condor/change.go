@@ -72,7 +72,7 @@ func remove(client *sdk.Client, ctx context.Context, target events.Target, reaso
 }
 
 // forceRemove succeeds for jobs that have left already: scripts call it right
-// after condor_rm, and Roost keeps no removed job waiting for it.
+// after condor_rm. It kills those that are still stopping.
 func forceRemove(client *sdk.Client, ctx context.Context, target events.Target, _ string) (api.Changed, error) { //nolint:revive // As remove.
 	changed, refusal := client.Dismiss(ctx, target)
 	if !errors.Is(refusal, sdk.ErrConflict) {
@@ -80,13 +80,19 @@ func forceRemove(client *sdk.Client, ctx context.Context, target events.Target, 
 	}
 	if target.Whole {
 		cluster, err := client.Cluster(ctx, target.Cluster)
-		if err != nil || cluster.Removed+cluster.Completed > 0 {
-			return changed, err
+		if err != nil || cluster.Removed+cluster.Completed == 0 {
+			return changed, cmp.Or(err, refusal)
 		}
-	} else if job, err := client.Job(ctx, target.JobID()); err != nil || job.State.Finished() {
+		if cluster.Idle+cluster.Running+cluster.Held > 0 {
+			return changed, nil // Its other jobs must not be removed.
+		}
+	} else if job, err := client.Job(ctx, target.JobID()); err != nil || !job.State.Finished() {
+		return changed, cmp.Or(err, refusal)
+	}
+	if _, err := client.RemoveNow(ctx, target, ""); !errors.Is(err, sdk.ErrConflict) {
 		return changed, err
 	}
-	return changed, refusal
+	return changed, nil
 }
 
 func (c *change) declare(flags *flagSet) action {

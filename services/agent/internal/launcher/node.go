@@ -203,8 +203,9 @@ func (n *Node) commandFor(c *Command, line []byte) (*supervisor.Command, error) 
 	if name := n.daemonName(line); name != "" {
 		rename(&command, name)
 	}
-	env := amend(append(segmentVariables(n.segmentDir()), command.Env...), c.Env)
-	command.Env, n.traces.Launched = append(env, c.Origin.networkVariables(env)...), true
+	command.Env = amend(append(segmentVariables(n.segmentDir()), command.Env...), c.Env)
+	command.Env = append(command.Env, c.Origin.networkVariables(command.Env)...)
+	n.traces.Launched = true
 	return &command, nil
 }
 

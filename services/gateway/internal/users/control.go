@@ -32,12 +32,13 @@ type TargetInput struct {
 type actionInput struct {
 	TargetInput
 	Reason string     `query:"reason" doc:"Takes the place of the body's."`
+	Now    bool       `query:"now" doc:"For a hold or a removal: kill at once, also jobs that are already stopping."`
 	Sent   api.Reason `body:"optional"`
 }
 
 func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routing.Call, *actionInput) (api.Changed, error) {
 	return func(c *routing.Call, in *actionInput) (api.Changed, error) {
-		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason)}))
+		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason), Now: in.Now}))
 	}
 }
 

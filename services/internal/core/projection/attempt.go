@@ -207,7 +207,13 @@ func (s *State) suspend(c *Claim, suspended bool) {
 
 func (s *State) stop(j *Job, stop Stop) {
 	a := j.Attempt
-	if a == nil || a.Stop != nil && (a.Stop.Cause != events.CauseDone || stop.Cause == events.CauseUser) {
+	switch {
+	case a == nil:
+		return
+	case a.Stop == nil:
+	case stop.Cause == events.CauseKilled:
+		stop.Reason, stop.For = a.Stop.Reason, a.Stop.For
+	case a.Stop.Cause != events.CauseDone || stop.Cause == events.CauseUser:
 		return
 	}
 	a.Stop = &stop

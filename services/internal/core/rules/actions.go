@@ -13,6 +13,8 @@ type JobAction struct {
 	Reason string        `json:"reason,omitempty"`
 	// Inputs goes with a release: the manifest of the jobs' input files, uploaded anew.
 	Inputs events.Digest `json:"inputs,omitempty"`
+	// Now has a hold or a removal kill the jobs at once, also those that an earlier one is stopping.
+	Now bool `json:"now,omitempty"`
 }
 
 func live(j *projection.Job) bool { return !j.State.Finished() }
@@ -34,6 +36,9 @@ func (tx *Tx) hold(by Caller, a *JobAction) (Result, error) {
 }
 
 func (tx *Tx) release(by Caller, a *JobAction) (Result, error) {
+	if a.Now {
+		return Result{}, invalid("now", "is for a hold or a removal")
+	}
 	if err := cmp.Or(tx.mayWrite(by), checkLength("inputs", string(a.Inputs), maxReason)); err != nil {
 		return Result{}, err
 	}
@@ -91,16 +96,26 @@ func (tx *Tx) act(by Caller, a *JobAction, otherwise string,
 		}
 		return applies(j)
 	})
-	if len(ranges) == 0 {
+	var result Result
+	if a.Now {
+		for j := range tx.State.Selected(a.Target) {
+			if j.Attempt != nil && !applies(j) {
+				matched = append(matched, j)
+				result.Count++
+			}
+		}
+	}
+	if len(ranges)+result.Count == 0 {
 		return Result{}, refuse(Conflict, "%s %s", describe(a.Target), otherwise)
 	}
-	var result Result
 	for _, jobs := range ranges {
 		tx.emit(by.actor(), event(jobs))
 		result.Count += jobs.Count
 	}
 	for _, j := range matched {
-		tx.follow(j)
+		if tx.follow(j); a.Now && j.Attempt != nil && j.Attempt.Stop != nil && j.Attempt.Stop.Cause != events.CauseKilled {
+			tx.emit(by.actor(), &events.JobVacating{Job: j.ID, Cause: events.CauseKilled})
+		}
 	}
 	return result, nil
 }
