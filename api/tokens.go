@@ -8,8 +8,8 @@ import (
 
 // TokenRequest is the body of POST /v1/tokens.
 type TokenRequest struct {
-	Name      events.UserName `json:"name" doc:"The user, or an agent's host."`
-	Role      events.Role     `json:"role" enum:"user,auditor,agent,admin"`
+	Name      events.UserName `json:"name,omitempty" doc:"The user, or an agent's host. The default is the caller."`
+	Role      events.Role     `json:"role,omitempty" enum:"user,auditor,agent,admin" doc:"The default is user."`
 	ExpiresIn events.Seconds  `json:"expires_in_s,omitempty" doc:"Without it, the token lasts until it is revoked."`
 }
 
@@ -21,6 +21,8 @@ type Token struct {
 	Role      events.Role     `json:"role"`
 	IssuedAt  time.Time       `json:"issued_at"`
 	ExpiresAt time.Time       `json:"expires_at,omitzero"`
+	// URL comes with the secret. It leads to the server that made the token, from its own machine at least.
+	URL string `json:"url,omitempty"`
 }
 
 // Identity is who the pool takes a caller for.

@@ -16,6 +16,6 @@ func Commands() []*cobra.Command {
 		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newFilesCommand(),
 		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),
-		newEventsCommand(), newTokenCommand(), newEvalCommand(), newCondorCommand(),
+		newEventsCommand(), newTokenCommand(), newDashboardCommand(), newEvalCommand(), newCondorCommand(),
 	}
 }

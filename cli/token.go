@@ -45,10 +45,10 @@ type tokenCreateCommand struct {
 func newTokenCreateCommand() *cobra.Command {
 	c := new(tokenCreateCommand)
 	cmd := poolCommand(&cobra.Command{
-		Use:     "create NAME",
+		Use:     "create [NAME]",
 		Short:   "Make a token for a user or a host",
-		Long:    "Make a token and print it. It is shown only this once. For an agent, NAME is the\nhost, and what is printed is the command that joins it to the pool.",
-		Example: "  roost token create alice --expires 90d\n  roost token create node07 --role agent",
+		Long:    "Make a token and print it. It is shown only this once. Without a NAME it is your\nown. For an agent, NAME is the host, and what is printed is the command that joins\nit to the pool.",
+		Example: "  roost token create --expires 30d\n  roost token create alice --expires 90d\n  roost token create node07 --role agent",
 		Args:    takes(0, 1),
 	}, c.run)
 	flags := cmd.Flags()
@@ -72,13 +72,13 @@ func (c *tokenCreateCommand) run(ctx context.Context, s *session, args []string)
 	case c.Role == events.RoleAgent:
 		return c.printJoin(s, token)
 	}
-	s.notef("Token %s is for %s, as %s. It is shown only now; set it as ROOST_TOKEN.", token.ID, c.Name, c.Role)
+	s.notef("Token %s is for %s, as %s. It is shown only now; set it as ROOST_TOKEN.", token.ID, token.Name, token.Role)
 	s.sayf("%s", token.Token)
 	return nil
 }
 
 func (c *tokenCreateCommand) read(args []string) error {
-	if (len(args) == 1) == (c.Name != "") {
+	if len(args) == 1 && c.Name != "" {
 		return errors.New("give one name, as in: roost token create alice")
 	} else if len(args) == 1 {
 		c.Name = events.UserName(args[0])

@@ -15,8 +15,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/roost-sched/roost/api"
-	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 	"github.com/roost-sched/roost/services/agent"
 )
@@ -159,7 +157,7 @@ func (u *up) show(ctx context.Context, at address, batch RunBatch) error {
 		fmt.Fprintf(u.stdout, "Configuration: %s\n", u.configFile)
 	}
 	if !u.exitWhenDone {
-		link, err := signInLink(ctx, client, at.url)
+		link, err := cli.SignInLink(ctx, client)
 		if err != nil {
 			return fmt.Errorf("making the dashboard's link: %w", err)
 		}
@@ -175,17 +173,4 @@ func (u *up) show(ctx context.Context, at address, batch RunBatch) error {
 		return errors.New("not every job succeeded")
 	}
 	return nil
-}
-
-// linkLife is how long the dashboard's link signs in: a terminal keeps what it shows.
-const linkLife events.Seconds = 12 * 3600
-
-// signInLink has a token of its own in the fragment, which a browser never sends.
-func signInLink(ctx context.Context, client *sdk.Client, url string) (string, error) {
-	me, err := client.WhoAmI(ctx)
-	if err != nil {
-		return "", err
-	}
-	token, err := client.CreateToken(ctx, api.TokenRequest{Name: me.Name, Role: me.Role, ExpiresIn: linkLife})
-	return url + "/#token=" + token.Token, err
 }

@@ -116,3 +116,12 @@ func (c *Caller) ReadsOutputOf(id events.JobID, owner events.UserName) error {
 	}
 	return nil
 }
+
+// KeepsTokens refuses a user who came with a token. With one that could make
+// others, revoking it would end nothing.
+func (c *Caller) KeepsTokens() error {
+	if c.Role == events.RoleUser && c.token != "" {
+		return problem.New(http.StatusForbidden, "a user's token may not make, list or revoke tokens; do that on a server's machine, through its socket")
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package users
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -16,9 +17,11 @@ import (
 
 func (s *Service) tokenRoutes() []routing.Route {
 	return []routing.Route{
-		routing.Answers(routing.Operation{Pattern: "POST /v1/tokens", ID: "issue-token", Summary: "Make a token", Status: http.StatusCreated}, s.issueToken),
-		routing.Lists(routing.Operation{Pattern: "GET /v1/tokens", ID: "list-tokens", Summary: "List tokens, without their secrets", Who: routing.Auditors}, s.listTokens),
-		routing.Answers(routing.Operation{Pattern: "DELETE /v1/tokens/{id}", ID: "revoke-token", Summary: "Revoke a token"}, s.revokeToken),
+		routing.Answers(routing.Operation{
+			Pattern: "POST /v1/tokens", ID: "issue-token", Summary: "Make a token", Who: routing.Users, Status: http.StatusCreated,
+		}, s.issueToken),
+		routing.Lists(routing.Operation{Pattern: "GET /v1/tokens", ID: "list-tokens", Summary: "List tokens, without their secrets", Who: routing.Readers}, s.listTokens),
+		routing.Answers(routing.Operation{Pattern: "DELETE /v1/tokens/{id}", ID: "revoke-token", Summary: "Revoke a token", Who: routing.Users}, s.revokeToken),
 		routing.Answers(routing.Operation{Pattern: "GET /v1/whoami", ID: "whoami", Summary: "Show who the caller is", Who: routing.Members},
 			func(c *routing.Call, _ *struct{}) (api.Identity, error) { return c.Caller.Identity, nil }),
 	}
@@ -29,11 +32,18 @@ type issueTokenInput struct {
 }
 
 func (s *Service) issueToken(c *routing.Call, in *issueTokenInput) (api.Token, error) {
+	if err := c.Caller.KeepsTokens(); err != nil {
+		return api.Token{}, err
+	}
 	if in.Request.ExpiresIn < 0 {
 		return api.Token{}, problem.Invalid("expires_in_s", "it cannot be negative")
 	}
+	name := in.Request.Name
+	if name == "" && in.Request.Role != events.RoleAgent {
+		name = c.Caller.Name
+	}
 	secret := bearer.New()
-	issued := projection.Token{IssuedAt: time.Now(), TokenIssued: *bearer.Issue(secret, in.Request.Name, in.Request.Role)}
+	issued := projection.Token{IssuedAt: time.Now(), TokenIssued: *bearer.Issue(secret, name, cmp.Or(in.Request.Role, events.RoleUser))}
 	if in.Request.ExpiresIn > 0 {
 		issued.ExpiresAt = issued.IssuedAt.Add(in.Request.ExpiresIn.Duration()).UTC()
 	}
@@ -46,16 +56,21 @@ func (s *Service) issueToken(c *routing.Call, in *issueTokenInput) (api.Token, e
 		}
 	})
 	token := view.Token(&issued)
-	token.Token = secret
+	token.Token, token.URL = secret, s.url
 	c.Response().Header().Set("Cache-Control", "no-store")
 	return token, nil
 }
 
-func (s *Service) listTokens(_ *routing.Call, _ *routing.PageInput, p *routing.Page[api.Token]) error {
+func (s *Service) listTokens(c *routing.Call, _ *routing.PageInput, p *routing.Page[api.Token]) error {
+	if err := c.Caller.KeepsTokens(); err != nil {
+		return err
+	}
 	var tokens []api.Token
 	s.pool.Replica.View(func(state *projection.State) {
 		for _, token := range state.Tokens() {
-			tokens = append(tokens, view.Token(token))
+			if c.Caller.Role != events.RoleUser || token.Of(c.Caller.Name) {
+				tokens = append(tokens, view.Token(token))
+			}
 		}
 	})
 	routing.AddNamed(p, tokens, func(t *api.Token) string { return t.IssuedAt.Format("20060102150405.000000000") + string(t.ID) })
@@ -67,6 +82,9 @@ type revokeTokenInput struct {
 }
 
 func (s *Service) revokeToken(c *routing.Call, in *revokeTokenInput) (api.Changed, error) {
+	if err := c.Caller.KeepsTokens(); err != nil {
+		return api.Changed{}, err
+	}
 	result, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{RevokeToken: &events.TokenRevoked{ID: in.ID}})
 	return api.Changed{Count: 1, Seq: result.Seq}, err
 }

@@ -15,11 +15,17 @@ type Token struct {
 	IssuedAt time.Time `json:"issued_at"`
 }
 
+// Of reports whether the token is a user's own.
+func (t *Token) Of(user events.UserName) bool { return t.Name == user && t.Role == events.RoleUser }
+
+// Expired reports whether the token's time is over.
+func (t *Token) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
+
 // Token returns the token with this hash if it is valid now. A running job's
 // token is its owner's, as a user, and has no id.
 func (s *State) Token(hash events.Digest, now time.Time) (Token, bool) {
 	if t := s.tokens[hash]; t != nil {
-		return *t, t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt)
+		return *t, !t.Expired(now)
 	}
 	if c := s.jobTokens[hash]; c != nil {
 		return Token{TokenIssued: events.TokenIssued{Name: c.Owner, Role: events.RoleUser, Hash: hash}}, true

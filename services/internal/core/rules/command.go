@@ -105,6 +105,10 @@ func (tx *Tx) do(c *Command) (Result, error) {
 	case c.Allocate != nil:
 		tx.allocate(c.Allocate)
 		return Result{}, nil
+	case c.IssueToken != nil:
+		return Result{}, tx.issueToken(c.By, c.IssueToken)
+	case c.RevokeToken != nil:
+		return Result{}, tx.revokeToken(c.By, c.RevokeToken)
 	case c.By.Role != events.RoleAdmin:
 		return Result{}, refuse(Forbidden, "only an admin may do that")
 	default:
@@ -127,10 +131,6 @@ func (tx *Tx) administer(c *Command) error {
 		return tx.setLimit(by, *c.SetLimit)
 	case c.SetFactor != nil || c.SetCeiling != nil:
 		return tx.setUser(by, c.SetFactor, c.SetCeiling)
-	case c.IssueToken != nil:
-		return tx.issueToken(by, c.IssueToken)
-	case c.RevokeToken != nil:
-		return tx.revokeToken(by, c.RevokeToken)
 	default:
 		return refuse(Invalid, "the controller does not know this command: it may be an older Roost")
 	}

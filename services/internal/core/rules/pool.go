@@ -5,10 +5,8 @@ import (
 	"maps"
 	"math"
 	"reflect"
-	"slices"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 func (tx *Tx) configure(by events.Actor, config *events.PoolConfig) error {
@@ -74,25 +72,4 @@ func (tx *Tx) checkCeilings(set *events.CeilingSet) error {
 		return within(field, *ceiling, -1, math.MaxInt32)
 	}
 	return cmp.Or(CheckUser("name", set.User), check("max_cpus", set.MaxCPUs), check("max_gpus", set.MaxGPUs))
-}
-
-func (tx *Tx) issueToken(by events.Actor, token *events.TokenIssued) error {
-	if !slices.Contains([]events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent, events.RoleAdmin}, token.Role) {
-		return invalid("role", "is %q; use user, auditor, agent or admin", token.Role)
-	}
-	if err := CheckUser("name", token.Name); err != nil {
-		return err
-	}
-	if _, known := tx.State.Token(token.Hash, tx.now); !known {
-		tx.emit(by, token)
-	}
-	return nil
-}
-
-func (tx *Tx) revokeToken(by events.Actor, revoke *events.TokenRevoked) error {
-	if !slices.ContainsFunc(tx.State.Tokens(), func(t *projection.Token) bool { return t.ID == revoke.ID }) {
-		return refuse(NotFound, "there is no token %q", revoke.ID)
-	}
-	tx.emit(by, revoke)
-	return nil
 }

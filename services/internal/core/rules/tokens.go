@@ -1,0 +1,57 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/core/projection"
+)
+
+// maxOwnTokens bounds the tokens that a user makes.
+const maxOwnTokens = 100
+
+func (tx *Tx) issueToken(by Caller, token *events.TokenIssued) error {
+	own := by.Role != events.RoleAdmin
+	if own && (by.Role != events.RoleUser || token.Name != by.Name || token.Role != events.RoleUser) {
+		return refuse(Forbidden, "only an admin may make a token for another name, or with a role other than user")
+	}
+	if !slices.Contains([]events.Role{events.RoleUser, events.RoleAuditor, events.RoleAgent, events.RoleAdmin}, token.Role) {
+		return invalid("role", "is %q; use user, auditor, agent or admin", token.Role)
+	}
+	if err := CheckUser("name", token.Name); err != nil {
+		return err
+	}
+	if _, known := tx.State.Token(token.Hash, tx.now); known {
+		return nil
+	}
+	if own {
+		if err := tx.makeRoomForToken(by.Name); err != nil {
+			return err
+		}
+	}
+	tx.emit(by.actor(), token)
+	return nil
+}
+
+// makeRoomForToken forgets a user's expired tokens, which each sign-in leaves one of.
+func (tx *Tx) makeRoomForToken(user events.UserName) error {
+	all := slices.DeleteFunc(tx.State.Tokens(), func(t *projection.Token) bool { return !t.Of(user) })
+	expired := slices.DeleteFunc(slices.Clone(all), func(t *projection.Token) bool { return !t.Expired(tx.now) })
+	if len(all)-len(expired) >= maxOwnTokens {
+		return refuse(Conflict, "%s has %d tokens, which is the most; revoke one", user, len(all)-len(expired))
+	}
+	for _, t := range expired {
+		tx.emit(events.ActorController, &events.TokenRevoked{ID: t.ID})
+	}
+	return nil
+}
+
+func (tx *Tx) revokeToken(by Caller, revoke *events.TokenRevoked) error {
+	if !slices.ContainsFunc(tx.State.Tokens(), func(t *projection.Token) bool {
+		return t.ID == revoke.ID && (by.Role == events.RoleAdmin || by.Role == events.RoleUser && t.Of(by.Name))
+	}) {
+		return refuse(NotFound, "there is no token %q", revoke.ID)
+	}
+	tx.emit(by.actor(), revoke)
+	return nil
+}
