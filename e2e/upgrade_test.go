@@ -6,11 +6,13 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
 )
 
 func TestAReleasesAgentAndCommandsWorkWithThisServer(t *testing.T) {
@@ -43,6 +45,15 @@ func TestAReleasesAgentAndCommandsWorkWithThisServer(t *testing.T) {
 			"audit verify": "^ok", "backup backup.tar.gz": "backed up",
 		} {
 			l.match(roost+command, want)
+		}
+		// The release knows no such event. Only its audit, which may skip none, cannot go on.
+		if status, body := p.HTTP(p.Token, "PUT", "/v1/users/bob", `{"max_cpus":1}`); status != 200 {
+			t.Fatal(body)
+		}
+		l.match(roost+"events", "job.completed")
+		l.match(roost+"backup later.tar.gz", "backed up")
+		if all := p.Events(sdk.EventFilter{}); !slices.ContainsFunc(all, func(e events.Event) bool { return e.Type == events.TypeCeilingSet }) {
+			t.Error("this release's SDK does not get the new event")
 		}
 
 		p.MustRun("drain", "node")

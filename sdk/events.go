@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -48,7 +50,8 @@ func (c *Client) Seq(ctx context.Context) (events.Seq, error) {
 // Events replays the log to its present end. It resumes across a lost
 // connection or server, without gaps or repeats.
 //
-// An event that only a newer Roost knows comes with an
+// A newer server sends no event that this package does not know, unless the
+// filter names its type. Then it comes with an
 // [*events.UnknownTypeError] and no Data. The loop may go on past it.
 func (c *Client) Events(ctx context.Context, filter EventFilter) iter.Seq2[events.Event, error] {
 	return c.events(ctx, filter, false)
@@ -94,6 +97,7 @@ func (r *eventReader) connect(ctx context.Context) error {
 		onlyIf(r.filter.Job.Cluster != 0, "job", r.filter.Job.String()),
 		onlyIf(r.follow, "follow", "true"),
 	)
+	request.Header = http.Header{"Roost-Event-Types": {knownTypes()}}
 	if r.follow {
 		request.Wait = streamHeartbeat
 	}
@@ -143,4 +147,13 @@ func orBrokenOff(c *Client, err error) error {
 		return err
 	}
 	return &transport.UnreachableError{URLs: c.URLs(), Err: io.ErrUnexpectedEOF}
+}
+
+// knownTypes tells a newer server which events to send.
+func knownTypes() string {
+	var names []string
+	for _, name := range events.Types() {
+		names = append(names, string(name))
+	}
+	return strings.Join(names, ",")
 }

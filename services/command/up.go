@@ -157,7 +157,7 @@ func (u *up) show(ctx context.Context, at address, batch RunBatch) error {
 		fmt.Fprintf(u.stdout, "Configuration: %s\n", u.configFile)
 	}
 	if !u.exitWhenDone {
-		link, err := cli.SignInLink(ctx, client)
+		link, err := client.DashboardLink(ctx)
 		if err != nil {
 			return fmt.Errorf("making the dashboard's link: %w", err)
 		}

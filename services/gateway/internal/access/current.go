@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
+	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
 const (
@@ -16,9 +17,12 @@ const (
 	confirmTime  = 2 * time.Second
 )
 
-func errCutOff() error {
+func (g *Guard) errCutOff() error {
+	if g.log.Journal.Room() == store.NoRoom {
+		return problem.New(http.StatusServiceUnavailable, "the disk that holds the pool's log is full on most servers, so this one cannot check a token")
+	}
 	return problem.New(http.StatusServiceUnavailable,
-		"this server is cut off from the pool's log, so it cannot check a token: most of the pool's servers may be down, or have full disks")
+		"this server is cut off from the pool's log, so it cannot check a token: most of the pool's servers may be down")
 }
 
 // Run keeps asking whether the replica is current, until ctx ends. While it is
@@ -29,7 +33,7 @@ func (g *Guard) Run(ctx context.Context) {
 	}
 	for tick := time.Tick(confirmEvery); ; {
 		if !g.confirm(ctx) && !g.current() && ctx.Err() == nil {
-			g.holds.endTokens(errCutOff())
+			g.holds.endTokens(g.errCutOff())
 		}
 		select {
 		case <-ctx.Done():

@@ -61,7 +61,7 @@ func (g *Guard) Identify(request *http.Request) (Caller, error) {
 		return Caller{}, problem.New(http.StatusUnauthorized, "there is no token: send the header Authorization: Bearer TOKEN")
 	}
 	if !g.current() && !g.confirm(ctx) {
-		return Caller{}, errCutOff()
+		return Caller{}, g.errCutOff()
 	}
 	hash := bearer.Hash(secret)
 	who, valid := g.holder(hash)

@@ -27,6 +27,7 @@ func (s *Service) eventRoutes() []routing.Route {
 }
 
 type eventsInput struct {
+	Known    string                          `header:"Roost-Event-Types" doc:"A comma list of the types that the reader knows. Without type, it gets no others."`
 	After    events.Seq                      `query:"after" doc:"Start after this event."`
 	Resume   routing.Optional[events.Seq]    `header:"Last-Event-ID" doc:"Takes the place of after."`
 	Until    routing.Optional[events.Seq]    `query:"until" doc:"End with this event."`
@@ -74,6 +75,7 @@ func (s *Service) events(c *routing.Call, in *eventsInput) error {
 		defer out.keepAlive()()
 	}
 	filter := newEventFilter(in)
+	filter.types = wantedTypes(in, c.Request())
 	if c.Caller.Role == events.RoleUser {
 		filter.censor = &censor{pool: s.pool, user: c.Caller.Name, owns: map[events.ClusterID]bool{}}
 	}
@@ -108,6 +110,8 @@ type eventFilter struct {
 	*eventsInput
 	cluster, job []byte
 	sent         int
+	// types is nil for all.
+	types map[events.Type]bool
 	// censor is nil for those who may read all output.
 	censor *censor
 }
@@ -153,11 +157,11 @@ func (f *eventFilter) send(ctx context.Context, commit *journal.Commit, out *fee
 }
 
 func (f *eventFilter) wants(line []byte) bool {
-	if len(f.Types) > 0 {
+	if f.types != nil {
 		// The envelope's type comes before any text that a user wrote.
 		_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
 		name, _, _ := bytes.Cut(rest, []byte(`"`))
-		if !slices.Contains(f.Types, routing.Text[eventType]{Value: eventType(name)}) {
+		if !f.types[events.Type(name)] {
 			return false
 		}
 	}
