@@ -29,6 +29,9 @@ type JobSubmitted struct {
 	Awaits []Target `json:"awaits,omitempty"`
 	// Broken is set if one of them had already finished without success.
 	Broken *Hold `json:"broken,omitempty"`
+	// ByToken is set for jobs with API access whose owner sent them with a token.
+	// They have that access only for as long as the owner has any token.
+	ByToken bool `json:"by_token,omitempty"`
 	// IdempotencyKey is a digest of the submitter and the key that they sent,
 	// and Fingerprint one of the spec that came with it.
 	IdempotencyKey Digest `json:"idempotency_key,omitempty"`
@@ -68,6 +71,8 @@ const (
 	HoldOverDuration   HoldCode = 47
 	// HoldDependency is Roost's own: a job named in After did not succeed.
 	HoldDependency HoldCode = 900
+	// HoldNoAccess is Roost's own too: the owner of a job with API access has lost theirs.
+	HoldNoAccess HoldCode = 901
 )
 
 // Hold is why a job is held.

@@ -19,12 +19,18 @@ const (
 type reviews struct {
 	cursor events.JobID
 	next   time.Time
+	// access is when it next looks for jobs whose owners have lost access, however long a round takes.
+	access time.Time
 }
 
 // run goes on with the round if it is time, and returns when to call it again.
 func (r *reviews) run(tx *rules.Tx, now time.Time) time.Time {
 	if now.Before(r.next) {
 		return r.next
+	}
+	if !now.Before(r.access) {
+		tx.HoldWithoutAccess()
+		r.access = now.Add(reviewEvery)
 	}
 	for began := time.Now(); time.Since(began) < reviewSlice; {
 		j := nextWatched(tx.State, r.cursor)

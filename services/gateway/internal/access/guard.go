@@ -40,6 +40,8 @@ type Caller struct {
 	expires time.Time
 	// job says that the token is a running job's.
 	job bool
+	// byToken says that the caller's access ends with their last token, and lapsed that it has.
+	byToken, lapsed bool
 	// Seq is where the replica stood when the request came.
 	Seq events.Seq
 }
@@ -73,6 +75,8 @@ func (g *Guard) Identify(request *http.Request) (Caller, error) {
 		who, valid = g.holder(hash)
 	}
 	switch {
+	case who.lapsed:
+		return Caller{}, problem.New(http.StatusUnauthorized, "the job's owner has lost access to the pool")
 	case valid:
 		return who, nil
 	case who.Role != "":
@@ -89,7 +93,11 @@ func (g *Guard) holder(hash events.Digest) (who Caller, valid bool) {
 		token, valid = state.Token(hash, now)
 		who = Caller{
 			Identity: api.Identity{Name: token.Name, Role: token.Role},
-			token:    hash, expires: token.ExpiresAt, job: token.ID == "", Seq: state.Seq,
+			token:    hash, expires: token.ExpiresAt, job: token.ID == "", Seq: state.Seq, byToken: true,
+		}
+		if j := token.Job; j != nil {
+			// A job that is held may take its vacate time to stop.
+			who.byToken, who.lapsed = j.Cluster.ByToken, j.Hold != nil && j.Hold.Code == events.HoldNoAccess
 		}
 	})
 	return who, valid
@@ -125,3 +133,6 @@ func (c *Caller) KeepsTokens() error {
 	}
 	return nil
 }
+
+// ByToken reports whether the caller has access only for as long as they have a token.
+func (c *Caller) ByToken() bool { return c.byToken }

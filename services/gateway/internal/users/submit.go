@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/api"
@@ -79,6 +80,8 @@ func (s *Service) submit(c *routing.Call, spec api.ClusterSpec, key string) (api
 	if err != nil {
 		return api.Submitted{}, err
 	}
+	submit.ByToken = c.Caller.ByToken() && submit.Owner == c.Caller.Name &&
+		(submit.Spec.Common.APIAccess || slices.ContainsFunc(submit.Spec.Jobs, func(s api.JobSpec) bool { return s.APIAccess }))
 	// Each round finds one more parent finished, at least, so the rounds are bounded.
 	for round := 0; ; round++ {
 		if err := s.findFinished(c.Ctx, submit); err != nil {

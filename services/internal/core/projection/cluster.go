@@ -34,6 +34,8 @@ type Cluster struct {
 	Awaits []events.Target
 	// Broken is set once one of them has not.
 	Broken *events.Hold
+	// ByToken is that of [events.JobSubmitted].
+	ByToken bool
 
 	records int
 	// latest is its newest record, if that is live. Most looks are for that one.
@@ -100,7 +102,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	}
 	s.LastCluster = e.Cluster
 	s.receipts.add(e, s.Seq)
-	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), Broken: e.Broken}
+	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), Broken: e.Broken, ByToken: e.ByToken}
 	cluster.Origin = Origin{ID: e.Cluster, Owner: e.Owner, SubmittedAt: s.Time, Seq: s.Seq, Total: e.Count}
 	common := commonOf(e)
 	cluster.BatchName = Resolve(&e.Spec.Jobs[0], common).BatchName

@@ -13,6 +13,8 @@ import (
 type Token struct {
 	events.TokenIssued
 	IssuedAt time.Time `json:"issued_at"`
+	// Job is set in a running job's token, which the state does not store.
+	Job *Job `json:"-"`
 }
 
 // Of reports whether the token is a user's own.
@@ -28,7 +30,7 @@ func (s *State) Token(hash events.Digest, now time.Time) (Token, bool) {
 		return *t, !t.Expired(now)
 	}
 	if c := s.jobTokens[hash]; c != nil {
-		return Token{TokenIssued: events.TokenIssued{Name: c.Owner, Role: events.RoleUser, Hash: hash}}, true
+		return Token{TokenIssued: events.TokenIssued{Name: c.Owner, Role: events.RoleUser, Hash: hash}, Job: c.Job}, true
 	}
 	return Token{}, false
 }
@@ -42,4 +44,26 @@ func (s *State) Tokens() []*Token {
 
 func (s *State) revoke(id events.TokenID) {
 	maps.DeleteFunc(s.tokens, func(_ events.Digest, t *Token) bool { return t.ID == id })
+}
+
+// WithoutAccess returns, in order, the jobs that have a token although their
+// owner, who submitted them with one, has none left.
+func (s *State) WithoutAccess(now time.Time) []*Job {
+	byOwner := map[events.UserName][]*Job{}
+	for _, c := range s.jobTokens {
+		if c.Job.Cluster.ByToken {
+			byOwner[c.Owner] = append(byOwner[c.Owner], c.Job)
+		}
+	}
+	if len(byOwner) == 0 {
+		return nil
+	}
+	for _, t := range s.tokens {
+		if (t.Role == events.RoleUser || t.Role == events.RoleAdmin) && !t.Expired(now) {
+			delete(byOwner, t.Name)
+		}
+	}
+	jobs := slices.Concat(slices.Collect(maps.Values(byOwner))...)
+	slices.SortFunc(jobs, func(a, b *Job) int { return a.ID.Compare(b.ID) })
+	return slices.Compact(jobs)
 }

@@ -26,6 +26,9 @@ type Submit struct {
 	// existed is for the gateway to refuse.
 	Finished map[events.Target]string `json:"finished,omitempty"`
 
+	// ByToken is for the gateway to set: see [events.JobSubmitted].
+	ByToken bool `json:"by_token,omitempty"`
+
 	Key          events.Digest  `json:"key,omitempty"`
 	Fingerprint  events.Digest  `json:"fingerprint,omitempty"`
 	Secret       *events.Secret `json:"secret,omitempty"`

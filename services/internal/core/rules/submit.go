@@ -32,7 +32,7 @@ func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
 	tx.emit(by.actor(), &events.JobSubmitted{
 		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: spec, Awaits: awaits, Broken: broken,
-		IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
+		ByToken: s.ByToken, IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
 	})
 	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count, Warning: a.warning()}, nil
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/roost-sched/roost/events"
@@ -54,4 +55,16 @@ func (tx *Tx) revokeToken(by Caller, revoke *events.TokenRevoked) error {
 	}
 	tx.emit(by.actor(), revoke)
 	return nil
+}
+
+// HoldWithoutAccess holds the workflows, and other jobs with API access, that
+// would go on submitting for an owner who no longer can.
+func (tx *Tx) HoldWithoutAccess() {
+	for _, j := range tx.State.WithoutAccess(tx.now) {
+		if j.State != events.Held && !j.State.Finished() {
+			tx.holdJob(j, events.Hold{
+				Code: events.HoldNoAccess, Reason: fmt.Sprintf("it acts for %s, whose tokens are all revoked or expired; release it with a new one", j.Origin.Owner),
+			})
+		}
+	}
 }
