@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/api"
@@ -68,11 +69,10 @@ func (l *load) fillTwo(spared *fleet.Host) {
 	l.AwaitReady(l.Servers...)
 }
 
-// disturb has others' jobs go on beside jobs that misbehave, and removes those once they have.
+// disturb has the load go on beside another user's jobs that misbehave, and removes those once they have.
 func (l *load) disturb(fault string, spec api.JobSpec, hasHappened func(api.Job) bool) {
 	l.t.Helper()
-	spec.Priority = 1
-	first := pool.Must(l.Admin.Submit(l.Context(), spec)).Or(l.t).First
+	first := pool.Must(l.User("alice").Submit(l.Context(), spec)).Or(l.t).First
 	pool.Eventually(l.t, fault, func() bool { return hasHappened(pool.Must(l.Admin.Job(l.Context(), first)).Or(l.t)) })
 	l.during(fault, time.Now(), func() { l.Servers[0].MustExec("roost", "rm", fmt.Sprint(first.Cluster)) })
 }
@@ -94,3 +94,41 @@ func (l *load) printTooMuch() {
 
 // diskMegabytes holds the log of a run of TestRandomFaults.
 func diskMegabytes() int { return 96 + *faults }
+
+// crashAgent kills the agent's process alone. finish finds out if that disturbed a job.
+func (l *load) crashAgent(host *fleet.Host) {
+	l.t.Helper()
+	began := time.Now()
+	host.CrashAgent()
+	l.awaitJobOn(host)
+	l.during("killed the agent of "+host.Name, began, l.awaitLongJobs)
+}
+
+func (l *load) awaitJobOn(host *fleet.Host) {
+	l.t.Helper()
+	before := len(l.lines())
+	pool.Eventually(l.t, host.Name+" to take jobs again", func() bool {
+		return slices.ContainsFunc(livesOf(l.t, l.lines()), func(c *life) bool { return c.host == host.Name && c.first >= before })
+	})
+}
+
+func (l *load) hangFilesystem(host *fleet.Host) {
+	l.t.Helper()
+	defer host.Hang("/dead")()
+	spec := api.JobSpec{Executable: "/dead/program", Requirements: events.Expression(fmt.Sprintf("Machine == %q", host.Name))}
+	l.disturb("a job on a dead filesystem of "+host.Name, spec, func(job api.Job) bool {
+		return strings.Contains(pool.Must(l.Admin.Why(l.Context(), job.ID)).Or(l.t).Summary, "/dead/program")
+	})
+	l.awaitJobOn(host)
+}
+
+// sicken makes a host's scratch read-only. No job may pay for that, and the host must return by itself.
+func (l *load) sicken(host *fleet.Host) {
+	l.t.Helper()
+	heal := host.MakeReadOnly(strings.TrimSpace(host.MustExec("sh", "-c", "echo /var/tmp/roost-scratch-????????????")))
+	pool.Eventually(l.t, host.Name+" to be unhealthy", func() bool {
+		return pool.Must(l.Admin.Host(l.Context(), events.HostName(host.Name))).Or(l.t).State == api.Unhealthy
+	})
+	l.during("made the scratch of "+host.Name+" read-only", time.Now(), heal)
+	l.awaitJobOn(host)
+}

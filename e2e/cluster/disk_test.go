@@ -72,7 +72,8 @@ func (l *load) recoverFrom(fillers ...string) {
 		if _, err = l.submit(l.Context(), witnessedJob("", 0)); err != nil {
 			t.Log(err)
 		}
-		return errors.Is(err, sdk.ErrFull)
+		// Without a majority, a server cannot even check the token.
+		return errors.Is(err, sdk.ErrFull) || errors.Is(err, sdk.ErrUnavailable) && strings.Contains(err.Error(), "is full")
 	})
 	if !strings.Contains(err.Error(), "is full") {
 		t.Errorf("the refusal does not name the cause: %v", err)

@@ -64,7 +64,9 @@ func TestRandomFaults(t *testing.T) {
 	if *faults == 0 {
 		t.Skip("the long form: go test ./e2e/cluster -run RandomFaults -v -timeout 1h -faults 40 -seed 7")
 	}
-	l := startLoad(t, fleet.Options{Servers: 3, Disk: fmt.Sprint(diskMegabytes(), "m"), Config: []string{"JOB_DEFAULT_LEASE_DURATION = 45"}})
+	l := startLoad(t, fleet.Options{
+		Servers: 3, Disk: fmt.Sprint(diskMegabytes(), "m"), Respawn: true, Config: []string{"JOB_DEFAULT_LEASE_DURATION = 45"},
+	})
 	l.deliverOutputs()
 	random := rand.New(rand.NewPCG(*seed, 1))
 	server := func() *fleet.Host { return append(slices.Clone(l.Servers), l.Leader())[random.IntN(4)] }
@@ -83,6 +85,9 @@ func TestRandomFaults(t *testing.T) {
 		func() { l.spoil(server(), random) },
 		func() { l.fillOne(server()) },
 		func() { l.fillTwo(server()) },
+		func() { l.crashAgent(l.Agents[1]) },
+		func() { l.hangFilesystem(l.Agents[random.IntN(2)]) },
+		func() { l.sicken(l.Agents[random.IntN(2)]) },
 		l.crashLoop,
 		l.printTooMuch,
 		l.killAll,
@@ -211,10 +216,7 @@ func (l *load) cutOff(agent *fleet.Host) {
 	if host := pool.Must(l.Admin.Host(l.Context(), events.HostName(agent.Name))).Or(l.t); host.State != "Absent" {
 		l.t.Errorf("%s shows as %s", agent.Name, host.State)
 	}
-	before := len(l.lines())
 	heal()
-	pool.Eventually(l.t, agent.Name+" to take jobs again", func() bool {
-		return slices.ContainsFunc(livesOf(l.t, l.lines()), func(c *life) bool { return c.host == agent.Name && c.first >= before })
-	})
+	l.awaitJobOn(agent)
 	pool.WriteFile(l.t, l.Dir, "finish-"+id.String(), "")
 }

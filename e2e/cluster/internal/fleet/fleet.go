@@ -40,6 +40,8 @@ type Options struct {
 	Disk string
 	// AgentImage is [Images.Agent] by default.
 	AgentImage Image
+	// Respawn starts an agent again whenever it ends, as systemd would.
+	Respawn bool
 }
 
 // Fleet is a pool. Its hosts know each other by name.
@@ -54,13 +56,14 @@ type Fleet struct {
 	images         *Images
 	agentImage     Image
 	network, token string
+	respawn        bool
 }
 
 // Start starts a pool's servers, and waits until all are ready.
 func Start(tb testing.TB, images *Images, options Options) *Fleet {
 	tb.Helper()
 	need.Root(tb)
-	f := &Fleet{tb: tb, images: images, agentImage: cmp.Or(options.AgentImage, images.Agent(tb)), Dir: pool.Dir(tb)}
+	f := &Fleet{tb: tb, images: images, agentImage: cmp.Or(options.AgentImage, images.Agent(tb)), Dir: pool.Dir(tb), respawn: options.Respawn}
 	private := pool.Must(network.New(tb.Context())).Or(tb)
 	testcontainers.CleanupNetwork(tb, private)
 	f.network = private.Name
@@ -122,6 +125,9 @@ func (f *Fleet) Agent(name events.HostName, flags ...string) *Host {
 	request.Env = map[string]string{
 		"ROOST_TOKEN": token.Token, "ROOST_URL": urls(slices.Concat(f.Servers[first:], f.Servers[:first])), "ROOST_ALLOW_CLEARTEXT": "1",
 	}
+	if f.respawn {
+		request.Entrypoint = []string{"/bin/sh", "-c", `while :; do roost "$@" & echo $! >` + agentPID + `; wait $!; done`, "sh"}
+	}
 	agent := f.images.create(f.tb, string(name), request, func(config *container.HostConfig) {
 		config.Binds = []string{f.Dir + ":" + Shared}
 	})
@@ -134,10 +140,29 @@ func (f *Fleet) Agent(name events.HostName, flags ...string) *Host {
 	return agent
 }
 
+const agentPID = "/agent.pid"
+
+// CrashAgent kills the agent, and no other process, on a host of a fleet with Respawn.
+func (h *Host) CrashAgent() {
+	h.tb.Helper()
+	h.MustExec("sh", "-c", "kill -9 $(cat "+agentPID+")")
+}
+
 // Client returns an admin's client that knows only these servers.
 func (f *Fleet) Client(servers ...*Host) *sdk.Client {
 	f.tb.Helper()
-	client := pool.Must(sdk.New(sdk.Config{URLs: []string{urls(servers)}, Token: f.token, Dial: f.dial})).Or(f.tb)
+	return f.client(f.token, servers)
+}
+
+// User returns the client of a user with a new token.
+func (f *Fleet) User(name events.UserName) *sdk.Client {
+	f.tb.Helper()
+	return f.client(pool.Must(f.Admin.CreateToken(f.Context(), api.TokenRequest{Name: name, Role: events.RoleUser})).Or(f.tb).Token, f.Servers)
+}
+
+func (f *Fleet) client(token string, servers []*Host) *sdk.Client {
+	f.tb.Helper()
+	client := pool.Must(sdk.New(sdk.Config{URLs: []string{urls(servers)}, Token: token, Dial: f.dial})).Or(f.tb)
 	f.tb.Cleanup(client.Close)
 	return client
 }
