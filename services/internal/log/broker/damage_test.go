@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -85,7 +86,15 @@ func crashImage(t *testing.T, b *Broker) string {
 func copyOf(t *testing.T, dir string) string {
 	t.Helper()
 	to := t.TempDir()
-	check(t, os.CopyFS(to, os.DirFS(dir)))
+	// NATS deletes some files in the background, even after it has stopped.
+	eventually(t, "a copy meets no file that vanishes", func() bool {
+		check(t, os.RemoveAll(to))
+		err := os.CopyFS(to, os.DirFS(dir))
+		if !errors.Is(err, fs.ErrNotExist) {
+			check(t, err)
+		}
+		return err == nil
+	})
 	return to
 }
 
@@ -94,7 +103,12 @@ func fingerprints(t *testing.T, dir string) map[string]events.Digest {
 	all := map[string]events.Digest{}
 	check(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
-			all[path] = events.DigestOf(must(os.ReadFile(path))(t))
+			var content []byte
+			content, err = os.ReadFile(path)
+			all[path] = events.DigestOf(content)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
 		}
 		return err
 	}))
@@ -119,6 +133,9 @@ func spoil(t *testing.T, dataDir string, random *rand.Rand) {
 			if files = append(files, path); filepath.Ext(path) == ".blk" {
 				files = append(files, path, path)
 			}
+		}
+		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Name() == "__msgs__" {
+			return filepath.SkipDir // NATS is deleting it.
 		}
 		return err
 	}))
