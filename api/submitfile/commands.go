@@ -2,6 +2,7 @@ package submitfile
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
@@ -134,6 +135,11 @@ func queueRules() []rule {
 		after,
 		attribute("description", "JobDescription", quoteName),
 		attribute("project_name", "ProjectName", quoteName),
+		attribute("job_machine_attrs", "JobMachineAttrs", quoteName),
+		attribute("job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", func(text string) (events.Expression, error) {
+			n, err := parseWhole(text, 0)
+			return events.Expression(strconv.Itoa(n)), err
+		}),
 		attribute("batch_id", "JobBatchId", quoteName),
 	}
 }

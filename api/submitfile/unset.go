@@ -22,7 +22,9 @@ func (j *job) warnOfUnset(b *binding) {
 	if b.name == "requirements" || b.name == "rank" {
 		use = adnames.Matching
 	}
-	text := adnames.Warning(expr, use, func(name classad.Name) bool { return j.attributeNames[string(name)] != "" })
+	text := adnames.Warning(expr, use, func(name classad.Name) bool {
+		return j.attributeNames[string(name)] != "" || name == "jobmachineattrs" && j.value("job_machine_attrs") != ""
+	})
 	before := len(j.warnings.list)
 	if text != "" {
 		j.warnings.add("unset "+b.name, b.from.Pos, "%s %s", shownName(b.from), text)

@@ -70,6 +70,8 @@ func Warning(expr *classad.Expr, use Use, defined func(classad.Name) bool) strin
 	for _, ref := range expr.References() {
 		if name := Unset(ref.Name); name != "" && (defined == nil || !defined(ref.Name)) {
 			unset = append(unset, name)
+		} else if strings.HasPrefix(string(ref.Name), "machineattr") && defined != nil && !defined(ref.Name) && !defined("jobmachineattrs") {
+			return "reads a MachineAttr attribute, which only a job with job_machine_attrs has"
 		} else if name := unmatchedNames().spell(ref.Name); name != "" && use == Matching && (defined == nil || !defined(ref.Name)) {
 			unseen = append(unseen, name)
 		}

@@ -18,6 +18,7 @@ func TestWarnsOfWhatIsNeverSet(t *testing.T) {
 		{"BlockReads > 0", Policy, "reads BlockReads, which"},
 		{`Name == "Mips" && [Mips = 1; x = Mips].x`, Policy, ""},
 		{"HasDocker", Matching, ""},
+		{"Machine =!= MachineAttrMachine0", Matching, "reads a MachineAttr attribute"},
 		{"LoadAvg < 1", Policy, ""},
 		{"-LoadAvg", Matching, "reads LoadAvg, which matching knows only"},
 	} {

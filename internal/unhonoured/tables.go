@@ -24,7 +24,6 @@ func withoutEffect() []family {
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
 		{"retry_request_disk", "", "a job is never evicted for its use of disk"},
 		{"coresize+CoreSize core_size stack_size+StackSize", "", "a job gets the agent's resource limits"},
-		{"job_machine_attrs+JobMachineAttrs job_machine_attrs_history_length+JobMachineAttrsHistoryLength", "", "the event log records every match"},
 		{"job_ad_information_attrs+JobAdInformationAttrs ulog_execute_attrs+UlogExecuteEventAttrs submit_event_notes+SubmitEventNotes " +
 			"submit_event_user_notes+SubmitEventUserNotes submit_event_notes_attrs dagman_log+DAGManNodesLog", "",
 			"the job log has only the standard events"},
