@@ -53,7 +53,7 @@ func (simulatedRunner) Renew(supervisor.Instant)                              {}
 func (simulatedRunner) Prepare(context.Context, *hostapi.Task, *execute.Wait) {}
 
 func (s simulatedRunner) Start(_ context.Context, run execute.Run) (job, error) {
-	j := &simulatedJob{exited: make(chan struct{})}
+	j := &simulatedJob{began: time.Now(), exited: make(chan struct{})}
 	j.exit = sync.OnceFunc(func() { close(j.exited) })
 	j.gone, j.end = j.exited, j.exit
 	if len(run.Task.Gang) > 0 {
@@ -71,6 +71,13 @@ type simulatedJob struct {
 	exited, gone chan struct{}
 	exit, end    func()
 	timer        *time.Timer
+	began        time.Time
+}
+
+// usage is that of a job which keeps a CPU busy.
+func (j *simulatedJob) usage() events.Usage {
+	ran := events.Seconds(time.Since(j.began).Seconds())
+	return events.Usage{UserCPU: ran * 0.99, SystemCPU: ran * 0.01, PeakMemory: 100}
 }
 
 func (j *simulatedJob) Exited() <-chan struct{}               { return j.exited }
@@ -80,7 +87,7 @@ func (j *simulatedJob) Kill()                                 { j.end() }
 func (j *simulatedJob) Close()                                { j.timer.Stop() }
 func (*simulatedJob) Exit() *events.Exit                      { return new(events.Exit) }
 func (*simulatedJob) SignalAll(syscall.Signal)                {}
-func (*simulatedJob) Usage() events.Usage                     { return events.Usage{} }
+func (j *simulatedJob) Usage() events.Usage                   { return j.usage() }
 func (*simulatedJob) Measured() supervisor.Instant            { return supervisor.Now() }
 func (*simulatedJob) DiskUsage() events.Kilobytes             { return 0 }
 func (*simulatedJob) Finish(context.Context, *execute.Ending) {}

@@ -36,6 +36,8 @@ type Attempt struct {
 	// At least this many of the first nodes have accepted, and have exited. That
 	// spares a large gang a look at all of its nodes for the news of each.
 	accepted, exited int
+	// partEnds has, for each part but the last, how many nodes come up to its end.
+	partEnds []int
 
 	owner *Owner
 	// These are its job's places among those of its owner and its account.
@@ -87,7 +89,10 @@ func (a *Attempt) exit(node int, exit *events.Exit) {
 }
 
 // Part returns the spec of one of the attempt's nodes, and that part's number.
-func (a *Attempt) Part(node int) (*events.JobSpec, int) { return a.Spec.partOf(node) }
+func (a *Attempt) Part(node int) (*events.JobSpec, int) {
+	number, _ := slices.BinarySearch(a.partEnds, node+1)
+	return a.Spec.Parts()[number], number
+}
 
 func (s *Spec) partOf(node int) (*events.JobSpec, int) {
 	parts := s.Parts()
@@ -156,6 +161,12 @@ func (s *State) attemptFor(e *events.SlotMatched) (*Job, error) {
 
 func (s *State) beginAttempt(j *Job) {
 	a := j.Attempt
+	parts, nodes := a.Spec.Parts(), 0
+	a.partEnds = nil
+	for _, part := range parts[:len(parts)-1] {
+		nodes += part.MachineCount
+		a.partEnds = append(a.partEnds, nodes)
+	}
 	a.Account = s.account(a.Charged)
 	s.enrol(j)
 	s.useLimits(a.Limits, 1)

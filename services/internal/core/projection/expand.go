@@ -25,10 +25,12 @@ func (r *Record) Expanded() events.JobSpec {
 }
 
 // ExpandedNode is Expanded for one node, with $(Node) expanded too.
-func (r *Record) ExpandedNode(node int) events.JobSpec { return r.expandNode(r.Spec, node) }
+func (r *Record) ExpandedNode(node int) events.JobSpec {
+	part, number := r.Spec.partOf(node)
+	return r.expandNode(part, number, node)
+}
 
-func (r *Record) expandNode(from *Spec, node int) events.JobSpec {
-	part, number := from.partOf(node)
+func (r *Record) expandNode(part *events.JobSpec, number, node int) events.JobSpec {
 	spec := expandIDs(part, events.JobID{Cluster: r.ID.Cluster, Proc: r.ID.Proc + number}, strconv.Itoa(node))
 	spec.Owner = r.Origin.Owner
 	return spec
@@ -40,7 +42,8 @@ const maxMatchMacros = 1000
 // SpecToRun returns the spec that a claim's node runs, with every macro
 // expanded. Rules activate no claim for which it returns an error.
 func (s *State) SpecToRun(c *Claim) (events.JobSpec, error) {
-	spec := c.Job.expandNode(c.Job.Attempt.Spec, c.Node)
+	part, number := c.Job.Attempt.Part(c.Node)
+	spec := c.Job.expandNode(part, number, c.Node)
 	if !spec.SubmitMacros {
 		return spec, nil
 	}

@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -197,4 +198,26 @@ func TestHostThatReadsMoreOfJobsRefilesThemInSteps(t *testing.T) {
 	if b.after(0); b.State.Refiling() || len(b.claims()) != 1 || b.claims()[0].JobID.Proc != jobs-1 {
 		t.Errorf("at the end: refiling is %t, with %d jobs started", b.State.Refiling(), len(b.claims()))
 	}
+}
+
+func BenchmarkJoinBehindUnlikeJobs(b *testing.B) {
+	w := newWorld()
+	spec := events.ClusterSpec{Common: events.JobSpec{Executable: "job"}, Jobs: make([]events.JobSpec, 200_000)}
+	for i := range spec.Jobs {
+		spec.Jobs[i].Arguments = []string{fmt.Sprint(i)}
+	}
+	if _, err := w.submit(admin(), spec, ""); err != nil {
+		b.Fatal(err)
+	}
+	steps := 0
+	for n := 0; b.Loop(); n++ {
+		start := []events.Expression{"TARGET.Owner != \"\"", "TARGET.RequestCpus > 0"}[n%2]
+		if err := w.join("a", "agent", events.HostAd{Slots: make([]events.SlotAd, 1), Attributes: map[string]events.Expression{"Start": start}}); err != nil {
+			b.Fatal(err)
+		}
+		for steps++; w.State.Refiling(); steps++ {
+			w.Advance()
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(steps), "ms/step")
 }
