@@ -71,14 +71,18 @@ func (s *Submit) check() error {
 		return inField("common.", err)
 	}
 	foldSpec(common)
-	// The environment plays no part in these checks, and merging it is costly.
-	shared := *common
-	shared.Environment = nil
-	first := projection.Resolve(&s.Spec.Jobs[0], &shared)
+	// A single entry has nothing left to merge. The environment plays no part in
+	// these checks, and merging it is costly.
+	var shared *events.JobSpec
+	if len(s.Spec.Jobs) > 1 {
+		shared = new(*common)
+		shared.Environment = nil
+	}
+	first := projection.Resolve(&s.Spec.Jobs[0], shared)
 	nodes, work := 0, new(load)
 	for i := range s.Spec.Jobs {
 		entry := &s.Spec.Jobs[i]
-		whole := projection.Resolve(entry, &shared)
+		whole := projection.Resolve(entry, shared)
 		v.macros = whole.SubmitMacros
 		if err := cmp.Or(v.spec(entry), checkWhole(whole), s.checkEntry(entry, whole, first, work)); err != nil {
 			if len(s.Spec.Jobs) > 1 {
