@@ -8,6 +8,14 @@ type LogDestination struct {
 	Owner            UserName `json:"owner"`
 	SubmitHost       string   `json:"submit_host,omitempty"`
 	FilesystemDomain string   `json:"filesystem_domain,omitempty"`
+	// Cluster is set for the entries of one whose log has stalled. They are written apart from the others.
+	Cluster ClusterID `json:"cluster,omitempty"`
+}
+
+// Whole returns the destination without a cluster.
+func (d LogDestination) Whole() LogDestination {
+	d.Cluster = 0
+	return d
 }
 
 // LogPosition is a place among a destination's entries: after the first Skip of
@@ -43,3 +51,18 @@ type JobLogFailed struct {
 func (*JobLogFailed) Type() Type { return TypeJobLogFailed }
 
 func (e *JobLogFailed) sentence() string { return e.Reason }
+
+// JobLogStalled says that a log of the destination's cluster is on a filesystem
+// that does not answer. The cluster's entries from Next on stay owed by themselves.
+type JobLogStalled struct {
+	LogDestination
+	Next   LogPosition `json:"next"`
+	Reason string      `json:"reason"`
+}
+
+// Type implements [Data].
+func (*JobLogStalled) Type() Type { return TypeJobLogStalled }
+
+func (e *JobLogStalled) sentence() string {
+	return because("the job event log of cluster "+e.Cluster.Target().String()+" has stalled", e.Reason)
+}

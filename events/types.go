@@ -26,6 +26,7 @@ const (
 	TypeJobCompleted      Type = "job.completed"
 	TypeJobLogWritten     Type = "joblog.written"
 	TypeJobLogFailed      Type = "joblog.failed"
+	TypeJobLogStalled     Type = "joblog.stalled"
 	TypeOutputsSent       Type = "outputs.sent"
 	TypeOutputsDelivered  Type = "outputs.delivered"
 	TypeOutputsFailed     Type = "outputs.failed"
@@ -78,6 +79,7 @@ var types = byName(
 	empty[JobCompleted],
 	empty[JobLogWritten],
 	empty[JobLogFailed],
+	empty[JobLogStalled],
 	empty[OutputsSent],
 	empty[OutputsDelivered],
 	empty[OutputsFailed],

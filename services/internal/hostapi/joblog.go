@@ -28,11 +28,22 @@ type JobLogBatch struct {
 // JobLogReceipts answers batches.
 type JobLogReceipts struct {
 	Receipts []JobLogReceipt `json:"receipts,omitempty"`
+	// Busy are the destinations whose last batch is still being written.
+	Busy []events.LogDestination `json:"busy,omitempty"`
+	// TakesStalled asks for the batches of clusters whose logs have stalled too.
+	TakesStalled bool `json:"takes_stalled,omitempty"`
 }
 
-// JobLogReceipt says that a batch's entries are on disk, but for the failures.
+// JobLogReceipt says that a batch's entries are on disk, but for the failures and the stalls.
 type JobLogReceipt struct {
 	events.LogDestination
 	Next     events.LogPosition    `json:"next"`
 	Failures []events.JobLogFailed `json:"failures,omitempty"`
+	Stalls   []JobLogStall         `json:"stalls,omitempty"`
+}
+
+// JobLogStall names a cluster that has entries for a file which does not answer.
+type JobLogStall struct {
+	Cluster events.ClusterID `json:"cluster"`
+	Reason  string           `json:"reason"`
 }

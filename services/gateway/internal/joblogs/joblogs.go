@@ -55,7 +55,7 @@ func (s *Service) jobLogBatches(c *routing.Call, in *jobLogsInput) (next hostapi
 			return next, err
 		}
 	}
-	if next.Batches, err = s.feed.Batches(c.Ctx, in.Name); err != nil {
+	if next.Batches, err = s.feed.Batches(c.Ctx, in.Name, &in.Sent); err != nil {
 		return next, problem.LogUnavailable(c.Ctx, err)
 	}
 	return next, nil

@@ -83,9 +83,11 @@ func (f *Feed) Await(ctx context.Context, origin *projection.Origin) (warning st
 func (f *Feed) owed(origin *projection.Origin, upTo events.Seq) (pending bool, stranded string) {
 	f.replica.View(func(state *projection.State) {
 		for _, debt := range state.LogDebts(func(d *projection.LogDebt) bool {
-			return d.Owner == origin.Owner && d.Next.Seq <= upTo && d.Last >= origin.Seq
+			return d.Owner == origin.Owner && d.Next.Seq <= upTo && d.Last >= origin.Seq && (d.Cluster == 0 || d.Cluster == origin.ID)
 		}) {
-			if writer := state.Host(debt.Writer); writer != nil && !writer.Absent {
+			if writer := state.Host(debt.Writer); debt.Stall != "" {
+				stranded = debt.Stall
+			} else if writer != nil && !writer.Absent {
 				pending = true
 			} else {
 				stranded = fmt.Sprintf("no agent that can write the job event log is running: start one where the file is "+

@@ -76,7 +76,7 @@ func (f *Feed) observe(applied *replica.Applied) {
 	}
 	for i := range applied.Events {
 		if e, ok := applied.Events[i].Data.(*events.JobLogWritten); ok {
-			f.prune(e.LogDestination, applied.State)
+			f.prune(e.Whole(), applied.State)
 		} else if e, ok := applied.Events[i].Data.(*events.JobLogFailed); ok {
 			if len(f.failures) == keptFailures {
 				clear(f.failures)
@@ -97,7 +97,11 @@ func (f *Feed) restart(to events.LogDestination, from events.Seq) *backlog {
 
 // prune forgets what is written, and what nobody can write.
 func (f *Feed) prune(to events.LogDestination, state *projection.State) {
-	debt, _ := state.LogDebt(to)
+	// The oldest of the destination's debts needs the most.
+	var debt projection.LogDebt
+	if debts := state.LogDebts(func(d *projection.LogDebt) bool { return d.Whole() == to }); len(debts) > 0 {
+		debt = debts[0]
+	}
 	if b := f.backlogs[to]; b == nil || debt.Writer == "" {
 		delete(f.backlogs, to)
 	} else if b.fresh = b.fresh.since(debt.Next.Seq); b.replayed.before <= debt.Next.Seq {
@@ -111,14 +115,21 @@ func (s segment) since(seq events.Seq) segment {
 	return segment{max(s.from, seq), s.before, s.notes[at:]}
 }
 
-// Batches returns the next entries of each destination that a host writes.
-func (f *Feed) Batches(ctx context.Context, host events.HostName) (batches []hostapi.JobLogBatch, err error) {
+// Batches returns the next entries of each destination that a host writes, and asks for.
+func (f *Feed) Batches(ctx context.Context, host events.HostName, asked *hostapi.JobLogReceipts) (batches []hostapi.JobLogBatch, err error) {
 	// A batch is small enough that one user's backlog does not hold up the others'.
 	const mostBatches, mostEntries = 32, 2000
 	var debts []projection.LogDebt
 	var segments []segment
+	busy, stalled := map[events.LogDestination]bool{}, map[events.LogDestination]bool{}
+	for _, to := range asked.Busy {
+		busy[to] = true
+	}
 	f.replica.View(func(state *projection.State) {
-		debts = state.LogDebtsOf(host)
+		debts = state.LogDebts(func(d *projection.LogDebt) bool {
+			stalled[d.LogDestination] = true
+			return d.Writer == host && !busy[d.LogDestination] && (d.Cluster == 0 || asked.TakesStalled)
+		})
 		for i := range debts[:min(len(debts), mostBatches)] {
 			segments = append(segments, f.segmentFor(&debts[i], state.Seq))
 		}
@@ -131,7 +142,11 @@ func (f *Feed) Batches(ctx context.Context, host events.HostName) (batches []hos
 			}
 		}
 		batch := hostapi.JobLogBatch{LogDestination: debt.LogDestination, From: debt.Next}
-		batch.Entries, batch.Next = s.entries(debt.Next, mostEntries)
+		batch.Entries, batch.Next = s.entries(debt.Next, mostEntries, func(cluster events.ClusterID) bool {
+			apart := debt.LogDestination
+			apart.Cluster = cluster
+			return cluster == debt.Cluster || debt.Cluster == 0 && !stalled[apart]
+		})
 		batches = append(batches, batch)
 	}
 	return batches, nil
@@ -141,9 +156,9 @@ func (f *Feed) Batches(ctx context.Context, host events.HostName) (batches []hos
 func (f *Feed) segmentFor(debt *projection.LogDebt, end events.Seq) segment {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	b := f.backlogs[debt.LogDestination]
+	b := f.backlogs[debt.Whole()]
 	if b == nil {
-		b = f.restart(debt.LogDestination, end+1)
+		b = f.restart(debt.Whole(), end+1)
 	}
 	if b.replayed.from <= debt.Next.Seq && debt.Next.Seq < b.replayed.before {
 		return b.replayed
@@ -151,11 +166,14 @@ func (f *Feed) segmentFor(debt *projection.LogDebt, end events.Seq) segment {
 	return segment{b.fresh.from, end + 1, b.fresh.notes}
 }
 
-// entries returns at most limit entries from a position on, and the position after them.
-func (s segment) entries(from events.LogPosition, limit int) (entries []api.JobLogEntry, next events.LogPosition) {
+// entries returns at most limit entries of the wanted clusters from a position on, and the position after them.
+func (s segment) entries(from events.LogPosition, limit int, wanted func(events.ClusterID) bool) (entries []api.JobLogEntry, next events.LogPosition) {
 	notes := s.since(from.Seq).notes
 	for i := range notes {
 		note := &notes[i]
+		if !wanted(note.Job.Cluster) {
+			continue
+		}
 		if note.Seq != next.Seq {
 			next = events.LogPosition{Seq: note.Seq}
 		}
@@ -179,8 +197,8 @@ func (s segment) entries(from events.LogPosition, limit int) (entries []api.JobL
 func (f *Feed) replay(ctx context.Context, debt *projection.LogDebt, before events.Seq) (segment, error) {
 	s := segment{from: debt.Next.Seq}
 	err := f.read(ctx, s.from, func(applied *replica.Applied) error {
-		s.notes, s.before = append(s.notes, applied.Effects.LogNotes[debt.LogDestination]...), applied.End.Seq+1
-		if applied.End.Seq >= debt.Last {
+		s.notes, s.before = append(s.notes, applied.Effects.LogNotes[debt.Whole()]...), applied.End.Seq+1
+		if debt.Cluster == 0 && applied.End.Seq >= debt.Last {
 			s.before = max(s.before, before)
 		}
 		if s.before >= before || len(s.notes) > keptNotes {
@@ -190,7 +208,7 @@ func (f *Feed) replay(ctx context.Context, debt *projection.LogDebt, before even
 	})
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if b := f.backlogs[debt.LogDestination]; b != nil && err == nil {
+	if b := f.backlogs[debt.Whole()]; b != nil && err == nil {
 		b.replayed = s
 	}
 	return s, err

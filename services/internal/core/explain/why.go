@@ -39,6 +39,9 @@ func (x *Explainer) Why(id events.JobID) (api.Why, bool) {
 		return api.Why{}, false
 	}
 	a := &answer{Why: api.Why{Job: id}, state: x.state, now: x.now, job: j}
+	if stall := x.state.LogStall(&j.Record); stall != "" {
+		a.detail("Its event log is behind: %s.", stall)
+	}
 	if j.Queue == nil {
 		a.notQueued()
 		return a.Why, true

@@ -20,6 +20,8 @@ type LogDebt struct {
 	Last events.Seq `json:"last"`
 	// Writer is empty while no host can reach the files.
 	Writer events.HostName `json:"writer,omitempty"`
+	// Stall is why the debt of a cluster stands apart.
+	Stall string `json:"stall,omitempty"`
 }
 
 // LogNote stands for one entry in the event log of each of some like jobs.
@@ -77,14 +79,9 @@ func (s *State) LogDebts(test func(*LogDebt) bool) []LogDebt {
 	debts := slices.DeleteFunc(slices.Collect(maps.Values(s.logDebts)), func(d LogDebt) bool { return !test(&d) })
 	slices.SortFunc(debts, func(a, b LogDebt) int {
 		return cmp.Or(a.Next.Compare(b.Next), cmp.Compare(a.Owner, b.Owner),
-			cmp.Compare(a.SubmitHost, b.SubmitHost), cmp.Compare(a.FilesystemDomain, b.FilesystemDomain))
+			cmp.Compare(a.SubmitHost, b.SubmitHost), cmp.Compare(a.FilesystemDomain, b.FilesystemDomain), cmp.Compare(a.Cluster, b.Cluster))
 	})
 	return debts
-}
-
-// LogDebtsOf returns the debts that a host is to write.
-func (s *State) LogDebtsOf(host events.HostName) []LogDebt {
-	return s.LogDebts(func(d *LogDebt) bool { return d.Writer == host })
 }
 
 // WritesLogs reports whether a host has entries to write.
@@ -106,6 +103,12 @@ func (s *State) owe(to events.LogDestination, note LogNote) {
 	}
 	debt.Last = s.Seq
 	s.logDebts[to] = debt
+	apart := to
+	if apart.Cluster = note.Job.Cluster; s.logDebts[apart].Last > 0 {
+		stalled := s.logDebts[apart]
+		stalled.Last = s.Seq
+		s.logDebts[apart] = stalled
+	}
 	if s.Effects == nil {
 		return
 	}
@@ -145,6 +148,21 @@ func (s *State) reappoint() {
 		s.appoint(&debt)
 		s.logDebts[debt.LogDestination] = debt
 	}
+}
+
+func (s *State) logStalled(e *events.JobLogStalled) {
+	whole := s.logDebts[e.Whole()]
+	s.logDebts[e.LogDestination] = LogDebt{LogDestination: e.LogDestination, Next: e.Next, Last: whole.Last, Writer: whole.Writer, Stall: e.Reason}
+}
+
+// LogStall returns why the record's event log is behind, or "".
+func (s *State) LogStall(r *Record) string {
+	if !r.Origin.Logged || len(s.logDebts) == 0 {
+		return ""
+	}
+	to := r.LogDestination()
+	to.Cluster = r.ID.Cluster
+	return s.logDebts[to].Stall
 }
 
 func (s *State) logWritten(e *events.JobLogWritten) {

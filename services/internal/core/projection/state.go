@@ -244,6 +244,8 @@ func (s *State) apply(data events.Data) error {
 		return s.settleOutputs(e.Job, true)
 	case *events.OutputsFailed:
 		return s.settleOutputs(e.Job, false)
+	case *events.JobLogStalled:
+		s.logStalled(e)
 	case *events.JobLogWritten:
 		s.logWritten(e)
 	case *events.JobDue, *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:

@@ -21,10 +21,17 @@ func (tx *Tx) jobLogs(l *JobLogs) {
 		if !owed || debt.Writer != l.Host || receipt.Next.Compare(debt.Next) <= 0 || receipt.Next.Seq > tx.State.Seq+1 {
 			continue
 		}
+		for _, stall := range receipt.Stalls {
+			apart := debt.LogDestination
+			apart.Cluster = stall.Cluster
+			if _, known := tx.State.LogDebt(apart); !known && debt.Cluster == 0 && stall.Cluster > 0 && stall.Cluster <= tx.State.LastCluster {
+				tx.emit(l.Host.Actor(), &events.JobLogStalled{LogDestination: apart, Next: debt.Next, Reason: clip(stall.Reason)})
+			}
+		}
 		tx.emit(l.Host.Actor(), &events.JobLogWritten{LogDestination: debt.LogDestination, Next: receipt.Next})
 		for _, failure := range receipt.Failures {
 			if failure.Job.Cluster <= tx.State.LastCluster && failure.Count > 0 && failure.Job.Proc+failure.Count <= api.MaxClusterJobs {
-				tx.logFailed(l.Host, debt.LogDestination, failure)
+				tx.logFailed(l.Host, debt.Whole(), failure)
 			}
 		}
 	}
