@@ -89,6 +89,7 @@ func permissions() []permission {
 		{route: "GET /v1/hosts/{name}/runs/{run}/inputs", allowed: host},
 		{route: "GET /v1/hosts/{name}/runs/{run}/input", query: "source=/in&path=.", allowed: host, refused: 409},
 		{route: "POST /v1/hosts/{name}/runs/{run}/outputs", body: `{}`, allowed: host, refused: 404},
+		{route: "POST /v1/hosts/{name}/runs/{run}/printed", allowed: host, refused: 410},
 
 		{route: "POST /v1/jobs", body: `{` + job + `}`, allowed: users},
 		{route: "POST /v1/jobs", body: `{"owner":"alice",` + job + `}`, allowed: owner},
