@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // Feature is one thing that an agent can do for a job.
@@ -25,6 +26,8 @@ type Feature struct {
 // table has a row for each field that an earlier agent would pass over.
 var table = [...]Feature{
 	{"HasFileTransfer", "transfer files", func(s *events.JobSpec) bool { return s.ShouldTransferFiles == events.TransferAlways }},
+	// To an earlier agent each node lists all the others, which no server could afford for more.
+	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }
 
 // Set is some of the features. It is never stored, so the table's order may change.
