@@ -65,6 +65,7 @@ type Host struct {
 	FreeResources    map[events.ResourceName]int64 `json:"free_resources,omitempty" doc:"One of which none is free is left out."`
 	Jobs             int                           `json:"jobs" doc:"The claims that are in use."`
 	Machine          string                        `json:"machine,omitempty"`
+	Account          events.UserName               `json:"account,omitempty" doc:"That of an agent which is not root."`
 	FilesystemDomain string                        `json:"filesystem_domain,omitempty"`
 	Attributes       map[string]events.Expression  `json:"attributes"`
 }

@@ -54,6 +54,7 @@ func newTokenCreateCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&c.Name), "name", "", "the `NAME`, if it is not given as an argument")
 	flags.StringVar((*string)(&c.Role), "role", string(events.RoleUser), "the `ROLE`: user, auditor, agent or admin")
+	flags.StringVar(&c.FilesystemDomain, "domain", "", "the only filesystem `DOMAIN` that the agent may name (default the first that its host names)")
 	flags.StringVar(&c.expires, "expires", "", "how long it lasts, a `TIME` such as 12h or 90d (default until it is revoked)")
 	flags.StringVar(&c.joinURL, "join-url", "", "the `URL` by which the agent's host reaches the pool (default the one in use)")
 	return cmd

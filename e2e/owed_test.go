@@ -11,6 +11,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -149,6 +150,7 @@ func TestCrashIsToldBeforeAMissingOutput(t *testing.T) {
 
 func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 	t.Parallel()
+	need.Root(t)
 	d := newDomains(t)
 	d.reconfigure("FILE_QUOTA_MB = 2")
 	pool.Eventually(t, "the quota", func() bool { return pool.Must(d.Admin.PoolConfig(d.Context())).Or(t).FileQuota == 2 })

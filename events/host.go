@@ -7,6 +7,8 @@ type HostAd struct {
 	// Machine is the operating system's name for the host.
 	Machine          string `json:"machine,omitempty"`
 	FilesystemDomain string `json:"filesystem_domain,omitempty"`
+	// Account is that of an agent which is not root. It handles the files of that owner alone, and of the jobs that it runs.
+	Account UserName `json:"account,omitempty"`
 	// Attributes are in every slot's ad. Start, Rank, MaxJobRetirementTime
 	// and DedicatedScheduler are among them. An empty DedicatedScheduler
 	// string keeps parallel jobs off the host.

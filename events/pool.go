@@ -117,6 +117,8 @@ type TokenIssued struct {
 	Role      Role      `json:"role"`
 	Hash      Digest    `json:"hash"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// FilesystemDomain, if set, is the only one that an agent may name.
+	FilesystemDomain string `json:"filesystem_domain,omitempty"`
 }
 
 // Type implements [Data].

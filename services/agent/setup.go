@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
 	"github.com/roost-sched/roost/services/internal/config"
 )
@@ -41,6 +42,9 @@ func (a *agent) load() (config.Host, error) {
 func (a *agent) install(host config.Host, ad events.HostAd) {
 	probed := host
 	probed.Ad = ad
+	if a.processes != nil {
+		host.Ad.Account = account.Own()
+	}
 	next := &setup{slotpolicy.New(a.Name, probed, a.platform, &a.gauges), host, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)

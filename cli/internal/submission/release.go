@@ -63,7 +63,7 @@ func uploadsAgain(ctx context.Context, client *sdk.Client, job *api.Job) bool {
 	if host, err := os.Hostname(); err != nil || job.SubmitHost != host || !mayTravel(&job.JobSpec) {
 		return false
 	}
-	if pool, err := survey(ctx, client, &job.JobSpec); err != nil || pool.home {
+	if pool, err := survey(ctx, client, &job.JobSpec); err != nil || pool.home || pool.near && !pool.foreign && job.Inputs == "" {
 		return false
 	}
 	// Another user's paths would be read with the caller's rights.

@@ -14,8 +14,8 @@ import (
 
 // surroundings is how the pool's hosts stand to the submitter's files.
 type surroundings struct {
-	// home says that an agent sees them, and foreign that a host with slots does not.
-	home, foreign bool
+	// near says that an agent sees them, home that one handles them for other hosts, and foreign that a host with slots does not see them.
+	near, home, foreign bool
 }
 
 // stage uploads a cluster's inputs, unless every host sees them anyway, and
@@ -25,7 +25,7 @@ func stage(ctx context.Context, client *sdk.Client, spec *api.ClusterSpec) (stra
 		return false, nil
 	}
 	pool, err := survey(ctx, client, &spec.Common)
-	if err != nil || pool.home && !pool.foreign {
+	if err != nil || pool.near && !pool.foreign {
 		return false, err
 	}
 	u := &uploader{client: client, owner: cmp.Or(spec.Common.Owner, spec.Jobs[0].Owner), mustRead: !pool.home}
@@ -43,10 +43,17 @@ func survey(ctx context.Context, client *sdk.Client, spec *api.JobSpec) (pool su
 	if err != nil {
 		return pool, err
 	}
+	owner := spec.Owner
+	if owner == "" && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Account != "" }) {
+		me, err := client.WhoAmI(ctx)
+		if owner = me.Name; err != nil {
+			return pool, err
+		}
+	}
 	var neighbours manifest.Neighbours
 	for i := range hosts {
 		if h := &hosts[i]; h.Machine == spec.SubmitHost {
-			neighbours.Add(h.Machine, h.FilesystemDomain, h.CPUs > 0)
+			neighbours.Add(h.Machine, h.FilesystemDomain, h.CPUs > 0, manifest.Handles(h.Account, owner))
 		}
 	}
 	domain := cmp.Or(spec.FilesystemDomain, neighbours.Domain())
@@ -59,7 +66,8 @@ func survey(ctx context.Context, client *sdk.Client, spec *api.JobSpec) (pool su
 	}
 	for i := range hosts {
 		h := &hosts[i]
-		pool.home = pool.home || h.FilesystemDomain == domain && h.State != api.Absent
+		near := h.FilesystemDomain == domain && h.State != api.Absent
+		pool.near, pool.home = pool.near || near, pool.home || near && manifest.Handles(h.Account, owner)
 		pool.foreign = pool.foreign || h.FilesystemDomain != domain && h.CPUs > 0
 	}
 	return pool, nil

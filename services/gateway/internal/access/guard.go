@@ -42,6 +42,8 @@ type Caller struct {
 	job bool
 	// byToken says that the caller's access ends with their last token, and lapsed that it has.
 	byToken, lapsed bool
+	// Domain is the filesystem domain that an agent's token names, if any.
+	Domain string
 	// Seq is where the replica stood when the request came.
 	Seq events.Seq
 }
@@ -93,7 +95,7 @@ func (g *Guard) holder(hash events.Digest) (who Caller, valid bool) {
 		token, valid = state.Token(hash, now)
 		who = Caller{
 			Identity: api.Identity{Name: token.Name, Role: token.Role},
-			token:    hash, expires: token.ExpiresAt, job: token.ID == "", Seq: state.Seq, byToken: true,
+			token:    hash, expires: token.ExpiresAt, job: token.ID == "", Seq: state.Seq, Domain: token.FilesystemDomain, byToken: true,
 		}
 		if j := token.Job; j != nil {
 			// A job that is held may take its vacate time to stop.

@@ -230,7 +230,7 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 		}
 		return content, err
 	case at.path != "":
-		host := p.neighbour(at.host)
+		host := p.neighbour(at.host, at.owner)
 		if host == "" {
 			return nil, problem.New(http.StatusConflict, "the %s of job %s is in %s on %s, whose agent is not running", p.stream, p.ID, at.path, at.host)
 		}
@@ -239,21 +239,13 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 	return nil, nil // No output is no error.
 }
 
-// neighbour returns the host if it is present, or else one that shares its files, or "".
-func (s *Service) neighbour(name events.HostName) (found events.HostName) {
+// neighbour returns the host if it is present, or else one that handles the owner's files in its domain, or "".
+func (s *Service) neighbour(name events.HostName, owner events.UserName) (found events.HostName) {
 	s.pool.Replica.View(func(state *projection.State) {
-		host := state.Host(name)
-		if host == nil {
-			return
-		}
-		if !host.Absent {
-			found = name
-			return
-		}
-		for _, other := range state.Hosts() {
-			if !other.Absent && other.Ad.FilesystemDomain == host.Ad.FilesystemDomain {
-				found = other.Name
-				return
+		if host := state.Host(name); host != nil {
+			to := events.LogDestination{Owner: owner, FilesystemDomain: host.Ad.FilesystemDomain}
+			if agent := state.FileAgent(projection.SubmitSide{LogDestination: to, Ran: name}); !agent.Absent {
+				found = agent.Name
 			}
 		}
 	})

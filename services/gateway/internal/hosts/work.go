@@ -43,7 +43,7 @@ func (s *Service) join(c *routing.Call, in *joinInput) (hostapi.Work, error) {
 	if err != nil && !errors.Is(err, passwd.ErrUnknown) {
 		return hostapi.Work{}, problem.New(http.StatusServiceUnavailable, "cannot look up the server's own account: %v", err)
 	}
-	if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{Join: &rules.Join{Host: in.Name, Join: in.Join}}); err != nil {
+	if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{TokenDomain: c.Caller.Domain, Join: &rules.Join{Host: in.Name, Join: in.Join}}); err != nil {
 		return hostapi.Work{}, err
 	}
 	work, _, err := s.work(in.Name, in.Join.Session, 0, true)

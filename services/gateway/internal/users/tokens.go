@@ -44,6 +44,7 @@ func (s *Service) issueToken(c *routing.Call, in *issueTokenInput) (api.Token, e
 	}
 	secret := bearer.New()
 	issued := projection.Token{IssuedAt: time.Now(), TokenIssued: *bearer.Issue(secret, name, cmp.Or(in.Request.Role, events.RoleUser))}
+	issued.FilesystemDomain = in.Request.FilesystemDomain
 	if in.Request.ExpiresIn > 0 {
 		issued.ExpiresAt = issued.IssuedAt.Add(in.Request.ExpiresIn.Duration()).UTC()
 	}

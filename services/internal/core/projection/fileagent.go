@@ -1,6 +1,9 @@
 package projection
 
-import "github.com/roost-sched/roost/events"
+import (
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+)
 
 // SubmitSide is where one owner's files are.
 type SubmitSide struct {
@@ -27,6 +30,9 @@ func (s *State) SubmitSide(r *Record, from events.HostName) SubmitSide {
 // nil. It is absent only if all that could are. The job's own host comes first.
 func (s *State) FileAgent(side SubmitSide) *Host {
 	ran := s.Host(side.Ran)
+	if !AtHome(side.FilesystemDomain, ran) {
+		ran = nil // It has moved.
+	}
 	if ran != nil && !ran.Absent {
 		return ran
 	}
@@ -41,7 +47,7 @@ func (s *State) FileAgent(side SubmitSide) *Host {
 
 // meritFor ranks the hosts that may handle an owner's files, and is negative for any other.
 func (h *Host) meritFor(to events.LogDestination) int {
-	if !AtHome(to.FilesystemDomain, h) {
+	if !AtHome(to.FilesystemDomain, h) || !manifest.Handles(h.Ad.Account, to.Owner) {
 		return -1
 	}
 	return when(!h.Absent, 4) + when(h.Ad.Machine == to.SubmitHost, 2) + when(!h.Drained, 1)

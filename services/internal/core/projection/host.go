@@ -84,7 +84,7 @@ func (s *State) hostJoined(e *events.HostJoined) error {
 		}
 	}
 	s.withdrawTurns(h)
-	newcomer := h.Advertised == 0 || h.Ad.FilesystemDomain != e.Ad.FilesystemDomain
+	newcomer := h.Advertised == 0 || h.Ad.FilesystemDomain != e.Ad.FilesystemDomain || h.Ad.Account != e.Ad.Account
 	s.leaveMachine(h)
 	h.Agent, h.Session, h.Ad, h.Advertised = e.Agent, e.Session, e.Ad, s.Seq
 	h.Absent, h.Left = false, false

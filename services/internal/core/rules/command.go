@@ -24,6 +24,8 @@ func (c Caller) actor() events.Actor { return events.Actor(c.Name) }
 // and SetCeiling may come together.
 type Command struct {
 	By Caller `json:"by"`
+	// TokenDomain goes with Join: the filesystem domain that the agent's token names, if any.
+	TokenDomain string `json:"token_domain,omitempty"`
 
 	Submit  *Submit    `json:"submit,omitempty"`
 	Hold    *JobAction `json:"hold,omitempty"`
@@ -96,7 +98,7 @@ func (tx *Tx) do(c *Command) (Result, error) {
 	case c.Outputs != nil:
 		return tx.outputs(c.By, c.Outputs)
 	case c.Join != nil:
-		return Result{}, tx.join(c.Join)
+		return Result{}, tx.joinWithin(c.By, c.TokenDomain, c.Join)
 	case c.Report != nil:
 		return Result{}, tx.report(c.Report)
 	case c.JobLogs != nil:

@@ -25,7 +25,7 @@ func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 		return Result{}, err
 	}
 	cluster, a := tx.State.LastCluster+1, tx.newAdmission()
-	spec, err := a.admit(s, tx.localized(s.Spec, cluster), cluster)
+	spec, err := a.admit(s, tx.localized(s.Spec, cluster, s.Owner), cluster)
 	if err != nil {
 		return Result{}, err
 	}
@@ -70,7 +70,7 @@ func describe(target events.Target) string {
 
 // localized fills in what only the pool knows: the cluster's id, and the
 // submitter's filesystem domain. A command may be tried again, so it stays as it is.
-func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) events.ClusterSpec {
+func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID, owner events.UserName) events.ClusterSpec {
 	needs := func(s *events.JobSpec) bool {
 		return s.SubmitMacros || spec.Common.SubmitMacros || s.SubmitHost != "" && s.FilesystemDomain == ""
 	}
@@ -81,7 +81,7 @@ func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) event
 		}
 		if s.SubmitHost != "" && s.FilesystemDomain == "" && spec.Common.FilesystemDomain == "" {
 			if _, known := domains[s.SubmitHost]; !known {
-				domains[s.SubmitHost] = tx.domainOf(s.SubmitHost)
+				domains[s.SubmitHost] = tx.domainOf(s.SubmitHost, owner)
 			}
 			s.FilesystemDomain = domains[s.SubmitHost]
 		}
@@ -103,10 +103,10 @@ func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID) event
 }
 
 // domainOf returns the filesystem domain of a machine.
-func (tx *Tx) domainOf(machine string) string {
+func (tx *Tx) domainOf(machine string, owner events.UserName) string {
 	var neighbours manifest.Neighbours
 	for _, h := range tx.State.HostsOn(machine) {
-		neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0)
+		neighbours.Add(machine, h.Ad.FilesystemDomain, len(h.Slots) > 0, manifest.Handles(h.Ad.Account, owner))
 	}
 	return cmp.Or(neighbours.Domain(), tx.State.Config.FilesystemDomain, machine)
 }

@@ -22,6 +22,12 @@ func (tx *Tx) issueToken(by Caller, token *events.TokenIssued) error {
 	if err := CheckUser("name", token.Name); err != nil {
 		return err
 	}
+	if token.FilesystemDomain != "" && token.Role != events.RoleAgent {
+		return invalid("filesystem_domain", "only an agent's token has one")
+	}
+	if err := checkLength("filesystem_domain", token.FilesystemDomain, maxReason); err != nil {
+		return err
+	}
 	if _, known := tx.State.Token(token.Hash, tx.now); known {
 		return nil
 	}

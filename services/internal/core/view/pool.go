@@ -17,5 +17,5 @@ func Limit(s *projection.State, name events.LimitName) api.Limit {
 
 // Token shows a token, without its hash.
 func Token(t *projection.Token) api.Token {
-	return api.Token{ID: t.ID, Name: t.Name, Role: t.Role, IssuedAt: t.IssuedAt.UTC(), ExpiresAt: t.ExpiresAt.UTC()}
+	return api.Token{ID: t.ID, Name: t.Name, Role: t.Role, IssuedAt: t.IssuedAt.UTC(), ExpiresAt: t.ExpiresAt.UTC(), FilesystemDomain: t.FilesystemDomain}
 }

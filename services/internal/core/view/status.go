@@ -48,7 +48,7 @@ func (st *Status) Host(h *projection.Host) api.Host {
 	total := h.Total()
 	host := api.Host{
 		Name: h.Name, CPUs: total.CPUs, Memory: total.Memory, Disk: total.Disk, GPUs: total.GPUs, Resources: total.Custom.Map(),
-		Machine: h.Ad.Machine, FilesystemDomain: h.Ad.FilesystemDomain, Attributes: h.Ad.Attributes,
+		Machine: h.Ad.Machine, FilesystemDomain: h.Ad.FilesystemDomain, Account: h.Ad.Account, Attributes: h.Ad.Attributes,
 		State: api.Exhausted, Detail: "it has no slots",
 	}
 	if host.Attributes == nil {
