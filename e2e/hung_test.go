@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -78,6 +79,14 @@ func TestDeadFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
 	whole := pool.Shell("true")
 	whole.RequestCPUs = 9
 	p.AwaitState(p.Submit(whole), events.Completed)
+	for id, path := range blocked {
+		if filepath.Base(path) != "out" {
+			continue
+		}
+		if logs := p.Run("logs", id.String()); !strings.Contains(logs.Stderr, "does not answer") {
+			t.Errorf("the output on the dead mount: %+v", logs)
+		}
+	}
 	if code := a.Stop(t); code != 0 {
 		t.Errorf("the agent ended with %d", code)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/sdk"
 )
 
 func TestRestartedAgentTakesUpItsJobs(t *testing.T) {
@@ -48,6 +49,9 @@ func TestRestartedAgentTakesUpItsJobs(t *testing.T) {
 	}
 	if names, _ := filepath.Glob(dir + "/*"); !slices.Equal(names, []string{dir + "/made", dir + "/out", dir + "/run"}) || len(pool.Lines(pids)) != 4 {
 		t.Errorf("after %d starts, the submit directory has %q", len(pool.Lines(pids)), names)
+	}
+	if joins := d.Events(sdk.EventFilter{Types: []events.Type{events.TypeHostJoined}}); len(joins) != 4 {
+		t.Errorf("the log has %d joins, want one for each of the agents' four starts", len(joins))
 	}
 	d.Verify()
 }

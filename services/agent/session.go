@@ -186,7 +186,9 @@ func (s *session) join(stop, ctx context.Context) error {
 func (s *session) advertise(stop, ctx context.Context, reports []hostapi.Report) error {
 	now, sent, setup := time.Now(), supervisor.Now(), s.setup.Load()
 	ad, verdict := setup.Advertise(now), setup.Verdict(now)
-	work, err := s.call(stop, "join", hostapi.Join{Agent: s.agent.id, Session: s.id, Ad: ad, Unhealthy: s.health.last(), Reports: reports}, 0)
+	work, err := s.call(stop, "join", hostapi.Join{
+		Agent: s.agent.id, Session: s.id, Ad: ad, Unhealthy: s.health.last(), Resumed: s.resumes != "", Reports: reports,
+	}, 0)
 	if err != nil {
 		return err
 	}

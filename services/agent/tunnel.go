@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/transport"
@@ -19,7 +20,18 @@ import (
 // answerCalls opens a tunnel for each call from a gateway, until ctx ends.
 func (s *session) answerCalls(ctx context.Context) {
 	var tunnels sync.WaitGroup
-	defer tunnels.Wait()
+	defer func() {
+		// A call that reads a dead filesystem must not keep the session from ending.
+		ended := make(chan struct{})
+		go func() {
+			tunnels.Wait()
+			close(ended)
+		}()
+		select {
+		case <-ended:
+		case <-time.After(farewell):
+		}
+	}()
 	retry := retrier{log: s.Logger, what: "listen for the gateways' calls", quiet: true}
 	for {
 		response, err := s.client.Stream(ctx, transport.Request{Path: s.path("calls"), Wait: hostapi.CallHeartbeat, Patience: oneRound})

@@ -27,6 +27,8 @@ type Join struct {
 	Ad      events.HostAd    `json:"ad"`
 	// Unhealthy is the fault that keeps the host from running jobs, if it has one.
 	Unhealthy string `json:"unhealthy,omitempty"`
+	// Resumed says that a new agent goes on with the session, which the log should show.
+	Resumed bool `json:"resumed,omitempty"`
 	// Reports are the results that an earlier session left on disk. The other
 	// runs of that session are lost.
 	Reports []Report `json:"reports,omitempty"`

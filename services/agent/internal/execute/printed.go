@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,7 +21,7 @@ import (
 // may share its offset with the job. The error is [fs.ErrNotExist] once it is gone.
 func (j *Job) Output(stream hostapi.Stream) (*os.File, error) {
 	if name := stream.File(&j.task.Spec); name != "" {
-		return openOutput(j.account, within(j.command.Dir, name))
+		return j.runner.awaitOutput(context.Background(), j.task.Owner, j.account, within(j.command.Dir, name))
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -42,7 +43,23 @@ func (r *Runner) OpenOutput(ctx context.Context, owner events.UserName, path str
 	if err != nil {
 		return nil, err
 	}
-	return openOutput(who, path)
+	return r.awaitOutput(ctx, owner, who, path)
+}
+
+// awaitOutput gives up on a file whose filesystem does not answer.
+func (r *Runner) awaitOutput(ctx context.Context, owner events.UserName, who *account.Account, path string) (*os.File, error) {
+	const patience = 4 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var file *os.File
+	err := r.stuck.await(ctx, owner, nil, func() (err error) {
+		file, err = openOutput(who, path)
+		return err
+	}, func() { _ = file.Close() }) // it may be nil
+	if errors.Is(err, errLeftBehind) {
+		return nil, fmt.Errorf("cannot read %s: %w", path, errNoAnswer)
+	}
+	return file, err
 }
 
 // openOutput takes a device or a FIFO as a file that keeps nothing.

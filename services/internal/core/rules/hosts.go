@@ -26,7 +26,7 @@ func (tx *Tx) join(join *Join) error {
 	}
 	moved := h != nil && h.Ad.FilesystemDomain != join.Ad.FilesystemDomain
 	if h != nil {
-		if h.Session == join.Session && h.Agent == join.Agent && (h.Left || !h.Absent && reflect.DeepEqual(h.Ad, join.Ad)) {
+		if h.Session == join.Session && h.Agent == join.Agent && (h.Left || !h.Absent && !join.Resumed && reflect.DeepEqual(h.Ad, join.Ad)) {
 			tx.takeHealth(h, join.Unhealthy)
 			return nil
 		}
