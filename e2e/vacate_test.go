@@ -77,3 +77,21 @@ func TestNowKillsAtOnce(t *testing.T) {
 	p.AwaitCluster(second.Cluster)
 	p.Verify()
 }
+
+func TestHeldAndRemovedJobsGetTheirOwnSignals(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	notes, saved := filepath.Join(p.Dir, "notes"), pool.NewGate(t)
+	spec := saver(notes, saved)
+	spec.HoldKillSignal, spec.RemoveKillSignal = int(syscall.SIGUSR1), int(syscall.SIGUSR2)
+	id := p.Submit(spec)
+	p.Agent("new", "--cpus=1")
+	awaitNotes(t, notes, "up")
+	saved.Open()
+	p.MustRun("hold", id.String())
+	awaitNotes(t, notes, "up", "USR1", "saved")
+	p.MustRun("release", id.String())
+	awaitNotes(t, notes, "up", "USR1", "saved", "up")
+	p.MustRun("rm", id.String())
+	awaitNotes(t, notes, "up", "USR1", "saved", "up", "USR2", "saved")
+}

@@ -57,6 +57,8 @@ var fields = located(slices.Concat([]Field{
 	{Name: "leave_in_queue", Kind: KindExpression, Commands: "leave_in_queue", Attributes: "LeaveJobInQueue", Edit: AtOnce},
 
 	{Name: "kill_signal", Kind: KindSignal, Most: 64, Commands: "kill_sig", Attributes: "KillSig", Edit: NextAttempt},
+	{Name: "remove_kill_signal", Kind: KindSignal, Most: 64, Commands: "remove_kill_sig", Attributes: "RemoveKillSig"},
+	{Name: "hold_kill_signal", Kind: KindSignal, Most: 64, Commands: "hold_kill_sig", Attributes: "HoldKillSig"},
 	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime", Edit: NextAttempt},
 
 	{

@@ -162,6 +162,8 @@ const (
 	CauseDone Cause = "done"
 	// CauseUser is a hold or a removal.
 	CauseUser Cause = "user"
+	// CauseKilled follows another cause: a user has taken away the job's time to end by itself.
+	CauseKilled Cause = "killed"
 	// CausePreempted makes room for a job that the slot ranks higher.
 	CausePreempted Cause = "preempted"
 	// CauseEvicted is the host's own policy, a drain or its agent's shutdown.

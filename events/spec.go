@@ -95,8 +95,10 @@ type JobSpec struct {
 	OnExitRemove    Expression `json:"on_exit_remove,omitempty"`
 	LeaveInQueue    Expression `json:"leave_in_queue,omitempty" doc:"While it is true, condor_q still lists the finished job."`
 
-	KillSignal    int     `json:"kill_signal,omitempty" doc:"Asks the job to stop. The default is SIGTERM."`
-	MaxVacateTime Seconds `json:"max_vacate_time_s,omitempty" doc:"The time from that signal to SIGKILL, if less than the host's."`
+	KillSignal       int     `json:"kill_signal,omitempty" doc:"Asks the job to stop. The default is SIGTERM."`
+	RemoveKillSignal int     `json:"remove_kill_signal,omitempty" doc:"Takes the place of kill_signal when the job is removed."`
+	HoldKillSignal   int     `json:"hold_kill_signal,omitempty" doc:"Takes the place of kill_signal when the job is held."`
+	MaxVacateTime    Seconds `json:"max_vacate_time_s,omitempty" doc:"The time from that signal to SIGKILL, if less than the host's."`
 
 	ShouldTransferFiles   TransferMode      `json:"should_transfer_files,omitempty" doc:"if_needed (the default), yes or no."`
 	ExecutableOnHost      bool              `json:"executable_on_host,omitempty" doc:"The executable is never transferred."`

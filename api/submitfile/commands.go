@@ -150,6 +150,8 @@ func policyRules() []rule {
 		group((*job).applyDuration, duration, command{name: "allowed_job_duration", attribute: "AllowedJobDuration", field: duration.field}),
 		group((*job).applyRetries, commandOf("max_retries"), commandOf("success_exit_code"), commandOf("retry_until")),
 		attribute("max_job_retirement_time", "MaxJobRetirementTime", parseExpression),
+		group((*job).applyStopping,
+			commandOf("remove_kill_signal"), commandOf("max_vacate_time_s"), command{name: "want_graceful_removal", attribute: "WantGracefulRemoval"}),
 		attribute("periodic_hold_reason", "PeriodicHoldReason", parseExpression),
 		attribute("periodic_hold_subcode", "PeriodicHoldSubCode", parseExpression),
 		attribute("on_exit_hold_reason", "OnExitHoldReason", parseExpression),

@@ -18,8 +18,6 @@ func withoutEffect() []family {
 		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little"},
 		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
 		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
-		{"want_graceful_removal+WantGracefulRemoval", on, "a job that is removed always gets its signal first"},
-		{"remove_kill_sig+RemoveKillSig hold_kill_sig+HoldKillSig", "", "kill_sig is the one signal that asks a job to stop"},
 		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
 		{"retry_request_disk", "", "a job is never evicted for its use of disk"},

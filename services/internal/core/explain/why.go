@@ -159,6 +159,15 @@ func (a *answer) hosts() string {
 
 func (a *answer) noLocalHost() {
 	a.Never = true
+	for _, h := range a.state.Hosts() {
+		if needs := a.job.Queue.Needs; h.Open() && h.Class.InDomain(needs) {
+			for _, lacking := range (needs.Features &^ h.Class.Features).All() {
+				a.say(api.NoMatchingHost, "cannot run: it is a local job, and no host beside its files can %s", lacking.Does)
+				a.suggest("Have an admin upgrade the agent on %s.", h.Name)
+				return
+			}
+		}
+	}
 	if domain := a.job.Queue.Domain; domain != "" {
 		a.say(api.NoMatchingHost, "cannot run: it is a local job, and no open host is in its filesystem domain, %q", domain)
 	} else {

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"syscall"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -18,7 +20,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 		run := hostapi.Run{ID: hostapi.RunID(c.Run), Claim: c.ID}
 		switch stop := c.Job.Attempt.Stop; {
 		case stop != nil:
-			run.Phase, run.Cause = hostapi.Stopping, stop.Cause
+			run.Phase, run.Cause, run.Signal = hostapi.Stopping, stop.Cause, stopSignal(c)
 		case c.Phase == projection.Matched:
 			run.Phase = hostapi.Offered
 		case c.Phase == projection.Claimed:
@@ -36,6 +38,17 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 
 // figuresEvery slows a large pool's hosts down to some 400 polls a second in all.
 func figuresEvery(hosts int) events.Seconds { return events.Seconds(min(max(hosts/400, 2), 10)) }
+
+// stopSignal returns the one that takes the place of the job's kill signal, or 0.
+func stopSignal(c *projection.Claim) syscall.Signal {
+	switch part, _ := c.Job.Attempt.Part(c.Node); {
+	case c.Job.State == events.Removed:
+		return syscall.Signal(part.RemoveKillSignal)
+	case c.Job.State == events.Held:
+		return syscall.Signal(part.HoldKillSignal)
+	}
+	return 0
+}
 
 func task(s *projection.State, c *projection.Claim, gangs *gangs) *hostapi.Task {
 	job := c.Job
