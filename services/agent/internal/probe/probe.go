@@ -108,10 +108,12 @@ func (p *probe) loop(ctx context.Context) {
 		}
 		p.complain(err)
 		pause := max(p.Period, leastPause)
-		if p.Mode == config.OneShot {
+		switch p.Mode {
+		case config.OneShot:
 			return
-		} else if p.Mode == config.Periodic {
+		case config.Periodic:
 			pause -= time.Since(began)
+		case config.WaitForExit:
 		}
 		select {
 		case <-time.After(pause):
@@ -158,7 +160,7 @@ func (p *probe) run(stop context.Context) error {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 		select {
-		case <-ended:
+		case <-ended: //nolint:errcheck // That it was killed is known.
 		case <-time.After(2 * cmd.WaitDelay):
 		}
 	}

@@ -12,9 +12,9 @@ func (tx *Tx) takeHealth(h *projection.Host, fault string) {
 	if fault != "" {
 		fault = cmp.Or(clip(fault), "its agent gave no reason")
 	}
-	switch {
-	case fault == h.Unhealthy:
-	case fault == "":
+	switch fault {
+	case h.Unhealthy:
+	case "":
 		tx.emit(h.Name.Actor(), &events.HostHealthy{Host: h.Name})
 	default:
 		tx.emit(h.Name.Actor(), &events.HostUnhealthy{Host: h.Name, Reason: fault})
