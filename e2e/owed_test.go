@@ -243,3 +243,24 @@ func TestReleasedJobRunsItsFilesAsTheyAreNow(t *testing.T) {
 	id, _ = corrected()
 	expect("the API, with an agent", id, overAPI(id), "new\n")
 }
+
+func TestWorkflowsChildWaitsForItsParentsOutputs(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	desk := d.host("desk", "home", 0)
+	d.host("far", "away", 1)
+	gate, started := pool.NewGate(t), pool.Dir(t)+"/started"
+	dir := d.dir(files{"result": "old\n"})
+	pool.WriteFile(t, dir, "a.sub", "initialdir = "+dir+"\nshell = echo > "+started+"; "+gate.Wait()+"; echo new > result\nqueue")
+	pool.WriteFile(t, dir, "b.sub", "initialdir = "+dir+"\nshell = cp result final\ntransfer_input_files = result\nqueue")
+	d.home("submit", pool.WriteFile(t, dir, "w.dag", "JOB A a.sub DIR "+dir+"\nJOB B b.sub DIR "+dir+"\nPARENT A CHILD B\n"))
+	pool.Eventually(t, "the parent to start", func() bool { return len(pool.Lines(started)) > 0 })
+	desk.Stop(t)
+	gate.Open()
+	d.explains(events.JobID{Cluster: 2}, api.NotIdle, "its outputs wait in the pool")
+	desk.Restart()
+	d.succeeds(events.JobID{Cluster: 1})
+	if got := pool.Lines(dir + "/final"); !slices.Equal(got, []string{"new"}) {
+		t.Errorf("the child read %q", got)
+	}
+}

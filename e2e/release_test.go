@@ -152,7 +152,10 @@ func (s stored) check(t *testing.T) {
 
 	s.Agent("new", "--cpus", "3")
 	s.MustRun("release", "5")
-	s.MustRun("wait", "3", "5", "--fail-on-hold")
+	s.MustRun("wait", "3", "--fail-on-hold")
+	// What comes after it waits for its outputs, which no agent can write.
+	s.MustRun("fetch", "3", "--token", s.alice)
+	s.MustRun("wait", "5", "--fail-on-hold")
 	for _, cluster := range []string{"1", "3"} {
 		to := pool.Dir(t)
 		s.MustRun("fetch", cluster, "--to", to, "--token", s.alice)

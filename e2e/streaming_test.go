@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
+	"github.com/roost-sched/roost/events"
 )
 
 func TestStreamingAndTransferLimits(t *testing.T) {
@@ -27,5 +28,22 @@ func TestStreamingAndTransferLimits(t *testing.T) {
 		}
 		d.succeeds(id)
 		d.has(dir, files{"out": "one\ntwo\nthree\n", "err": "quiet\n"})
+	})
+
+	t.Run("too much input", func(t *testing.T) {
+		d := p.in(t)
+		id, _ := d.submit(d.dir(files{"in": string(make([]byte, 1<<20+1))}), "shell = true\ntransfer_input_files = in\nmax_transfer_input_mb = 1\nqueue")
+		d.isHeld(id, events.HoldOverInputSize, "1048577 bytes")
+		d.MustRun("edit", id.String(), "max_transfer_input_mb=2")
+		d.MustRun("release", id.String())
+		d.succeeds(id)
+	})
+
+	t.Run("too much output loses no other", func(t *testing.T) {
+		d := p.in(t)
+		dir := d.dir(nil)
+		id, _ := d.submit(dir, "shell = echo said; head -c 1048576 /dev/zero > big; echo 42 > small\noutput = out\nmax_transfer_output_mb = 1\nqueue")
+		d.isHeld(id, events.HoldOverOutputSize, "big has 1048576 bytes")
+		d.has(dir, files{"out": "said\n", "small": "42\n"})
 	})
 }

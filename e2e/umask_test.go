@@ -26,7 +26,7 @@ func TestJobsKeepTheSubmittersUmaskAndOutputsTheirMode(t *testing.T) {
 			if out, err := submit.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
-			modes := map[string]fs.FileMode{"made": want, "log": want}
+			modes := map[string]fs.FileMode{"made": want, "out": want, "log": want}
 			if transfer == "yes" {
 				modes["old"] = 0o640
 			}

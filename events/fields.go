@@ -73,6 +73,14 @@ var fields = located(slices.Concat([]Field{
 	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths", Edit: NextAttempt},
 	{Name: "stream_output", Kind: KindBool, Commands: "stream_output", Attributes: "StreamOut", Unset: "false"},
 	{Name: "stream_error", Kind: KindBool, Commands: "stream_error", Attributes: "StreamErr", Unset: "false"},
+	{
+		Name: "max_transfer_input_mb", Kind: KindInteger, Least: -1, Most: MaxAmount, Edit: NextAttempt,
+		Commands: "max_transfer_input_mb", Attributes: "MaxTransferInputMB",
+	},
+	{
+		Name: "max_transfer_output_mb", Kind: KindInteger, Least: -1, Most: MaxAmount, Edit: NextAttempt,
+		Commands: "max_transfer_output_mb", Attributes: "MaxTransferOutputMB",
+	},
 	{Name: "inputs", Kind: KindText},
 	{Name: "submit_host", Kind: KindText},
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},

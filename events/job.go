@@ -237,6 +237,8 @@ type JobCompleted struct {
 	Job JobID `json:"job"`
 	Exit
 	Usage Usage `json:"usage,omitzero"`
+	// Owed says that its outputs are still to be written, as no agent could.
+	Owed bool `json:"owed,omitempty"`
 }
 
 // Type implements [Data].

@@ -109,6 +109,8 @@ type JobSpec struct {
 	PreserveRelativePaths bool              `json:"preserve_relative_paths,omitempty"`
 	StreamOutput          bool              `json:"stream_output,omitempty" doc:"A job that runs on copies has its output file written as it prints."`
 	StreamError           bool              `json:"stream_error,omitempty"`
+	MaxTransferInput      Megabytes         `json:"max_transfer_input_mb,omitempty" doc:"A job with more input is held. 0 or -1 is no limit."`
+	MaxTransferOutput     Megabytes         `json:"max_transfer_output_mb,omitempty" doc:"A node that sends back more, stdout and stderr included, holds the job."`
 	Inputs                Digest            `json:"inputs,omitempty" doc:"The manifest of the uploaded input files."`
 	SubmitHost            string            `json:"submit_host,omitempty" doc:"The machine on which the paths were written."`
 	FilesystemDomain      string            `json:"filesystem_domain,omitempty" doc:"Where the paths are valid. The default is that of submit_host, or everywhere."`
@@ -148,6 +150,9 @@ type JobEdit struct {
 	EstimatedRuntime       *Seconds  `json:"estimated_runtime_s,omitempty"`
 	AllowedExecuteDuration *Seconds  `json:"allowed_execute_duration_s,omitempty"`
 	MaxRetries             *int      `json:"max_retries,omitempty"`
+
+	MaxTransferInput  *Megabytes `json:"max_transfer_input_mb,omitempty"`
+	MaxTransferOutput *Megabytes `json:"max_transfer_output_mb,omitempty"`
 
 	PeriodicHold    *Expression `json:"periodic_hold,omitempty"`
 	PeriodicRelease *Expression `json:"periodic_release,omitempty"`

@@ -12,7 +12,6 @@ func withoutEffect() []family {
 		{"notify_user+NotifyUser email_attributes+EmailAttributes", "", "Roost sends no mail"},
 		{"when_to_transfer_output+WhenToTransferOutput", "on_exit never", "outputs come back whenever the job exits, and an evicted job starts afresh"},
 		{"stream_input+StreamIn", off, "the input is there whole when the job starts"},
-		{"max_transfer_input_mb+MaxTransferInputMB max_transfer_output_mb+MaxTransferOutputMB", "-1", "transfers have no limit for each job"},
 		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
 			"all files are encrypted in transit if the pool uses TLS"},
 		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little"},

@@ -26,7 +26,9 @@ type cluster struct {
 	result int
 	// exits has the exit values by the jobs' numbers, and none for those removed.
 	exits map[int]int
-	task  *task
+	// owed has the jobs that succeeded, and end only once their outputs are written.
+	owed map[int]bool
+	task *task
 	// hindered says that a job has been held, and hopeless that one could never run when it was submitted.
 	hindered, hopeless bool
 	// removing and draining say that the pool has been asked, and gone that the processes are.
@@ -60,7 +62,7 @@ func (b *jobBook) touch(c *cluster) { b.touched = append(b.touched, c) }
 
 func (b *jobBook) clusterOf(id stepID) *cluster {
 	if b.byStep[id] == nil {
-		b.byStep[id] = &cluster{exits: map[int]int{}}
+		b.byStep[id] = &cluster{exits: map[int]int{}, owed: map[int]bool{}}
 	}
 	return b.byStep[id]
 }
@@ -76,6 +78,7 @@ func (b *jobBook) adopt(t *task) {
 func (r *runner) news() sdk.EventFilter {
 	return sdk.EventFilter{After: r.seen, Types: []events.Type{
 		events.TypeJobSubmitted, events.TypeJobCompleted, events.TypeJobRemoved, events.TypeJobHeld,
+		events.TypeOutputsDelivered, events.TypeOutputsFailed,
 	}}
 }
 
@@ -119,18 +122,36 @@ func (r *runner) hear(event events.Event) {
 	if c == nil {
 		return
 	}
-	if e, ok := event.Data.(*events.JobCompleted); ok {
-		c.exits[e.Job.Proc] = exitValue(e.Exit)
-		c.ended, c.result = c.ended+1, cmp.Or(c.result, exitValue(e.Exit))
-	} else if event.Type == events.TypeJobRemoved {
+	switch e := event.Data.(type) {
+	case *events.JobCompleted:
+		if c.exits[e.Job.Proc] = exitValue(e.Exit); e.Owed && e.Succeeded() {
+			c.owed[e.Job.Proc] = true
+			r.sayf("The outputs of job %s wait in the pool, and its children for them. Write them with: roost fetch %s", e.Job, e.Job)
+		} else {
+			c.ended, c.result = c.ended+1, cmp.Or(c.result, exitValue(e.Exit))
+		}
+	case *events.OutputsDelivered:
+		c.settle(e.Job.Proc, 0)
+	case *events.OutputsFailed:
+		c.settle(e.Job.Proc, jobRemoved)
+	case *events.JobRemoved:
 		c.ended, c.removals, c.result = c.ended+jobs.Count, c.removals+jobs.Count, cmp.Or(c.result, jobRemoved)
-	} else if e, ok := event.Data.(*events.JobHeld); ok {
+	case *events.JobHeld:
 		if c.hindered = true; c.task != nil {
 			r.sayf("%s waits until job %s is released or removed. It is held: %s", c.task.Name, e.Job, e.Reason)
 		}
+	default:
 	}
 	r.stallChecked = false
 	r.touch(c)
+}
+
+// settle ends a job that waited only for its outputs.
+func (c *cluster) settle(proc, result int) {
+	if c.owed[proc] {
+		delete(c.owed, proc)
+		c.ended, c.result = c.ended+1, cmp.Or(c.result, result)
+	}
 }
 
 // recognize notes a cluster that is one of this workflow's.
@@ -174,7 +195,7 @@ func (r *runner) tendJobs(ctx context.Context) {
 		c := r.touched[0]
 		switch t := c.task; {
 		case t == nil || c.id == 0:
-		case c.ended < c.count:
+		case c.ended < c.count && (c.ended+len(c.owed) < c.count || c.result == 0 && !r.stopping()):
 			if !c.removing && (c.result != 0 || r.stopping()) {
 				c.removing = true
 				r.aside(ctx, c, func() error { return r.remove(ctx, c.id) })

@@ -15,6 +15,7 @@ func (j *Job) bringInputs(ctx context.Context) error {
 		return nil
 	}
 	j.sandbox = j.runner.mover.Sandbox(j.run.ID, j.task)
+	j.sandbox.Waiting = j.run.Wait.On
 	if err := j.sandbox.Fill(ctx, j.scratch, j.account); err != nil {
 		return &HoldError{transfer.Hold(events.HoldInputTransfer, "cannot bring the inputs to "+string(j.runner.host), err)}
 	}

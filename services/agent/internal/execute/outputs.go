@@ -16,6 +16,7 @@ func (j *Job) keepOutputs(_ context.Context, end *Ending) {
 	if len(j.task.Gang) > 0 {
 		o.Finished = end.Outcome != events.OutcomeFailed && end.Cause == events.CauseDone
 	}
+	o.Limit = max(j.task.Spec.MaxTransferOutput, 0)
 	j.keepPrinted(&o)
 	wantsScratch := o.Named != [2]string{}
 	if j.sandbox != nil {

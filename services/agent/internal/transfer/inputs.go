@@ -3,10 +3,12 @@ package transfer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/account"
@@ -32,13 +35,15 @@ type Sandbox struct {
 	root *os.Root
 	// Given has the top-level files as the job found them.
 	Given map[api.FileName]Version
+	// Waiting is told of each input that is being opened, and then of "".
+	Waiting func(path string)
 	// Received is the size of the inputs.
 	Received int64
 }
 
 // Sandbox returns an empty one for a run. The caller closes it.
 func (m *Mover) Sandbox(run hostapi.RunID, task *hostapi.Task) *Sandbox {
-	return &Sandbox{Mover: m, run: run, task: task}
+	return &Sandbox{Mover: m, run: run, task: task, Waiting: func(string) {}}
 }
 
 // Close does nothing to a nil sandbox.
@@ -99,6 +104,9 @@ func (b *Sandbox) fill(ctx context.Context) error {
 	for _, input := range inputs {
 		b.Received += input.Size
 	}
+	if limit := b.task.Spec.MaxTransferInput; limit > 0 && b.Received > int64(limit)<<20 {
+		return &limitError{events.HoldOverInputSize, fmt.Sprintf("they have %d bytes, which is past max_transfer_input_mb = %d", b.Received, limit)}
+	}
 	group, filling := errgroup.WithContext(ctx)
 	group.SetLimit(together)
 	for _, input := range inputs {
@@ -122,13 +130,18 @@ func (b *Sandbox) direct() bool { return b.task.AtHome && b.task.Spec.Inputs == 
 
 func (b *Sandbox) list(ctx context.Context, sources []manifest.Source) (listing hostapi.Listing, err error) {
 	if b.direct() || len(sources) == 0 {
-		return b.List(ctx, b.who, sources), nil
+		return b.List(ctx, b.who, sources, b.Waiting), nil
 	}
 	// An agent that restarts should hold no job, and one that is gone should block no slot.
 	const patience, pause = time.Minute, 250 * time.Millisecond
+	request := transport.Request{Path: b.runPath(b.run, "inputs"), Query: url.Values{"impatient": {"true"}}}
+	defer b.Waiting("")
 	for began := time.Now(); err == nil; err = transport.Sleep(ctx, pause) {
 		listing = hostapi.Listing{}
-		if err = b.call(ctx, transport.Request{Path: b.runPath(b.run, "inputs")}, &listing); err != nil || !listing.AgentAway || time.Since(began) > patience {
+		if err = b.call(ctx, request, &listing); err == nil && listing.Blocked != "" {
+			b.Waiting(listing.Blocked)
+			request.Query = nil
+		} else if err != nil || !listing.AgentAway || time.Since(began) > patience {
 			break
 		}
 	}

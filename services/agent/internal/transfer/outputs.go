@@ -31,6 +31,8 @@ type Outputs struct {
 	// Stdout and stderr are in the agent's files that Spooled names, or in those of Dir that Named does.
 	Spooled [2]string `json:"spooled,omitzero"`
 	Named   [2]string `json:"named,omitzero"`
+	// Limit, if set, is the most that may be sent.
+	Limit events.Megabytes `json:"limit_mb,omitempty"`
 	// Boot is the kernel's boot id, for as long as the files may not have reached the disk.
 	Boot string `json:"boot,omitempty"`
 
@@ -47,7 +49,7 @@ func ReturnsFiles(spec *events.JobSpec) bool {
 // gather scans the listed outputs, or else every new or changed top-level file.
 // If a listed one fails, it adds those files too, as the job's work is in them.
 func (s *sending) gather(ctx context.Context, root *os.Root) (trees []manifest.Tree, fault error) {
-	spec, room := s.Spec, manifest.MaxEntries-len(hostapi.Streams())
+	spec, room := s.Spec, manifest.MaxEntries-len(s.Spooled)
 	add := func(name string) error {
 		tree, err := s.disk(s.who).ScanIn(ctx, root, name)
 		if len(tree.Entries) > room {

@@ -88,7 +88,7 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 		if !s.note(err) {
 			continue
 		}
-		*stream.Artifact(&s.artifacts), s.size = e.Digest, s.size+e.Size
+		*stream.Artifact(&s.artifacts) = e.Digest
 		if files[i] != "" && stream == hostapi.Stdout {
 			list.Stdout = &e
 		} else if files[i] != "" {
@@ -116,9 +116,21 @@ func (s *sending) note(err error) bool {
 	return err == nil
 }
 
+// admit counts a file, unless that would pass the job's limit.
+func (s *sending) admit(name string, e api.FileEntry) error {
+	if s.Limit > 0 && s.size+e.Size > int64(s.Limit)<<20 {
+		return &limitError{events.HoldOverOutputSize, fmt.Sprintf("%s has %d bytes, which would pass max_transfer_output_mb = %d", name, e.Size, s.Limit)}
+	}
+	s.size += e.Size
+	return nil
+}
+
 // storePrinted stores a stream. Copied says that it also goes to a file on the submitter's side.
 func (s *sending) storePrinted(ctx context.Context, stream hostapi.Stream, open Opener, copied bool) (api.FileEntry, error) {
-	empty := api.FileEntry{Path: ".", Mode: 0o644}
+	empty := api.FileEntry{Path: "."}
+	if copied {
+		empty.Mode = s.Spec.Umask.FileMode()
+	}
 	file, err := open(stream)
 	if err != nil || file == nil {
 		return empty, err
@@ -126,6 +138,9 @@ func (s *sending) storePrinted(ctx context.Context, stream hostapi.Stream, open 
 	defer file.Close()
 	e, err := s.disk(s.who).Describe(ctx, file, ".")
 	if e.Mode = empty.Mode; err != nil || e.Size == 0 {
+		return e, err
+	}
+	if err := s.admit(string(stream), e); err != nil {
 		return e, err
 	}
 	use := url.Values{"printed": {"true"}}
@@ -144,6 +159,11 @@ func (s *sending) storeFiles(ctx context.Context) []manifest.Tree {
 	defer root.Close()
 	trees, err := s.gather(ctx, root)
 	s.note(err)
+	for i := range trees {
+		trees[i].Entries = slices.DeleteFunc(trees[i].Entries, func(e api.FileEntry) bool {
+			return !s.note(s.admit(path.Join(string(trees[i].Name), string(e.Path)), e))
+		})
+	}
 	list := &manifest.Manifest{Trees: trees}
 	s.note(list.EachContent(ctx, func(ctx context.Context, tree string, e api.FileEntry) error {
 		name := path.Join(tree, string(e.Path))
@@ -161,9 +181,6 @@ func (s *sending) storeFiles(ctx context.Context) []manifest.Tree {
 	}))
 	for i := range trees {
 		trees[i].Entries = slices.DeleteFunc(trees[i].Entries, func(e api.FileEntry) bool { return e.Size > 0 && !s.progress.stored[e.Digest] })
-	}
-	for _, e := range list.Entries() {
-		s.size += e.Size
 	}
 	return slices.DeleteFunc(trees, func(tree manifest.Tree) bool { return len(tree.Entries) == 0 })
 }

@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path"
+	"sync"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/manifest"
@@ -28,7 +31,7 @@ func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.F
 		if err := json.NewDecoder(tunnel).Decode(&sources); err != nil {
 			return err
 		}
-		return json.NewEncoder(tunnel).Encode(m.List(ctx, who, sources))
+		return m.serveList(ctx, who, sources, call.Impatient, tunnel)
 	}
 	delivery, err := m.write(ctx, who, bufio.NewReader(tunnel))
 	if err != nil {
@@ -37,13 +40,36 @@ func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.F
 	return json.NewEncoder(tunnel).Encode(delivery)
 }
 
-// List scans inputs on this host.
-func (m *Mover) List(ctx context.Context, who *account.Account, sources []manifest.Source) (listing hostapi.Listing) {
+// serveList answers once. An impatient caller is told of a path that does not open, in place of the listing.
+func (m *Mover) serveList(ctx context.Context, who *account.Account, sources []manifest.Source, impatient bool, to io.Writer) (err error) {
+	const patience = time.Second
+	var once sync.Once
+	answer := func(listing hostapi.Listing) { once.Do(func() { err = json.NewEncoder(to).Encode(listing) }) }
+	var alarm *time.Timer
+	answer(m.List(ctx, who, sources, func(path string) {
+		if path != "" && impatient {
+			alarm = time.AfterFunc(patience, func() { answer(hostapi.Listing{Blocked: path}) })
+		} else if impatient {
+			alarm.Stop()
+		}
+	}))
+	return err
+}
+
+// List scans inputs on this host. It tells waiting of each that it opens, and then of "".
+func (m *Mover) List(ctx context.Context, who *account.Account, sources []manifest.Source, waiting func(path string)) (listing hostapi.Listing) {
+	disk := m.disk(who)
+	open := disk.OpenFile
+	disk.OpenFile = func(name string) (*os.File, error) {
+		waiting(name)
+		defer waiting("")
+		return open(name)
+	}
 	for _, source := range sources {
 		if !path.IsAbs(source.Path) {
 			return hostapi.Listing{Fault: hostapi.FaultOf(fmt.Errorf("%s is relative, and the job has no absolute initial_dir", source.Path))}
 		}
-		tree, err := m.disk(who).Scan(ctx, source)
+		tree, err := disk.Scan(ctx, source)
 		if err != nil {
 			return hostapi.Listing{Fault: m.fault(who, err)}
 		}

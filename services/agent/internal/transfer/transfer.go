@@ -8,6 +8,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -106,9 +107,20 @@ func (m *Mover) persist(ctx context.Context, try func() error) error {
 	}
 }
 
+// limitError is a transfer past a limit that its job set.
+type limitError struct {
+	code events.HoldCode
+	text string
+}
+
+func (e *limitError) Error() string { return e.text }
+
 // Hold describes a failed transfer.
 func Hold(code events.HoldCode, what string, err error) events.Hold {
 	const longest = 1000
+	if limit, ok := errors.AsType[*limitError](err); ok {
+		code = limit.code
+	}
 	reason := what + ": " + err.Error()
 	return events.Hold{Code: code, Subcode: int(hostapi.FaultOf(err).Errno), Reason: string([]rune(reason[:min(len(reason), longest)]))}
 }

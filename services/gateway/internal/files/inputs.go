@@ -114,9 +114,14 @@ func (s *Service) uploaded(ctx context.Context, run *hostRun) (*filestore.Index,
 	return index, nil
 }
 
+type listInputsInput struct {
+	RunInput
+	Impatient bool `query:"impatient" doc:"Name a path that does not open, in place of waiting for it."`
+}
+
 // listInputs takes from the upload what that has, and the rest from the submitter's side as it is now.
-func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
-	run, err := s.runOf(c, in)
+func (s *Service) listInputs(c *routing.Call, in *listInputsInput) error {
+	run, err := s.runOf(c, &in.RunInput)
 	if err != nil {
 		return err
 	}
@@ -141,7 +146,7 @@ func (s *Service) listInputs(c *routing.Call, in *RunInput) error {
 		listing.Fault = &hostapi.Fault{Reason: fmt.Sprintf("%s did not come with the submission, and no agent in the filesystem domain %s is there to read it; "+
 			"start one (roost agent --cpus 0) and release the job, or use roost submit, which sends the files that exist", rest[0].Path, run.spec.FilesystemDomain)}
 	default:
-		call := hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, List: true}}
+		call := hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, List: true, Impatient: in.Impatient}}
 		err = s.ask(c.Ctx, run.fileAgent, call, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
 	}
 	if err != nil {

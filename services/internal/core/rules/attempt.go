@@ -169,7 +169,7 @@ func (tx *Tx) exited(j *projection.Job, exit events.Exit) {
 		tx.requeue(j, projection.Stop{Cause: events.CauseRetry, Reason: reason})
 		return
 	}
-	tx.emit(events.ActorController, &events.JobCompleted{Job: j.ID, Exit: exit, Usage: j.Past.Usage})
+	tx.emit(events.ActorController, &events.JobCompleted{Job: j.ID, Exit: exit, Usage: j.Past.Usage, Owed: tx.State.OutputDebt(j.ID) != nil})
 }
 
 // retryReason returns why the job runs again, or "". As in HTCondor, a true
