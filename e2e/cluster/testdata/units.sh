@@ -60,20 +60,29 @@ id=$(submit "$hog" 64M)
 await is "$id" held
 echo "over its memory: $(fields "$id" state hold_code)"
 
-# shortage LABEL HOST: a job within its request meets less memory than that, once.
+# shortage LABEL HOST COMMAND...: a job within its request meets less memory than that, once.
 shortage() {
   local id
-  id=$(submit "mkdir /tmp/tried-$2 2>/dev/null || exit 0; $hog" 1G "requirements = Machine == \"$2\"")
+  id=$(submit "[ -e $2.tight ] && exit; echo \$\$ >$2.pid; gate=$2.tight; $wait_for; $hog" 1G "requirements = Machine == \"$2\"")
+  await test -s "$2.pid"
+  "${@:3}"
+  touch "$2.tight"
   await is "$id" completed
   echo "$1: $(fields "$id" state attempts) $(roost events "$id" --type job.requeued | grep -c "$2 ran out of memory")"
 }
-systemctl set-property --runtime roost-jobs MemoryMax=200M
-shortage "host's shortage" node
+shortage "host's shortage" node systemctl set-property --runtime roost-jobs MemoryMax=200M
 systemctl set-property --runtime roost-jobs MemoryMax=infinity
+
+# The agent stays outside, where its pages do not put the kill off.
+squeeze() {
+  mkdir /sys/fs/cgroup/tight
+  echo 50M >/sys/fs/cgroup/tight/memory.max
+  cat plain.pid >/sys/fs/cgroup/tight/cgroup.procs
+}
 token=$(roost token create plain --role agent --json | grep -oP '"token": ?"\K[^"]+')
-systemd-run --quiet --unit roost-plain --uid alice -p MemoryMax=200M -p OOMPolicy=continue -E "ROOST_TOKEN=$token" \
+systemd-run --quiet --unit roost-plain --uid alice -E "ROOST_TOKEN=$token" \
   roost agent --server "$(cat /var/lib/roost/url)" --name plain --cpus 1 --memory 4096 --data /home/alice/agent
-shortage "host's shortage without cgroups" plain
+shortage "host's shortage without cgroups" plain squeeze
 systemctl stop roost-plain
 
 dpkg --install /mnt/*.deb >/dev/null
