@@ -69,11 +69,12 @@ func (s *session) writeJobLogs(ctx context.Context) {
 			return
 		}
 		idle, err := s.fetchJobLogs(ctx, &writing)
-		if err == nil {
+		switch {
+		case err == nil:
 			retry.succeeded()
-		} else if len(flushed) > 0 {
+		case len(flushed) > 0:
 			s.logsBehind(err)
-		} else if retry.pause(ctx, err) {
+		case retry.pause(ctx, err):
 			s.logs.notify()
 		}
 		if idle || err != nil {
