@@ -29,6 +29,8 @@ const (
 	// bodyLean is decoded once, straight into its type. It is for busy routes
 	// whose fields the rules check anyway.
 	bodyLean bodyMode = "lean"
+	// bodyLayered is bodyLean for a body in which a zero differs from nothing: see [Call.ZeroMembers].
+	bodyLayered bodyMode = "layered"
 	// bodyOpen is bodyLean that skips unknown fields, as a newer agent may send them.
 	bodyOpen bodyMode = "open"
 )
@@ -69,7 +71,10 @@ func decodeBody(c *Call, mode bodyMode, into reflect.Value) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = problem.Invalid(wrong.Field, "it cannot be the %s", wrong.Value)
 	}
-	if err == nil && (mode == bodyLean || mode == bodyOpen) {
+	if mode == bodyLayered {
+		c.Set(layeredKey, text)
+	}
+	if err == nil && mode != bodyRequired && mode != bodyOptional {
 		return nil
 	}
 	// The schema names a fault's place more exactly than the decoder does.

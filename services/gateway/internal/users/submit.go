@@ -67,10 +67,13 @@ func (s *Service) submitJobs(c *routing.Call, in *submitJobsInput) (api.Submitte
 
 type submitClusterInput struct {
 	KeyInput
-	Spec api.ClusterSpec `body:"lean"`
+	Spec api.ClusterSpec `body:"layered"`
 }
 
 func (s *Service) submitCluster(c *routing.Call, in *submitClusterInput) (api.Submitted, error) {
+	if err := honourZeros(&in.Spec, c.ZeroMembers("jobs")); err != nil {
+		return api.Submitted{}, err
+	}
 	return s.submit(c, in.Spec, in.Key)
 }
 
