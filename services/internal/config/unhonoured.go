@@ -45,11 +45,16 @@ func unhonouredInPools() []unhonoured {
 		{"APPEND_REQUIREMENTS APPEND_REQ_*", "true", "jobs would run on the hosts that it rules out; put it in those hosts' START"},
 		{"NEGOTIATOR_SLOT_CONSTRAINT NEGOTIATOR_JOB_CONSTRAINT NEGOTIATOR_SUBMITTER_CONSTRAINT", "true", "what it rules out would be matched; put it in hosts' START"},
 		{"DEFAULT_UNIVERSE", "vanilla 5", "name the universe in submit files"},
+		{"START_VANILLA_UNIVERSE START_LOCAL_UNIVERSE START_SCHEDULER_UNIVERSE", isOn, "what it rules out would run; use a SUBMIT_REQUIREMENT_<name>, or hosts' START"},
+		{"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", "if_needed", "jobs would use their files in place; set should_transfer_files in submit files"},
+		{"MODIFY_REQUEST_EXPR_*", "", "jobs would get only what they ask for; write a JOB_TRANSFORM_<name>"},
 		{"SUBMIT_ALLOW_GETENV", isOn, "getenv would still work"},
 		{"SYSTEM_ON_EXIT_HOLD SYSTEM_PERIODIC_VACATE", isOff, "use SYSTEM_PERIODIC_HOLD, or on_exit_hold in submit files"},
 		{"SYSTEM_ON_EXIT_REMOVE", isOn, "use on_exit_remove in submit files"},
 		{"DAGMAN_MAX_JOBS_SUBMITTED", "0", "use MAXJOBS in the DAG, or --max-jobs"},
 		{"DAGMAN_ALWAYS_RUN_POST DAGMAN_DEFAULT_APPEND_VARS", isOff, "use condor_submit_dag -AlwaysRunPost, or VARS with APPEND"},
+		{"DAGMAN_MAX_PRE_SCRIPTS DAGMAN_MAX_POST_SCRIPTS", "20", "20 would run at once; use condor_submit_dag -maxpre or -maxpost"},
+		{"DAGMAN_CONFIG_FILE DAGMAN_INSERT_SUB_FILE", "", "workflows would run without that file's lines"},
 		{"DAGMAN_AUTO_RESCUE", isOn, "a DAG would resume; submit it with --force"},
 	}
 }

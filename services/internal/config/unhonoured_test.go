@@ -17,6 +17,8 @@ func TestSettingsWhoseAbsenceMattersAreRefusedByTheirReader(t *testing.T) {
 		"STARTER.MOUNT_UNDER_SCRATCH = /tmp":     {"STARTER.MOUNT_UNDER_SCRATCH: not supported", ""},
 		"SLOT12_USER = slot12":                   {"their owners' rights", ""},
 		"OFFLINE_MACHINE_RESOURCE_GPUs = GPU-1":  {"would be given those devices", ""},
+		"START_LOCAL_UNIVERSE = Owner == \"a\"":  {"", "START_LOCAL_UNIVERSE: not supported"},
+		"DAGMAN_MAX_POST_SCRIPTS = 1":            {"", "-maxpost"},
 		"APPEND_REQ_VANILLA = HasScratch":        {"", "condor_config:1: APPEND_REQ_VANILLA: not supported"},
 		"On = true\nSYSTEM_ON_EXIT_HOLD = $(On)": {"", "condor_config:2: SYSTEM_ON_EXIT_HOLD"},
 		"USER_JOB_WRAPPER = a\nUSER_JOB_WRAPPER =\nUSE_PID_NAMESPACES = False\nDEFAULT_UNIVERSE = Vanilla\nMOUNT_UNDER_SCRATCH = \"\"": {},
