@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -22,6 +23,14 @@ func (g *Graph) environment(environ []string, options Options) map[string]string
 	return variables
 }
 
+// refuseSetting fails for a variable by which DAGMan would be configured.
+func refuseSetting(name string) error {
+	if !strings.HasPrefix(strings.ToUpper(name), "_CONDOR_DAGMAN_") {
+		return nil
+	}
+	return fmt.Errorf("Roost reads none of DAGMan's settings, such as %s; limit the nodes with MAXJOBS or --max-jobs", macro.Excerpt(name))
+}
+
 func (sc *scope) env(s *statement) {
 	switch {
 	case s.takes("GET"):
@@ -33,8 +42,8 @@ func (sc *scope) env(s *statement) {
 			name, value, ok := strings.Cut(strings.TrimSpace(pair), "=")
 			if sc.Environment[name] = value; !ok || !macro.IsName(name) {
 				s.failf("%q is not NAME=VALUE", macro.Excerpt(pair))
-			} else if strings.HasPrefix(strings.ToUpper(name), "_CONDOR_DAGMAN_") {
-				s.failf("Roost reads none of DAGMan's settings, such as %s; limit the nodes with MAXJOBS or --max-jobs", macro.Excerpt(name))
+			} else if err := refuseSetting(name); err != nil {
+				s.failf("%w", err)
 			}
 		}
 	default:

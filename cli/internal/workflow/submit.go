@@ -96,6 +96,11 @@ func Load(dir, file string, environ []string, options Options) (*Workflow, error
 		Executable: events.AgentProgram, Arguments: options.arguments(file), InitialDir: dir,
 		Environment: w.environment(environ, options), Attributes: w.Attributes, BatchName: filepath.Base(file),
 	}
+	for _, name := range slices.Sorted(maps.Keys(w.Job.Environment)) {
+		if err := refuseSetting(name); err != nil {
+			return nil, fmt.Errorf("your environment: %w", err)
+		}
+	}
 	w.Job.Attributes[fileAttribute] = quote(filepath.Clean(within(dir, file)))
 	// Only submit macros can put the id in the name, and they would take "$$(" for one of theirs.
 	texts := slices.AppendSeq([]string{dir, file}, maps.Values(w.Job.Environment))
