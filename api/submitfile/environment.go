@@ -2,6 +2,7 @@ package submitfile
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +63,11 @@ func Getenv(getenv string, environ []string) map[string]string {
 		delete(imported, name)
 	}
 	// The pool would keep it in its log and its backups. api_access gives a job a token of its own.
-	delete(imported, "ROOST_TOKEN")
+	for _, entry := range environ {
+		if token, found := strings.CutPrefix(entry, "ROOST_TOKEN="); found {
+			maps.DeleteFunc(imported, func(name, value string) bool { return name == "ROOST_TOKEN" || token != "" && value == token })
+		}
+	}
 	return imported
 }
 

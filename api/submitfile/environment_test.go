@@ -3,7 +3,7 @@ package submitfile
 import "testing"
 
 func TestEnvironment(t *testing.T) {
-	opts := Options{Environ: []string{"PATH=/bin", "PWD=/x", "MY_CUDA_HOME=/c", "EMPTY=", "TMPDIR=/here", "ROOST_TOKEN=secret"}}
+	opts := Options{Environ: []string{"PATH=/bin", "PWD=/x", "MY_CUDA_HOME=/c", "EMPTY=", "TMPDIR=/here", "ROOST_TOKEN=secret", "COPY=secret"}}
 	check(t, []example{
 		{text: `environment = a=1; b="x y";;c=`, jobs: `[{"environment":{"a":"1","b":"\"x y\"","c":""}}]`},
 		{text: `env = "a=1 a=2"`, jobs: `[{"environment":{"a":"2"}}]`},
