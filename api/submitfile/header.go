@@ -10,7 +10,7 @@ const (
 	// A header is among the first rows, under a title or a few notes.
 	mostRowsAbove = 10
 	// The rows after it that show what its columns hold.
-	leastRowsCompared, mostRowsCompared = 2, 50
+	mostRowsCompared = 50
 )
 
 // findHeader returns the place of the row that seems to name the columns, or -1.
@@ -28,16 +28,28 @@ func findHeader(rows []item, variables []string) int {
 	}
 	for i, values := range top {
 		below := cells[i+1:]
-		if len(below) < leastRowsCompared || slices.ContainsFunc(strings.FieldsFunc(rows[i].text, partsList), isNumber) {
+		if len(below) == 0 || len(below) == 1 && len(values) == 1 || slices.ContainsFunc(strings.FieldsFunc(rows[i].text, partsList), isNumber) {
 			continue
 		}
 		for column, value := range values {
-			if value != "" && !slices.ContainsFunc(below, func(row []string) bool { return !isNumber(row[column]) }) {
+			if value != "" && isColumnOfNumbers(below, column) {
 				return i
 			}
 		}
 	}
 	return -1
+}
+
+// isColumnOfNumbers passes over the usual marks of a missing value.
+func isColumnOfNumbers(rows [][]string, column int) (some bool) {
+	for _, row := range rows {
+		if isNumber(row[column]) {
+			some = true
+		} else if !slices.Contains([]string{"NA", "N/A", "NULL", "-"}, strings.ToUpper(row[column])) {
+			return false
+		}
+	}
+	return some
 }
 
 func namesVariables(values, variables []string) bool {

@@ -17,6 +17,8 @@ func TestRows(t *testing.T) {
 		rows("1 1\x1f2,2\x1f3", withArguments("1 1|2,2|3")),
 		rows("A,b,c\n1,2,3", withArguments("A|b|c", "1|2|3"), "rows:1: this row looks like a header"),
 		rows("name size n\nx 1.5 2\ny 2 3", withArguments("name|size|n", "x|1.5|2", "y|2|3"), "rows:1: this row looks like a header"),
+		rows("name size n\nx 1.5 2", withArguments("name|size|n", "x|1.5|2"), "rows:1: this row looks like a header"),
+		rows("name size kind\nx NA u\ny 2 v", withArguments("name|size|kind", "x|NA|u", "y|2|v"), "rows:1: this row looks like a header"),
 		rows("New York,1,2\nRome,3,4\nOslo,5,6", withArguments("New|York|1,2", "Rome|3|4", "Oslo|5|6"), "rows:1: a blank parts values"),
 		rows("x y z\nu v w\nr s t", withArguments("x|y|z", "u|v|w", "r|s|t")),
 		rows("x none 1\nu 1 2\nr 2 3", withArguments("x|none|1", "u|1|2", "r|2|3")),
