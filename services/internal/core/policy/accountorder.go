@@ -112,12 +112,12 @@ func (ps *pass) rate(a *account) {
 // is owed when its turn comes, and the next slot would go to one of them.
 func (ps *pass) isNewcomer(a *account) bool {
 	return a.group.contenders > 1 && 2*a.group.contendersHad > a.group.size() &&
-		a.Held == 0 && ps.state.Work(a.Account, ps.now) < ps.state.RunTimes.Mean
+		a.Held == 0 && ps.state.Work(a.Account, ps.reckoned) < ps.state.RunTimes.Mean
 }
 
 // contends reports whether a job has waited so long that shares decide its turn.
 func (ps *pass) contends(q *index.Queue) bool {
-	return !ps.now.Before(q.Since.Add(ps.horizons(contenderHorizons)))
+	return ps.reached(q.Since.Add(ps.horizons(contenderHorizons)))
 }
 
 // hadLittle reports whether an account has lately had less than an even share.
@@ -130,7 +130,7 @@ func (ps *pass) hadLittle(a *account) bool {
 	}
 	// A job of its own that passes its reservation must not cost it that.
 	reserved := c.overdue && ps.logged(c.queue.Next) != nil
-	return (reserved || !a.ample()) && ps.state.Lately(a.Account, ps.now) < little
+	return (reserved || !a.ample()) && ps.state.Lately(a.Account, ps.reckoned) < little
 }
 
 // isShutOut reports whether a job has long waited with nothing half as wide of
@@ -144,7 +144,7 @@ func (ps *pass) isShutOut(a *account) bool {
 	}
 	area := float64(width) * likely(c.queue.Estimate, c.predicted)
 	length := max(events.Seconds(area/float64(max(ps.slots.CPUs, 1))), ps.horizon)
-	return ps.now.Sub(latest(c.queue.Since, a.LastEnd((width+1)/2))) > (shutOutLengths * length).Duration()
+	return ps.reached(latest(c.queue.Since, a.LastEnd((width+1)/2)).Add((shutOutLengths * length).Duration()))
 }
 
 // lineUpAccounts puts each account that has a job to try in its group's line.
@@ -165,7 +165,7 @@ func (ps *pass) lineUpAccounts() {
 		g.countWaiting(1)
 		if a.contender = ps.contends(a.next().queue); a.contender {
 			g.contenders++
-			g.contendersHad += ps.state.Lately(a.Account, ps.now)
+			g.contendersHad += ps.state.Lately(a.Account, ps.reckoned)
 		}
 	}
 	ps.root.divide()
@@ -185,7 +185,7 @@ func (ps *pass) rateGroup(g *group) {
 		sharing[i] = a.Account
 	}
 	g.mostDebt = math.Inf(1)
-	for i, share := range shares(ps.state, sharing, g.size(), ps.now) {
+	for i, share := range shares(ps.state, sharing, g.size(), ps.reckoned) {
 		a := g.accounts.items[i]
 		// Jobs with strict reservations have had their turns already.
 		share.Held += a.Held

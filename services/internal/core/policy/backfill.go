@@ -60,7 +60,7 @@ func (ps *pass) tighten(r *reservation, slots []*index.Slot) {
 
 // isLate reports whether a reservation is due to be tightened.
 func (ps *pass) isLate(r *reservation) bool {
-	return !r.strict && r.overdue && r.logged != nil && !ps.now.Before(ps.lateAt(r.logged))
+	return !r.strict && r.overdue && r.logged != nil && ps.reached(ps.lateAt(r.logged))
 }
 
 func (ps *pass) lateAt(logged *events.ReservationMade) time.Time {

@@ -21,6 +21,8 @@ const (
 	// drainReuse is how much of its next job's width a user may lately have had
 	// and still be owed. It lets wide jobs follow each other for about a horizon.
 	drainReuse = 2.0 / 3
+	// shareStepHorizons is the longest that past use stays as last reckoned.
+	shareStepHorizons = 0.25
 )
 
 const (

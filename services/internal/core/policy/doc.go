@@ -14,8 +14,8 @@
 //     scheduler then says which slots it gets.
 //   - No job waits for ever behind others: its reservation turns strict.
 //   - The work of a pass is bounded. One that leaves some undone asks for another.
-//   - [Plan.Wake] says when time alone calls for a pass: a job turns overdue, or a
-//     reservation is due. The slow drift of shares does not.
+//   - [Plan.Wake] says when time alone calls for a pass: a reservation is due,
+//     or it keeps a job from free room and time has changed what it rests on.
 //
 // # A pass
 //
@@ -36,6 +36,7 @@
 //	reservation.go   who gets a reservation, on what and for when
 //	backfill.go      who may use what is reserved, by the ends in forecast.go
 //	record.go        which reservations the log gets
+//	wake.go          how long the plan stands while no event comes
 //	preempt.go       which jobs make room; reclaim.go says who has the better right
 //	inspect.go       the same questions for one job, which why asks
 //

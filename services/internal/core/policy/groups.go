@@ -56,7 +56,7 @@ func (ps *pass) plantGroups() {
 		put(&ps.leaves, g.Group, leaf)
 	}
 	for _, a := range ps.state.Accounts() {
-		held, work := a.InUse().Float(), ps.state.Work(a, ps.now)
+		held, work := a.InUse().Float(), ps.state.Work(a, ps.reckoned)
 		for g := range ps.leafOf(a).upward {
 			g.used, g.work = g.used+held, g.work+work
 		}

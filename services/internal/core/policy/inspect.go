@@ -29,7 +29,7 @@ type Finding struct {
 	// Closing, if set, is a host that it could use but for a maintenance window.
 	Closing *projection.Host
 	// For a local job without a host, Places is the best of those that would take
-	// it, and NotStarted counts those whose START does not.
+	// it, and NotStarted counts those that its requirements or their START rule out.
 	Places     Places
 	NotStarted int
 	// Behind, if set, is an account that wants the same slots and goes first,
@@ -215,7 +215,7 @@ func (ps *pass) findRival(f *Finding, q *index.Queue) {
 			return
 		}
 	}
-	due := shares(ps.state, peers, mine.size(), ps.now)
+	due := shares(ps.state, peers, mine.size(), ps.reckoned)
 	f.Share, tries = due[slices.Index(peers, q.Account)], 0
 	for i, a := range peers {
 		if tries < maxRivals && f.Share.yields(ps.contends(q)) && a != q.Account && !due[i].Over() && competes(a) {

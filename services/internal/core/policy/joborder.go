@@ -63,7 +63,7 @@ func (ps *pass) overdueGiven(q *index.Queue, predicted events.Seconds) time.Time
 	return at
 }
 
-func (ps *pass) isOverdue(q *index.Queue) bool { return !ps.now.Before(ps.overdueAt(q)) }
+func (ps *pass) isOverdue(q *index.Queue) bool { return ps.reached(ps.overdueAt(q)) }
 
 // isBrief reports whether a job of some length would hardly delay another.
 func (ps *pass) isBrief(length events.Seconds) bool { return length <= briefHorizons*ps.horizon }
@@ -116,7 +116,7 @@ func (ps *pass) pick(c *cursor) bool {
 		return c.queue != nil
 	}
 	if !c.pastOverdue {
-		if q := ps.backlog.At(&c.set.Oldest, 0); q != nil && ps.worthTrying(c, q) && !ps.now.Before(ps.overdueGiven(q, c.predicted)) {
+		if q := ps.backlog.At(&c.set.Oldest, 0); q != nil && ps.worthTrying(c, q) && ps.reached(ps.overdueGiven(q, c.predicted)) {
 			c.queue, c.overdue, c.area = q, true, 0
 			return true
 		}

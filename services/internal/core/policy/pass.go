@@ -15,9 +15,11 @@ type pass struct {
 	backlog *index.Backlog
 	matcher *index.Matcher
 
-	now     time.Time
-	options Options
-	policy  events.Policy
+	now time.Time
+	// reckoned is the time at which past use counts: that of the last event, or of the last step since.
+	reckoned time.Time
+	options  Options
+	policy   events.Policy
 	// horizon and typical are those of the pool's run times.
 	horizon, typical events.Seconds
 	plan             Plan
@@ -35,6 +37,7 @@ type pass struct {
 
 	reservations
 	preemption
+	idling
 }
 
 func (p *Planner) newPass(now time.Time, opts Options) *pass {
@@ -45,6 +48,7 @@ func (p *Planner) newPass(now time.Time, opts Options) *pass {
 		now: now, options: opts, policy: p.state.Config.Policy,
 		horizon: p.state.RunTimes.Horizon(), typical: p.state.RunTimes.Typical(),
 	}
+	ps.reckoned = latest(earliest(p.state.Time, now), now.Truncate(ps.shareStep()))
 	ps.plantGroups()
 	ps.foreseeTurns()
 	return ps
@@ -54,6 +58,7 @@ func (ps *pass) run() Plan {
 	ps.tryStrict()
 	whole := ps.walk()
 	ps.record(whole && !ps.undone)
+	ps.wakeForIdleRoom()
 
 	for _, sl := range ps.slots.Paused {
 		ps.wakeBy(sl.RefusedUntil)

@@ -50,6 +50,8 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 	}
 	offers := ps.offers[:0]
 	ps.searched = 0
+	// unreserved counts the nodes that would fit if nothing were reserved.
+	unreserved, nodes := 0, q.Nodes()
 	ps.slots.WithRoom(request, func(sl *index.Slot) bool {
 		ps.searched++
 		matches, best := ps.appeal(q, sl)
@@ -61,6 +63,7 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 			return true
 		}
 		room := sl.Room
+		unreserved += min(sl.Fits(room, request), nodes)
 		if rs := ps.reserved[sl]; rs != nil {
 			room, rs.reservation.contested = rs.leaves(room, r), true
 			reserved = reserved || sl.Fits(room, request) < sl.Fits(sl.Room, request)
@@ -74,6 +77,7 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 		return wanted > 0
 	})
 	ps.offers = offers
+	ps.keptIdle = ps.keptIdle || reserved && wanted > 0 && unreserved >= nodes
 	if ranked {
 		if places = ps.assign(q, offers, true); places != nil || len(q.Parts) == 1 {
 			return places, reserved

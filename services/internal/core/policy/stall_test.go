@@ -88,7 +88,7 @@ func (n *network) follow(commit []events.Event) {
 }
 
 // stalled returns a job whose turn has come, if there is one: a gang that waits for
-// its allocation, or a job that a planner without a past would have started at the last event.
+// its allocation, or a job that a planner without a past would start now.
 func (n *network) stalled() (events.JobID, bool) {
 	if turns := n.State.Turns(); len(turns) > 0 {
 		return turns[0].Job.ID, true
@@ -96,14 +96,15 @@ func (n *network) stalled() (events.JobID, bool) {
 	if !slices.ContainsFunc(n.State.Hosts(), func(h *projection.Host) bool { return h.Slots[0].Free().CPUs > 0 }) {
 		return events.JobID{}, false
 	}
-	if starts := policy.NewPlanner().Plan(n.State, n.State.Time, policy.Options{Gangs: true}).Starts; len(starts) > 0 {
+	if starts := policy.NewPlanner().Plan(n.State, n.Now(), policy.Options{Gangs: true}).Starts; len(starts) > 0 {
 		return starts[0].Job, true
 	}
 	return events.JobID{}, false
 }
 
 // Two users have 200 unlike jobs waiting for 32 cores at all times, a quarter of
-// them gangs. Whenever no message is on its way, no job's turn may have come.
+// them gangs. Whenever no message is on its way, no job's turn may have come:
+// neither after an event, nor at any whole second between events.
 func TestNoCoreIsIdleWhileAJobHasItsTurn(t *testing.T) {
 	t.Parallel()
 	const length = 9600 * time.Second
@@ -123,20 +124,20 @@ func TestNoCoreIsIdleWhileAJobHasItsTurn(t *testing.T) {
 	}
 	attend()
 	var rests int
-	for checked := n.State.Seq; n.Now().Sub(n.began) < length; {
+	for n.Now().Sub(n.began) < length {
 		next := n.due[0]
 		n.due = n.due[1:]
 		n.advance(next.at)
 		next.do()
-		if n.commit(); n.inFlight > 0 || n.State.Seq == checked {
+		if n.commit(); n.inFlight > 0 {
 			continue
 		}
 		if id, stalled := n.stalled(); stalled {
 			t.Fatalf("after %s, %s has its turn and nothing is on its way: %s", n.Now().Sub(n.began), id, n.lines[id.Cluster])
 		}
-		checked, rests = n.State.Seq, rests+1
+		rests++
 	}
-	if done := n.State.Counts().Completed; done < 1000 || rests < done/2 {
+	if done := n.State.Counts().Completed; done < 1000 || rests < int(length/time.Second) {
 		t.Errorf("only %d jobs ran, and the pool was checked %d times", done, rests)
 	}
 }
