@@ -39,6 +39,11 @@ func TestPoolRulesBindSubmissionsAndEdits(t *testing.T) {
 	}
 	wantRefusal(t, "DENY_WRITE", submit(client("mallory"), api.JobSpec{}))
 	wantRefusal(t, "ALLOW_WRITE", submit(client("bob"), api.JobSpec{}))
+	for name, want := range map[events.UserName]int{"mallory": http.StatusForbidden, "bob": http.StatusForbidden, "alice": http.StatusNoContent} {
+		if status, body := p.HTTP(p.NewToken(name, events.RoleUser), http.MethodPut, "/v1/files/"+string(events.DigestOf([]byte("x"))), "x"); status != want {
+			t.Errorf("%s's upload gave %d: %s", name, status, body)
+		}
+	}
 	wantRefusal(t, "MAX_JOBS_PER_SUBMISSION of 4", submit(alice, api.JobSpec{Count: 5}))
 	for _, large := range []api.JobSpec{{RequestCPUs: 3}, {Count: 3, RequestCPUsExpr: "ProcId + 1"}, {RetryRequestMemory: []events.Megabytes{8192}}} {
 		wantRefusal(t, "too large for alice", submit(alice, large))
@@ -89,6 +94,16 @@ func TestPoolRulesBindSubmissionsAndEdits(t *testing.T) {
 		}
 	}
 	p.Verify()
+}
+
+func TestAServerRefusesAnAccessRuleThatItWouldNotApply(t *testing.T) {
+	t.Parallel()
+	for _, rule := range []string{"ALLOW_WRITE = *.example.org", "DENY_WRITE = 10.0.0.0/8", "DENY_READ = eve@*"} {
+		server := pool.Spawn(t, nil, "server", "--data", pool.Dir(t), "--listen", "127.0.0.1:0", pool.Config(t, rule))
+		if server.Wait(t) == 0 || !strings.Contains(server.Output(), ":1: "+strings.Fields(rule)[0]+" is not applied") {
+			t.Errorf("with %s the server said:\n%s", rule, server.Output())
+		}
+	}
 }
 
 func TestPoolsPeriodicRulesAndAdminsHolds(t *testing.T) {

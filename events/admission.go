@@ -3,6 +3,7 @@ package events
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,19 @@ type Admission struct {
 	// Transforms are applied in order, and then Requirements are checked.
 	Transforms   []Transform         `json:"transforms,omitempty"`
 	Requirements []SubmitRequirement `json:"requirements,omitempty"`
+}
+
+// Bars says why ALLOW_WRITE or DENY_WRITE keeps a user out, or returns "" if neither does.
+func (a *Admission) Bars(user UserName) string {
+	matches := func(pattern string) bool { return MatchesUser(pattern, user) }
+	const barred = ", who may not submit, edit or release jobs, or store files"
+	switch {
+	case slices.ContainsFunc(a.DenyWrite, matches):
+		return "the pool's DENY_WRITE lists " + string(user) + barred
+	case len(a.AllowWrite) > 0 && !slices.ContainsFunc(a.AllowWrite, matches):
+		return "the pool's ALLOW_WRITE does not list " + string(user) + barred
+	}
+	return ""
 }
 
 // MatchesUser reports whether a pattern such as alice@* or ops-*@example.org names a

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,10 +114,15 @@ func (f *configFlags) check(out, errOut io.Writer, machine config.Machine) error
 	} else {
 		err = printSlots(out, host.Ad)
 	}
-	if unapplied := c.Unapplied(); err == nil && len(unapplied) > 0 {
-		err = fmt.Errorf("the pool would be more open than this file says: %s", unapplied[0])
+	return cmp.Or(err, checkGuards(c))
+}
+
+// checkGuards refuses a config with a rule of access or admission that Roost would not apply.
+func checkGuards(c *config.Config) error {
+	if unapplied := c.Unapplied(); len(unapplied) > 0 {
+		return fmt.Errorf("the pool would be more open than this file says: %s", strings.Join(unapplied, "\n"))
 	}
-	return err
+	return nil
 }
 
 func printSlots(out io.Writer, ad events.HostAd) error {

@@ -190,6 +190,9 @@ func (s *server) loadConfig() error {
 		return err
 	}
 	pool, err := loaded.Pool()
+	if err == nil {
+		err = checkGuards(loaded)
+	}
 	if err != nil {
 		return err
 	}

@@ -35,10 +35,6 @@ func (v *view) writers() (allow, deny []string) {
 		switch {
 		case name == "*" && entry.host != "*":
 			v.unapply(entry.def, entry.text+" names a host, and Roost knows only users; list user@*, or revoke tokens")
-			// A bare word is a host to HTCondor, and was likely meant as a user.
-			if !strings.ContainsAny(entry.host, ".*/:") {
-				deny = append(deny, entry.host)
-			}
 		case name == "*" && !slices.Contains([]string{"", "*", "roost", own}, domain):
 			v.unapply(entry.def, entry.text+" names another domain, and Roost's users have none; list user@*")
 		default:

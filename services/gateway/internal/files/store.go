@@ -118,10 +118,21 @@ func (s *Service) worksFor(host events.HostName, owner events.UserName) (works b
 	return works
 }
 
+// barred says why the caller may store no file, or is empty. A host still stores what a barred user's jobs leave.
+func (s *Service) barred(c *routing.Call) (why string) {
+	if c.Caller.Role == events.RoleUser {
+		s.pool.Replica.View(func(state *projection.State) { why = state.Config.Admission.Bars(c.Caller.Name) })
+	}
+	return why
+}
+
 func (s *Service) putFile(c *routing.Call, in *keepFileInput) error {
 	key, err := s.fileKey(c, &in.FileInput)
 	if err != nil {
 		return err
+	}
+	if why := s.barred(c); why != "" {
+		return problem.New(http.StatusForbidden, "%s", why)
 	}
 	if err := s.store.Put(c.Ctx, key, in.use(), upload{c}, c.Request().ContentLength); err != nil {
 		return fileProblem(key, err)
@@ -149,7 +160,7 @@ func (s *Service) findFile(c *routing.Call, in *keepFileInput) error {
 		return err
 	}
 	size, err := s.store.Size(c.Ctx, key)
-	if err == nil {
+	if err == nil && s.barred(c) == "" {
 		// The caller will now not send it, and counts on it as on an upload.
 		err = s.store.Keep(c.Ctx, key, in.use())
 	}

@@ -74,14 +74,8 @@ func (a *admission) concerns(spec *events.JobSpec) bool {
 
 // mayWrite applies ALLOW_WRITE and DENY_WRITE, which do not bind admins.
 func (tx *Tx) mayWrite(by Caller) error {
-	rules := &tx.State.Config.Admission
-	matches := func(pattern string) bool { return events.MatchesUser(pattern, by.Name) }
-	switch {
-	case by.Role == events.RoleAdmin:
-	case slices.ContainsFunc(rules.DenyWrite, matches):
-		return refuse(Forbidden, "the pool's DENY_WRITE lists %s, who may not submit, edit or release jobs", by.Name)
-	case len(rules.AllowWrite) > 0 && !slices.ContainsFunc(rules.AllowWrite, matches):
-		return refuse(Forbidden, "the pool's ALLOW_WRITE does not list %s, who may not submit, edit or release jobs", by.Name)
+	if why := tx.State.Config.Admission.Bars(by.Name); why != "" && by.Role != events.RoleAdmin {
+		return refuse(Forbidden, "%s", why)
 	}
 	return nil
 }
