@@ -115,7 +115,7 @@ func (c *Checker) apply(data events.Data) error {
 	case *events.ClaimActivated:
 		return c.activate(e.ClaimRef)
 	case *events.ClaimDeactivated:
-		return c.deactivate(e.ClaimRef)
+		return c.deactivate(e.ClaimRef, e.Usage)
 	case *events.ClaimReleased:
 		return c.releaseClaim(e.ClaimRef)
 	case *events.HostJoined:

@@ -120,12 +120,15 @@ func (c *Checker) activate(ref events.ClaimRef) error {
 	return nil
 }
 
-func (c *Checker) deactivate(ref events.ClaimRef) error {
+func (c *Checker) deactivate(ref events.ClaimRef, usage events.Usage) error {
 	if err := c.step(ref, active, deactivated); err != nil {
 		return err
 	}
 	cl := c.claims[ref.Claim]
 	c.meter.run(c.now, cl, -1)
+	if cl.slot == 0 && cl.local == 0 && c.quotas.config.OwnersPay {
+		c.meter.spend(c.now, cl.attempt, usage.UserCPU+usage.SystemCPU)
+	}
 	c.free(cl)
 	return nil
 }

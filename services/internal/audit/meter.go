@@ -109,6 +109,13 @@ func (m *meter) run(now time.Time, cl *claim, sign int) {
 	}
 }
 
+// spend counts the CPU time of a run of a workflow's own job, which holds no core.
+func (m *meter) spend(now time.Time, a *attempt, cpu events.Seconds) {
+	if row := m.rowAt(now, a); row != nil {
+		row.CoreHours += float64(cpu) / time.Hour.Seconds()
+	}
+}
+
 // holdLimits counts an attempt's limits in or out, after l has.
 func (m *meter) holdLimits(now time.Time, a *attempt, sign millionths, l *limits) {
 	if m == nil || len(a.limits) == 0 {

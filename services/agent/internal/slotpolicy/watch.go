@@ -83,17 +83,24 @@ func (w *Watch) Restless() bool {
 		return !constant || value.IsTrue()
 	}
 	p := w.policy()
-	// A host without slots is there for workflows, which outlive any limit that is meant for their nodes.
-	if len(w.slots.ads) == 0 && w.task.Spec.RunsWorkflow() {
-		return false
-	}
 	return w.slots.Gauged() || may(p.Preempt) || may(p.WantSuspend) && may(p.Suspend) ||
 		w.activity == suspended || w.activity == retiring || w.activity == vacating && may(p.Kill)
 }
 
+// spared reports whether the run is a workflow's own that does little but wait. A
+// host without slots is there for those, and they outlive any limit that is meant
+// for their nodes. One that computes is a job like any other, whatever it is called.
+func (w *Watch) spared() bool {
+	const freeCPU, lightLoad = 60, 0.1
+	return len(w.slots.ads) == 0 && w.task.Spec.RunsWorkflow() && w.activity == busy &&
+		float64(w.charged) <= freeCPU+lightLoad*w.now.Sub(w.started).Seconds()
+}
+
 // Step evaluates the policy.
 func (w *Watch) Step(now time.Time) Action {
-	w.Charge(now)
+	if w.Charge(now); w.spared() {
+		return Leave
+	}
 	p := w.policy()
 	if w.activity == vacating {
 		if w.holds(p.Kill) {

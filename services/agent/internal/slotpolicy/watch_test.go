@@ -82,3 +82,18 @@ func TestConstantPolicyNeedsNoTimer(t *testing.T) {
 		t.Error("it is restless")
 	}
 }
+
+func TestAWorkflowIsSparedOnlyWhileItDoesLittle(t *testing.T) {
+	slots := slotsOf(t, "PREEMPT = time() - JobStart > 5", nil)
+	slots.ads = nil
+	task, job := taskOf("bob"), &growing{second: 100}
+	task.Slot, task.Spec.Universe, task.Spec.APIAccess, task.Spec.Executable = 0, events.Local, true, events.AgentProgram
+	w := slots.Watch(task, job, monday())
+	if got := w.Step(monday().Add(time.Hour)); got != Leave || !w.Restless() {
+		t.Errorf("after 200 s of CPU in an hour the action is %v", got)
+	}
+	job.second = 1000
+	if got := w.Step(monday().Add(2 * time.Hour)); got != Evict {
+		t.Errorf("after 2,000 s of CPU in two hours the action is %v", got)
+	}
+}

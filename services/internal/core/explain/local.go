@@ -5,8 +5,14 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/policy"
 )
 
-// notStartedLocal explains a local job that every host's START turns away.
+// notStartedLocal explains a local job that its requirements or START keep off every host.
 func (a *answer) notStartedLocal() {
+	if requirements := a.job.Queue.Parts[0].Profile.Requirements; requirements != nil {
+		a.say(api.NoMatchingHost, "cannot run: it is a local job, and its requirements or START are false on the %s that could run it", count(a.found.NotStarted, "host"))
+		a.detail("Its requirements are %s.", shorten(requirements.String()))
+		a.suggest("Change them, or start an agent beside its files that meets them. One without slots has no Cpus, Memory or Disk.")
+		return
+	}
 	a.say(api.NoMatchingHost, "cannot run: it is a local job, and START is false for it on the %s that could run it", count(a.found.NotStarted, "host"))
 	a.suggest("Start an agent beside its files, with --cpus 0 and a START that takes it.")
 }

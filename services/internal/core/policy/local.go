@@ -2,11 +2,8 @@ package policy
 
 import (
 	"slices"
-	"time"
 
-	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/core/match"
 	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
@@ -63,6 +60,9 @@ func (ps *pass) placeLocal(q *index.Queue) *projection.Host {
 				best, bestMerit = h, merit
 			}
 		}
+		if ps.matcher.OverBudget {
+			return nil
+		}
 		if best != nil {
 			return best
 		}
@@ -70,23 +70,15 @@ func (ps *pass) placeLocal(q *index.Queue) *projection.Host {
 	return nil
 }
 
-// startsLocal reports whether the START of one of a host's slots takes a local
-// job, or on a host without slots its own.
-func (ps *pass) startsLocal(q *index.Queue, h *projection.Host) (starts bool) {
-	pair := match.Pair{Job: q.Parts[0].Profile.Ad, Env: classad.Env{Now: ps.now}}
+// startsLocal reports whether a local job and one of a host's slots, when empty,
+// meet each other's requirements and START.
+func (ps *pass) startsLocal(q *index.Queue, h *projection.Host) bool {
 	if len(h.Slots) == 0 {
-		pair.Env.My, pair.Env.Target = h.Class.Ad, pair.Job
-		starts = h.Class.Start == nil || h.Class.Start.Eval(&pair.Env).IsTrue()
-	} else {
-		starts = slices.ContainsFunc(h.Slots, func(sl *projection.Slot) bool {
-			pair.Slot = projection.SlotAd{Slot: sl, Free: sl.Total}
-			return pair.Starts()
-		})
+		return ps.matcher.Judge(q.Set, 0, ps.matcher.StandIn(h), events.Resources{}).Matches
 	}
-	if pair.Env.ClockRead && !starts {
-		ps.wakeBy(ps.now.Truncate(time.Second).Add(time.Second))
-	}
-	return starts
+	return slices.ContainsFunc(h.Slots, func(sl *projection.Slot) bool {
+		return ps.matcher.Judge(q.Set, 0, ps.slots.Find(h.Name, sl.Number), sl.Total).Matches
+	})
 }
 
 func (ps *pass) startLocal(q *index.Queue, r run) bool {

@@ -218,6 +218,7 @@ func (s *State) deactivate(c *Claim, result *events.Result) {
 	node.Exit = cmp.Or(node.Exit, result.Exit)
 	s.takeArtifacts(c, result.Artifacts)
 	c.Job.Attempt.Usage = c.Job.Attempt.Usage.Plus(result.Usage)
+	s.chargeWorkflow(c, result.Usage)
 	s.noteNodeEnd(c, node.Exit, result.Usage)
 	c.Phase, c.Since = Unused, s.Time
 	s.idleClaims = append(s.idleClaims, c)

@@ -46,7 +46,7 @@ func (a *Attempt) Weight() (weight Millionths) {
 }
 
 // weighClaim counts a local job as one core, unless it is a workflow's own,
-// which does little but wait for its nodes.
+// which mostly waits for its nodes, and pays by [State.chargeWorkflow].
 func (s *State) weighClaim(c *Claim) Millionths {
 	if c.Slot != nil {
 		return s.Weigh(c.Resources)

@@ -77,6 +77,7 @@ type Matcher struct {
 	verdicts int
 	second   int64
 	spent    map[*projection.Account]int
+	standIns map[events.HostName]*Slot
 }
 
 func newMatcher(s *projection.State) *Matcher {
@@ -132,6 +133,16 @@ func (m *Matcher) Judge(set *Set, part int, sl *Slot, room events.Resources) Ver
 	}
 	m.Timed = m.Timed || p.reads&ReadsClock != 0
 	return v
+}
+
+// StandIn returns a slot of no size, as which a host without slots is judged for a local job.
+func (m *Matcher) StandIn(h *projection.Host) *Slot {
+	sl := m.standIns[h.Name]
+	if sl == nil || sl.advertised != h.Advertised {
+		sl = &Slot{Slot: &projection.Slot{Host: h, Name: events.SlotName(h.Name), Class: h.Class}, advertised: h.Advertised}
+		put(&m.standIns, h.Name, sl)
+	}
+	return sl
 }
 
 func (p *profile) recall(sl *Slot, room events.Resources) (Verdict, bool) {
