@@ -34,7 +34,7 @@ func newDrainCommand() *cobra.Command {
 		Args: takes(0, math.MaxInt),
 	}, c.run)
 	flags := cmd.Flags()
-	flags.BoolVar(&c.all, "all", false, "every host that is in the pool now")
+	flags.BoolVar(&c.all, "all", false, "every host, also those that join before the drain ends")
 	flags.StringVar(&c.Reason, "reason", "", "the `TEXT` that status shows")
 	flags.StringVar(&c.at, "at", "", "begin at `TIME`: \"2026-12-24 14:05\", \"tomorrow 8am\", \"in 2h\"")
 	flags.StringVar(&c.until, "until", "", "take jobs again at `TIME`, or after as long as in +4h")
@@ -52,27 +52,29 @@ func (c *drainCommand) run(ctx context.Context, s *session, args []string) error
 	if err := c.readTimes(); err != nil {
 		return err
 	}
-	names, err := c.hosts(ctx, s, args)
-	if err != nil {
-		return err
+	if c.all == (len(args) > 0) {
+		return errors.New("name the hosts, or give --all")
 	}
-	hosts := []api.Host{}
-	for _, name := range names {
-		host, done, err := c.change(ctx, s, name)
-		if err != nil {
-			return err
-		}
-		if hosts = append(hosts, host); !s.json {
-			s.sayf("%s %s.", name, done)
-		}
+	change := c.changeNamed
+	if c.all {
+		change = c.changeAll
+	}
+	hosts, err := change(ctx, s, args)
+	for i := 0; i < len(hosts) && !s.json; i++ {
+		s.sayf("%s %s.", hosts[i].Name, c.done(&hosts[i]))
 	}
 	switch {
+	case err != nil:
+		return err
 	case !s.json:
+		if c.all && !c.undo {
+			s.sayf("Hosts that join are drained too. To call that off: roost drain --all --undo")
+		}
 		return nil
 	case len(args) == 1:
 		return printJSON(s.stdout, hosts[0])
 	default:
-		return printJSON(s.stdout, map[string][]api.Host{"items": hosts})
+		return printJSON(s.stdout, map[string][]api.Host{"items": append([]api.Host{}, hosts...)})
 	}
 }
 
@@ -93,35 +95,51 @@ func (c *drainCommand) readTimes() (err error) {
 	return nil
 }
 
-// hosts checks several names first, so that a wrong one changes nothing.
-func (c *drainCommand) hosts(ctx context.Context, s *session, args []string) (names []events.HostName, err error) {
-	if c.all == (len(args) > 0) {
-		return nil, errors.New("name the hosts, or give --all")
+func (c *drainCommand) changeAll(ctx context.Context, s *session, _ []string) (_ []api.Host, err error) {
+	if c.undo {
+		err = s.client.UndrainPool(ctx)
+	} else {
+		err = s.client.DrainPool(ctx, c.Drain)
 	}
-	if c.all {
-		all, err := sdk.Collect(s.client.Hosts(ctx))
-		for i := range all {
-			names = append(names, all[i].Name)
-		}
-		return names, err
+	if err != nil {
+		return nil, err
 	}
-	for _, arg := range args {
-		if names = append(names, events.HostName(arg)); len(args) > 1 && err == nil {
-			_, err = s.client.Host(ctx, events.HostName(arg))
-		}
-	}
-	return names, err
+	return sdk.Collect(s.client.Hosts(ctx))
 }
 
-func (c *drainCommand) change(ctx context.Context, s *session, name events.HostName) (host api.Host, done string, err error) {
+// changeNamed checks several names first, so that a wrong one changes nothing.
+func (c *drainCommand) changeNamed(ctx context.Context, s *session, names []string) (changed []api.Host, err error) {
+	for i := 0; i < len(names) && len(names) > 1; i++ {
+		if _, err := s.client.Host(ctx, events.HostName(names[i])); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		host := api.Host{Name: events.HostName(name)}
+		switch {
+		case c.remove:
+			err = s.client.RemoveHost(ctx, host.Name)
+		case c.undo:
+			host, err = s.client.Undrain(ctx, host.Name)
+		default:
+			host, err = s.client.Drain(ctx, host.Name, c.Drain)
+		}
+		if err != nil {
+			break
+		}
+		changed = append(changed, host)
+	}
+	return changed, err
+}
+
+// done says what has become of a host.
+func (c *drainCommand) done(host *api.Host) (done string) {
 	switch {
 	case c.remove:
-		return api.Host{Name: name}, "has left the pool", s.client.RemoveHost(ctx, name)
+		return "has left the pool"
 	case c.undo:
-		host, err = s.client.Undrain(ctx, name)
-		return host, "is no longer drained", err
+		return "is no longer drained"
 	}
-	host, err = s.client.Drain(ctx, name, c.Drain)
 	if done = "is drained"; host.Window != nil {
 		done = "will be drained from " + moment(host.Window.At)
 	}
@@ -135,5 +153,5 @@ func (c *drainCommand) change(ctx context.Context, s *session, name events.HostN
 	default:
 		done += ", and still runs " + count(host.Jobs, "job")
 	}
-	return host, done, err
+	return done
 }

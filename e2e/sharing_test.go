@@ -66,6 +66,26 @@ func TestMaintenanceWindow(t *testing.T) {
 	p.Verify()
 }
 
+func TestAPoolsDrainBindsHostsThatJoinLater(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	p.MustRun("drain", "--all", "--at", "in 20m", "--reason", "firmware")
+	long := p.Submit(api.JobSpec{Executable: "/bin/true", EstimatedRuntime: 1800})
+	p.Agent("a", "--cpus", "1")
+	wantWhy(t, p, long, api.Maintenance, "(firmware)")
+
+	p.MustRun("drain", "--all")
+	short := p.Submit(api.JobSpec{Executable: "/bin/true", EstimatedRuntime: 1})
+	p.Agent("b", "--cpus", "1")
+	wantWhy(t, p, short, api.NoMatchingHost, "drained")
+
+	p.MustRun("drain", "--all", "--undo")
+	p.AwaitState(long, events.Completed)
+	p.Agent("c", "--cpus", "1")
+	p.AwaitState(p.Submit(api.JobSpec{Executable: "/bin/true", Requirements: `Machine == "c"`}), events.Completed)
+	p.Verify()
+}
+
 func TestLocalJobsObeyTheirHost(t *testing.T) {
 	t.Parallel()
 	p := pool.Serve(t)

@@ -45,6 +45,8 @@ const (
 	TypeHostDrained       Type = "host.drained"
 	TypeHostDrainPlanned  Type = "host.drain_planned"
 	TypeHostUndrained     Type = "host.undrained"
+	TypePoolDrained       Type = "pool.drained"
+	TypePoolUndrained     Type = "pool.undrained"
 	TypeHostUnhealthy     Type = "host.unhealthy"
 	TypeHostHealthy       Type = "host.healthy"
 	TypeHostAvoided       Type = "host.avoided"
@@ -98,6 +100,8 @@ var types = byName(
 	empty[HostDrained],
 	empty[HostDrainPlanned],
 	empty[HostUndrained],
+	empty[PoolDrained],
+	empty[PoolUndrained],
 	empty[HostUnhealthy],
 	empty[HostHealthy],
 	empty[HostAvoided],

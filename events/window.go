@@ -28,3 +28,26 @@ func (e *HostDrainPlanned) sentence() string {
 	}
 	return text
 }
+
+// PoolDrained gives a window to each new host that joins before it ends, in place
+// of any earlier one. The hosts that are in the pool get events of their own.
+type PoolDrained struct{ Window }
+
+// Type implements [Data].
+func (*PoolDrained) Type() Type { return TypePoolDrained }
+
+func (e *PoolDrained) sentence() string {
+	text := "every host, also one that joins later, is drained from " + moment(e.At)
+	if !e.Until.IsZero() {
+		text += " until " + moment(e.Until)
+	}
+	return because(text, e.Reason)
+}
+
+// PoolUndrained undoes [PoolDrained].
+type PoolUndrained struct{}
+
+// Type implements [Data].
+func (*PoolUndrained) Type() Type { return TypePoolUndrained }
+
+func (*PoolUndrained) sentence() string { return "hosts that join take jobs again" }

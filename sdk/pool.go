@@ -41,6 +41,16 @@ func (c *Client) Undrain(ctx context.Context, name events.HostName) (api.Host, e
 	return answerOf[api.Host](ctx, c, transport.Request{Method: http.MethodPost, Path: hostPath(name) + "/undrain", Repeatable: true})
 }
 
+// DrainPool keeps new jobs off every host, also those that join before the drain ends.
+func (c *Client) DrainPool(ctx context.Context, drain api.Drain) error {
+	return c.call(ctx, transport.Request{Method: http.MethodPost, Path: "/v1/drain", JSON: drain, Repeatable: true}, nil)
+}
+
+// UndrainPool undoes [Client.DrainPool], and every host's own drain.
+func (c *Client) UndrainPool(ctx context.Context) error {
+	return c.call(ctx, transport.Request{Method: http.MethodPost, Path: "/v1/undrain", Repeatable: true}, nil)
+}
+
 // RemoveHost takes an absent host out of the pool.
 func (c *Client) RemoveHost(ctx context.Context, name events.HostName) error {
 	return c.call(ctx, transport.Request{Method: http.MethodDelete, Path: hostPath(name)}, nil)

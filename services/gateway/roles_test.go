@@ -107,6 +107,8 @@ func permissions() []permission {
 		{route: "DELETE /v1/tokens/{id}", allowed: admins, refused: 404},
 		{route: "POST /v1/hosts/{name}/drain", allowed: admins},
 		{route: "POST /v1/hosts/{name}/undrain", allowed: admins},
+		{route: "POST /v1/drain", allowed: admins},
+		{route: "POST /v1/undrain", allowed: admins},
 		{route: "DELETE /v1/hosts/{name}", allowed: admins},
 		{route: "POST /v1/hosts/{name}/join", body: `{"agent":"a","session":"s","ad":` + gatewaytest.FourCPUs + `}`, allowed: host},
 	}

@@ -241,6 +241,17 @@ func (s *State) setState(j *Job, state events.JobState) {
 	s.count(j, j.Count)
 }
 
+// jobHeld marks an admin's hold even where the event does not, as in older logs:
+// only an admin can hold another's job.
+func (s *State) jobHeld(by events.Actor, e *events.JobHeld) error {
+	hold := &e.Hold
+	if c := s.Cluster(e.Job.Cluster); c != nil && hold.Code == events.HoldByUser && by != events.Actor(c.Owner) && by != events.ActorController {
+		hold = new(e.Hold)
+		hold.ByAdmin = true
+	}
+	return s.changeJobs(e.JobRange, func(j *Job) { s.hold(j, hold) })
+}
+
 func (s *State) hold(j *Job, hold *events.Hold) {
 	s.countHold(j, hold.Code)
 	j.Hold = hold

@@ -99,7 +99,7 @@ func (snap *Snapshot) State() (*State, error) {
 
 func (s *State) restoreHead(head *snapshotHead) error {
 	s.Seq, s.Time, s.Config, s.Configured = head.Seq, head.Time, head.Config, head.Configured
-	s.FormerLease, s.LastCluster, s.LastClaim = head.FormerLease, head.LastCluster, head.LastClaim
+	s.FormerLease, s.Window, s.LastCluster, s.LastClaim = head.FormerLease, head.Window, head.LastCluster, head.LastClaim
 	s.counts, s.reservations, s.RunTimes = head.Counts, head.Reservations, head.RunTimes
 	s.indexSharing()
 	s.avoided, s.refiling = head.Avoided, head.Refiling

@@ -32,6 +32,7 @@ type snapshotHead struct {
 	Config       events.PoolConfig                  `json:"config"`
 	Configured   bool                               `json:"configured"`
 	FormerLease  FormerLease                        `json:"former_lease"`
+	Window       *events.Window                     `json:"window,omitempty"`
 	LastCluster  events.ClusterID                   `json:"last_cluster"`
 	LastClaim    events.ClaimID                     `json:"last_claim"`
 	Counts       Counts                             `json:"counts"`
@@ -152,7 +153,7 @@ func (s *State) snapshotHead() snapshotHead {
 		Version: snapshotVersion, Seq: s.Seq, Time: s.Time, Config: s.Config, Configured: s.Configured,
 		FormerLease: s.FormerLease, LastCluster: s.LastCluster, LastClaim: s.LastClaim, Counts: s.counts,
 		RunTimes: s.RunTimes, Clusters: len(s.clusters), Reservations: append([]*events.ReservationMade(nil), s.reservations...),
-		Avoided: s.avoided, Refiling: s.refiling,
+		Window: s.Window, Avoided: s.avoided, Refiling: s.refiling,
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
 		OutputDebts: slices.Collect(s.OutputDebts(events.JobID{})),
 		LogDebts:    s.LogDebts(func(*LogDebt) bool { return true }),

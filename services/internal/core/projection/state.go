@@ -35,6 +35,8 @@ type State struct {
 	Configured bool
 	// FormerLease is a longer job lease that agents may still be counting on.
 	FormerLease FormerLease
+	// Window, if set, is for each new host that joins before it ends.
+	Window      *events.Window
 	LastCluster events.ClusterID
 	LastClaim   events.ClaimID
 	// RunTimes sums up how long recent jobs ran.
@@ -146,7 +148,7 @@ func (s *State) Apply(e *events.Event) error {
 		return fmt.Errorf("event %d cannot follow event %d", e.Seq, s.Seq)
 	}
 	s.Seq, s.Time = e.Seq, e.Time
-	if err := s.apply(e.Data); err != nil {
+	if err := s.apply(e.Actor, e.Data); err != nil {
 		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
 	}
 	s.endDelays()
@@ -155,12 +157,12 @@ func (s *State) Apply(e *events.Event) error {
 	return nil
 }
 
-func (s *State) apply(data events.Data) error {
+func (s *State) apply(by events.Actor, data events.Data) error {
 	switch e := data.(type) {
 	case *events.JobSubmitted:
 		return s.jobSubmitted(e)
 	case *events.JobHeld:
-		return s.changeJobs(e.JobRange, func(j *Job) { s.hold(j, &e.Hold) })
+		return s.jobHeld(by, e)
 	case *events.JobReleased:
 		return s.jobReleased(e)
 	case *events.JobRemoved:
@@ -199,7 +201,7 @@ func (s *State) apply(data events.Data) error {
 	case *events.ReservationEnded:
 		s.endReservation(e.Job)
 	case *events.HostJoined:
-		return s.hostJoined(e)
+		return s.joinInWindow(e)
 	case *events.HostAbsent:
 		return s.changeHost(e.Host, func(h *Host) { h.Absent, h.Left = true, e.Left })
 	case *events.HostReturned:
@@ -212,6 +214,10 @@ func (s *State) apply(data events.Data) error {
 		return s.changeHost(e.Host, func(h *Host) { h.Window = &e.Window })
 	case *events.HostUndrained:
 		return s.changeHost(e.Host, func(h *Host) { h.Drained, h.DrainReason, h.Maintenance = false, "", Maintenance{} })
+	case *events.PoolDrained:
+		s.Window = &e.Window
+	case *events.PoolUndrained:
+		s.Window = nil
 	case *events.HostUnhealthy:
 		return s.changeHost(e.Host, func(h *Host) { h.Unhealthy = e.Reason })
 	case *events.HostHealthy:

@@ -34,6 +34,15 @@ func (s *State) NextDue() *Host {
 	return s.dueHosts[0]
 }
 
+// joinInWindow gives a new host the pool's window, unless that is over.
+func (s *State) joinInWindow(e *events.HostJoined) error {
+	known, window := s.Host(e.Host) != nil, s.Window
+	if err := s.hostJoined(e); err != nil || known || window == nil || !window.Until.IsZero() && !window.Until.After(s.Time) {
+		return err
+	}
+	return s.changeHost(e.Host, func(h *Host) { h.Window = window })
+}
+
 func byDue(a, b *Host) int { return cmp.Or(a.Due().Compare(b.Due()), cmp.Compare(a.Name, b.Name)) }
 
 func (s *State) listDue(h *Host) {

@@ -37,12 +37,14 @@ type Command struct {
 
 	Outputs []Outputs `json:"outputs,omitempty"`
 
-	Join       *Join                 `json:"join,omitempty"`
-	Report     *Report               `json:"report,omitempty"`
-	JobLogs    *JobLogs              `json:"job_logs,omitempty"`
-	Drain      *Drain                `json:"drain,omitempty"`
-	Undrain    *events.HostUndrained `json:"undrain,omitempty"`
-	RemoveHost *events.HostRemoved   `json:"remove_host,omitempty"`
+	Join        *Join                 `json:"join,omitempty"`
+	Report      *Report               `json:"report,omitempty"`
+	JobLogs     *JobLogs              `json:"job_logs,omitempty"`
+	Drain       *Drain                `json:"drain,omitempty"`
+	Undrain     *events.HostUndrained `json:"undrain,omitempty"`
+	DrainPool   *events.Window        `json:"drain_pool,omitempty"`
+	UndrainPool bool                  `json:"undrain_pool,omitempty"`
+	RemoveHost  *events.HostRemoved   `json:"remove_host,omitempty"`
 
 	Configure   *events.PoolConfig   `json:"configure,omitempty"`
 	SetLimit    *events.LimitSet     `json:"set_limit,omitempty"`
@@ -125,6 +127,11 @@ func (tx *Tx) administer(c *Command) error {
 		return tx.drain(by, c.Drain)
 	case c.Undrain != nil:
 		return tx.undrain(by, c.Undrain)
+	case c.DrainPool != nil:
+		return tx.drainPool(by, *c.DrainPool)
+	case c.UndrainPool:
+		tx.undrainPool(by)
+		return nil
 	case c.RemoveHost != nil:
 		return tx.removeHost(by, c.RemoveHost)
 	case c.Configure != nil:

@@ -19,11 +19,42 @@ type Drain struct {
 }
 
 func (tx *Tx) drain(by events.Actor, drain *Drain) error {
+	window := events.Window{At: drain.At.UTC(), Until: drain.Until.UTC(), Reason: drain.Reason, Evict: drain.Evict}
 	h, err := tx.knownHost(drain.Host)
-	if err = cmp.Or(err, checkLength("reason", drain.Reason, maxReason)); err != nil {
+	if err = cmp.Or(err, tx.checkWindow(window)); err == nil {
+		tx.giveWindow(by, h, window)
+	}
+	return err
+}
+
+// drainPool drains every host, and those that join before the window ends.
+func (tx *Tx) drainPool(by events.Actor, window events.Window) error {
+	window.At, window.Until = window.At.UTC(), window.Until.UTC()
+	if err := tx.checkWindow(window); err != nil {
 		return err
 	}
-	window := events.Window{At: drain.At.UTC(), Until: drain.Until.UTC(), Reason: drain.Reason, Evict: drain.Evict}
+	if window.At.Before(tx.now) {
+		window.At = tx.now
+	}
+	tx.emit(by, &events.PoolDrained{Window: window})
+	for _, h := range tx.State.Hosts() {
+		tx.giveWindow(by, h, window)
+	}
+	return nil
+}
+
+func (tx *Tx) undrainPool(by events.Actor) {
+	if tx.State.Window != nil {
+		tx.emit(by, new(events.PoolUndrained))
+	}
+	for _, h := range tx.State.Hosts() {
+		if h.Drained || h.Window != nil {
+			tx.emit(by, &events.HostUndrained{Host: h.Name})
+		}
+	}
+}
+
+func (tx *Tx) checkWindow(window events.Window) error {
 	const century = 100 * 365 * 24 * time.Hour
 	switch until := window.Until; {
 	case window.At.Sub(tx.now) > century:
@@ -34,12 +65,16 @@ func (tx *Tx) drain(by events.Actor, drain *Drain) error {
 		return invalid("until", "is %s, which has passed", until.Format(time.RFC3339))
 	case !until.IsZero() && !until.After(window.At):
 		return invalid("until", "must be after the window begins, at %s", window.At.Format(time.RFC3339))
-	case !window.At.After(tx.now):
+	}
+	return checkLength("reason", window.Reason, maxReason)
+}
+
+func (tx *Tx) giveWindow(by events.Actor, h *projection.Host, window events.Window) {
+	if !window.At.After(tx.now) {
 		tx.beginDrain(by, h, window)
-	case h.Window == nil || *h.Window != window:
+	} else if h.Window == nil || *h.Window != window {
 		tx.emit(by, &events.HostDrainPlanned{Host: h.Name, Window: window})
 	}
-	return nil
 }
 
 func (tx *Tx) beginDrain(by events.Actor, h *projection.Host, window events.Window) {

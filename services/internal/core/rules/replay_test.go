@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/roost-sched/roost/events"
@@ -127,5 +128,52 @@ func TestSnapshotHasWhatEntriesShareOnce(t *testing.T) {
 		h.compare()
 		_, err = h.do(rules.Command{Edit: &rules.Edit{Target: events.ClusterID(1).Target(), Edit: events.JobEdit{Priority: new(2)}}})
 		h.must(err)
+	}
+}
+
+func TestAnAdminsHoldInAnOlderLogBindsTheOwner(t *testing.T) {
+	for holder, refused := range map[events.Actor]bool{"root": true, "alice": false} {
+		h := newHistory(t, 0)
+		j := h.queue(events.JobSpec{}, events.JobSpec{Owner: "alice"})
+		held := &events.JobHeld{JobRange: j.Range(), Hold: events.Hold{Code: events.HoldByUser, Reason: "no reason"}}
+		h.must(h.State.Apply(&events.Event{Seq: h.State.Seq + 1, Time: h.State.Time, Actor: holder, Type: held.Type(), Data: held}))
+		_, err := h.do(rules.Command{By: rules.Caller{Name: "alice", Role: events.RoleUser}, Release: &rules.JobAction{Target: j.ID.Target()}})
+		if (err != nil) != refused || (j.State == events.Held) != refused {
+			t.Errorf("after a hold by %s, the owner's release gave %v and the job is %s", holder, err, j.State)
+		}
+	}
+}
+
+func TestAWorkflowsJobPaysForItsCPUTime(t *testing.T) {
+	h := newHistory(t, 0)
+	config := events.DefaultPoolConfig()
+	config.OwnersPay = true
+	_, err := h.do(rules.Command{Configure: &config})
+	h.must(err)
+	h.must(h.join("h0", "one", events.HostAd{}))
+	j := h.queue(events.JobSpec{}, events.JobSpec{Owner: "alice", Universe: events.Local, APIAccess: true, Executable: events.AgentProgram})
+	scenario{h.world, t, nil}.settle()
+	h.pass(time.Second)
+	report := ended(events.OutcomeExited, new(events.Exit), nil)
+	report.Result.Usage = events.Usage{UserCPU: 3000, SystemCPU: 600}
+	h.must(h.report(j.Attempt.Nodes[0].Claim, report))
+	if work := h.State.Work(h.State.Account("alice"), h.State.Time); work < 3599 || work > 3600.5 {
+		t.Errorf("alice is charged %v core-seconds", work)
+	}
+	h.compare()
+}
+
+func TestSnapshotHasThePoolsWindow(t *testing.T) {
+	h := newHistory(t, 0)
+	_, err := h.do(rules.Command{DrainPool: &events.Window{Until: h.Now().Add(time.Hour)}})
+	h.must(err)
+	h.State, err = h.State.Snapshot().State()
+	h.must(err)
+	for _, name := range []events.HostName{"during", "after"} {
+		h.must(h.join(name, "one", h.hostAd()))
+		if h.FollowWindows(); h.State.Host(name).Drained != (name == "during") {
+			t.Errorf("the host that joined %s the window has drained = %t", name, h.State.Host(name).Drained)
+		}
+		h.pass(time.Hour)
 	}
 }
