@@ -21,7 +21,7 @@ const compactAfter = 256 << 10
 
 // results keeps the ends of runs until the pool has them. Each is one line
 // appended to a file. An acknowledged one may stay a while, as a report is safe
-// to repeat. Nothing is synced: after a power cut the job runs again, like those beside it.
+// to repeat. Only one whose outputs wait is synced: after a power cut any other job runs again, like those beside it.
 type results struct {
 	// dir is empty, and file nil, for an agent without a data directory.
 	dir string
@@ -37,6 +37,9 @@ type result struct {
 	hostapi.Report
 	Outputs *transfer.Outputs `json:"outputs,omitempty"`
 }
+
+// synced says that its outputs would outlast a power cut. Without their result, the next agent deletes them.
+func (r *result) synced() bool { return r.Outputs != nil && r.Outputs.Boot == "" }
 
 func (r *results) path() string { return filepath.Join(r.dir, "results.jsonl") }
 
@@ -57,14 +60,18 @@ func openResults(dir string) (*results, error) {
 
 func (r *results) rewrite() error {
 	var text []byte
+	synced := false
 	for _, kept := range r.pending {
-		text = appendResult(text, kept)
+		text, synced = appendResult(text, kept), synced || kept.synced()
 	}
 	file, err := os.OpenFile(r.path()+".new", os.O_CREATE|os.O_TRUNC|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(text); err == nil {
+	if _, err = file.Write(text); err == nil && synced {
+		err = file.Sync()
+	}
+	if err == nil {
 		err = os.Rename(file.Name(), r.path())
 	}
 	if err != nil {
@@ -88,8 +95,11 @@ func (r *results) keep(kept result) error {
 	if r.file == nil {
 		return nil
 	}
-	n, err := r.file.Write(appendResult(nil, kept))
-	r.size += n
+	// A full disk may have left the last line without its end.
+	n, err := r.file.Write(appendResult([]byte{'\n'}, kept))
+	if r.size += n; err == nil && kept.synced() {
+		err = r.file.Sync()
+	}
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func ended(run hostapi.RunID) result {
-	return result{hostapi.Report{Run: run, Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}, &transfer.Outputs{Job: events.JobID{Cluster: 1}, Owner: "alice"}}
+	return result{hostapi.Report{Run: run, Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}, &transfer.Outputs{Job: events.JobID{Cluster: 1}, Owner: "alice", Boot: "this"}}
 }
 
 func TestResultsSurviveACrashAndStaySmall(t *testing.T) {
@@ -25,6 +25,7 @@ func TestResultsSurviveACrashAndStaySmall(t *testing.T) {
 		err = errors.Join(err, r.keep(ended(run)))
 		r.forget(ended(run).Report)
 	}
+	_, _ = r.file.WriteString(`{"run":9999,"kind":"cut short by a full dis`)
 	err = errors.Join(err, r.keep(ended(10_000)))
 	_, _ = r.file.WriteString(`{"run":10001,"kind":"ended","resu`)
 	if info, _ := r.file.Stat(); err != nil || info.Size() > 2*compactAfter {
