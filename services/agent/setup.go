@@ -43,7 +43,7 @@ func (a *agent) install(host config.Host, ad events.HostAd) {
 	probed := host
 	probed.Ad = ad
 	if a.processes != nil {
-		host.Ad.Account = account.Own()
+		probed.Ad.Account = account.Own()
 	}
 	next := &setup{slotpolicy.New(a.Name, probed, a.platform, &a.gauges), host, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {

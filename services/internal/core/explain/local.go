@@ -17,6 +17,13 @@ func (a *answer) notStartedLocal() {
 	a.suggest("Start an agent beside its files, with --cpus 0 and a START that takes it.")
 }
 
+// onlyOtherAccounts explains a local job whose only open hosts would run it as another user.
+func (a *answer) onlyOtherAccounts() {
+	a.say(api.NoMatchingHost, "cannot run: it is a local job, and the %s beside its files would run it as another user", count(a.found.OtherAccounts, "open host"))
+	a.suggest("Start an agent there, with --cpus 0, as root or as %s.", a.job.Queue.Owner)
+	a.nameWindow()
+}
+
 // noLocalPlace explains a local job whose hosts have no place for its owner.
 func (a *answer) noLocalPlace() {
 	p, owner := a.found.Places, a.job.Queue.Owner

@@ -88,6 +88,8 @@ func (a *answer) queued() {
 		a.beforeWindow()
 	case !f.Feasible && f.NotStarted > 0:
 		a.notStartedLocal()
+	case !f.Feasible && f.OtherAccounts > 0:
+		a.onlyOtherAccounts()
 	case !f.Feasible && local:
 		a.noLocalHost()
 		a.nameWindow()

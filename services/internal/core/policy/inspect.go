@@ -32,6 +32,8 @@ type Finding struct {
 	// it, and NotStarted counts those that its requirements or their START rule out.
 	Places     Places
 	NotStarted int
+	// OtherAccounts counts those whose agents run as another user.
+	OtherAccounts int
 	// Behind, if set, is an account that wants the same slots and goes first,
 	// since the job's own has all of its Share.
 	Behind *projection.Account

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/core/policy/index"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
@@ -48,7 +49,7 @@ func (ps *pass) placeLocal(q *index.Queue) *projection.Host {
 		var best *projection.Host
 		var bestMerit int
 		for _, h := range hosts {
-			if !h.Open() || !h.Class.Suits(q.Needs) || !ps.endsInTime(q, h, ps.now) {
+			if !h.Open() || !h.Class.Suits(q.Needs) || !ps.actsFor(q, h) || !ps.endsInTime(q, h, ps.now) {
 				continue
 			}
 			p := ps.places(h, q.Owner)
@@ -68,6 +69,23 @@ func (ps *pass) placeLocal(q *index.Queue) *projection.Host {
 		}
 	}
 	return nil
+}
+
+// actsFor reports whether a host's agent may run the owner's local jobs. One that is
+// not root would run them, with their environment and token, as its own account.
+// That is right only where all agents beside the job's files, open or not, are that account's.
+func (ps *pass) actsFor(q *index.Queue, h *projection.Host) bool {
+	if manifest.Handles(h.Ad.Account, q.Owner) {
+		return true
+	}
+	mixed, known := ps.mixedDomains[q.Domain]
+	if !known {
+		mixed = slices.ContainsFunc(ps.state.Hosts(), func(other *projection.Host) bool {
+			return other.Class.InDomain(q.Needs) && other.Ad.Account != h.Ad.Account
+		})
+		put(&ps.mixedDomains, q.Domain, mixed)
+	}
+	return !mixed
 }
 
 // startsLocal reports whether a local job and one of a host's slots, when empty,
@@ -101,6 +119,8 @@ func (ps *pass) inspectLocal(f *Finding, q *index.Queue) {
 	for _, h := range ps.state.Hosts() {
 		switch {
 		case !h.Open() || !h.Class.Suits(q.Needs):
+		case !ps.actsFor(q, h):
+			f.OtherAccounts++
 		case !ps.startsLocal(q, h):
 			f.NotStarted++
 		case !ps.endsInTime(q, h, ps.now):

@@ -32,6 +32,8 @@ type pass struct {
 	limits   map[events.LimitName]*limit
 	locals   map[*projection.Host][]events.UserName
 	forecast map[*index.Slot]*outlook
+	// mixedDomains says of filesystem domains whether their agents run as several accounts.
+	mixedDomains map[string]bool
 	groups
 	search
 

@@ -172,6 +172,7 @@ func (w *world) group(words []string, set settings) events.Group {
 
 func (w *world) host(name events.HostName, set settings) {
 	ad := events.HostAd{Attributes: set.attributes(), FilesystemDomain: set["domain"], Machine: cmp.Or(set["machine"], string(name))}
+	ad.Account = events.UserName(set["account"])
 	cpus := w.int(set, "cpus", 1)
 	slot := events.SlotAd{
 		Resources:     events.Resources{CPUs: cpus, Memory: events.Megabytes(w.int(set, "memory", 1024*cpus)), GPUs: w.int(set, "gpus", 0)},
