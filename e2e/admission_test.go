@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
@@ -104,6 +106,24 @@ func TestAServerRefusesAnAccessRuleThatItWouldNotApply(t *testing.T) {
 			t.Errorf("with %s the server said:\n%s", rule, server.Output())
 		}
 	}
+}
+
+func TestAWorkflowIsHeldWhenItsOwnerIsDenied(t *testing.T) {
+	t.Parallel()
+	config := pool.WriteFile(t, pool.Dir(t), "config", "")
+	p, gate := pool.Up(t, "--cpus=1", "--config", config), pool.NewGate(t)
+	pool.WriteFile(t, p.Dir, "wait.sh", "#!/bin/sh\n"+gate.Wait()+"\n")
+	pool.WriteFile(t, p.Dir, "node.sub", "executable = wait.sh\nqueue\n")
+	pool.WriteFile(t, p.Dir, "one.dag", "JOB A node.sub\n")
+	p.MustRun("submit", "--token", p.NewToken("mallory", events.RoleUser), "one.dag")
+	p.Await(sdk.EventFilter{Job: events.ClusterID(2).Target(), Types: []events.Type{events.TypeClaimActivated}}, nil)
+	pool.WriteFile(t, filepath.Dir(config), "config", "DENY_WRITE = mallory@*\n")
+	p.Server.Signal(syscall.SIGHUP)
+	if job := p.AwaitState(events.JobID{Cluster: 1}, events.Held); !strings.Contains(job.HoldReason, "DENY_WRITE") {
+		t.Errorf("the workflow is held because %q", job.HoldReason)
+	}
+	gate.Open()
+	p.Verify()
 }
 
 func TestPoolsPeriodicRulesAndAdminsHolds(t *testing.T) {

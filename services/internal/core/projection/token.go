@@ -46,6 +46,17 @@ func (s *State) revoke(id events.TokenID) {
 	maps.DeleteFunc(s.tokens, func(_ events.Digest, t *Token) bool { return t.ID == id })
 }
 
+// BarredWorkflows returns, in order, the running workflows whose owners ALLOW_WRITE or DENY_WRITE keeps out.
+func (s *State) BarredWorkflows() (jobs []*Job) {
+	for _, c := range s.jobTokens {
+		if c.Job.Spec.Get().RunsWorkflow() && s.Config.Admission.Bars(c.Owner) != "" {
+			jobs = append(jobs, c.Job)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b *Job) int { return a.ID.Compare(b.ID) })
+	return jobs
+}
+
 // WithoutAccess returns, in order, the jobs that have a token although their
 // owner, who submitted them with one, has none left.
 func (s *State) WithoutAccess(now time.Time) []*Job {

@@ -15,6 +15,8 @@ func (tx *Tx) configure(by events.Actor, config *events.PoolConfig) error {
 	}
 	if !tx.State.Configured || !sameConfig(*config, tx.State.Config) {
 		tx.emit(by, &events.ConfigChanged{Config: *config})
+		// At once, or a workflow would take the refusal of its next node for that node's failure.
+		tx.holdBarred()
 	}
 	return nil
 }

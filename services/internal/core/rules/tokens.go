@@ -66,11 +66,20 @@ func (tx *Tx) revokeToken(by Caller, revoke *events.TokenRevoked) error {
 // HoldWithoutAccess holds the workflows, and other jobs with API access, that
 // would go on submitting for an owner who no longer can.
 func (tx *Tx) HoldWithoutAccess() {
+	tx.holdBarred()
 	for _, j := range tx.State.WithoutAccess(tx.now) {
 		if j.State != events.Held && !j.State.Finished() {
 			tx.holdJob(j, events.Hold{
 				Code: events.HoldNoAccess, Reason: fmt.Sprintf("it acts for %s, whose tokens are all revoked or expired; release it with a new one", j.Origin.Owner),
 			})
+		}
+	}
+}
+
+func (tx *Tx) holdBarred() {
+	for _, j := range tx.State.BarredWorkflows() {
+		if j.State != events.Held && !j.State.Finished() {
+			tx.holdJob(j, events.Hold{Code: events.HoldNoAccess, Reason: tx.State.Config.Admission.Bars(j.Origin.Owner)})
 		}
 	}
 }
