@@ -132,6 +132,72 @@ true`, home, scratch, pid, h.agent.Data, h.Data))
 	h.Verify()
 }
 
+func TestNobodyElseReachesWhatAGangHasOnItsHost(t *testing.T) {
+	t.Parallel()
+	h := newSharedHost(t)
+	for _, owner := range []events.UserName{"alice", "carol"} { // The second is a guest.
+		gate, facts := pool.NewGate(t), filepath.Join(h.Dir, string(owner))
+		// The job tries each thing itself, to show that the attempts can succeed.
+		look := pool.WriteFile(t, h.Dir, "look-"+string(owner), `#!/bin/sh
+exec 2>/dev/null
+. `+facts+`
+cat $scratch/input >/dev/null && echo scratch
+cat $ad >/dev/null && echo job ad
+cat $machine >/dev/null && echo machine ad
+kill -0 $pid && echo process
+grep -qa ROOST_TOKEN /proc/$pid/environ && echo token
+$rsh -n gang-node1 true && echo launcher
+grep -rla a-secret `+h.agent.Data+` | grep -v "^$scratch"
+true`)
+		work := pool.WriteFile(t, h.Dir, "work-"+string(owner), `#!/bin/sh
+[ $_CONDOR_PROCNO = 0 ] || exec sleep 1000
+cat input
+echo "scratch=$PWD ad=$_CONDOR_JOB_AD machine=$_CONDOR_MACHINE_AD pid=$$ rsh=$ROOST_RSH
+export ROOST_LAUNCHER_SOCKET=$ROOST_LAUNCHER_SOCKET ROOST_LAUNCHER_RUN=$ROOST_LAUNCHER_RUN" >`+facts+`
+`+look+` >`+facts+`.part; mv `+facts+`.part `+facts+`.own; `+gate.Wait())
+		pool.WriteFile(t, h.Dir, "input", "a-secret\n")
+		// From another domain, the input goes through the host's cache.
+		submit := pool.Spawn(t, append(h.Env(), "ROOST_FILESYSTEM_DOMAIN=far"), "submit", "--token", h.NewToken(owner, events.RoleUser), pool.WriteFile(t, h.Dir, "gang.sub",
+			"universe = parallel\nmachine_count = 2\napi_access = true\nshould_transfer_files = yes\ntransfer_input_files = input\nexecutable = "+work+"\ninitialdir = "+h.Dir+"\nqueue\n"))
+		if submit.Wait(t) != 0 {
+			t.Fatal(submit.Output())
+		}
+		pool.Eventually(t, "the gang to run", func() bool { return len(pool.Lines(facts+".own")) > 0 })
+		if got := strings.Join(pool.Lines(facts+".own"), ", "); !strings.HasPrefix(got, "scratch, job ad, machine ad, process, token, launcher") {
+			t.Fatalf("%s's own job finds only: %s", owner, got)
+		}
+		if got := string(pool.Must(exec.CommandContext(h.Context(), look).Output()).Or(t)); !strings.Contains(got, "/cache/") {
+			t.Fatalf("root finds no input in the cache:\n%s", got)
+		}
+		for how, got := range map[string]string{
+			"bob's shell":         h.must("bob", look),
+			"bob's job":           h.must("bob", "roost run --scratch -- "+look),
+			"another guest's job": h.MustRun("run", "--scratch", "--token", h.NewToken("dave", events.RoleUser), "--", look),
+		} {
+			if got != "" {
+				t.Errorf("of %s's, %s reaches:\n%s", owner, how, got)
+			}
+		}
+		gate.Open()
+	}
+}
+
+func TestAUsersOwnAgentGetsNoLocalJobOfAnother(t *testing.T) {
+	t.Parallel()
+	h := newSharedHost(t)
+	h.Binary = pool.WriteFile(t, h.etc, "roost-bob", fmt.Sprintf("#!/bin/sh\nexec %s/as bob %s \"$@\"", h.etc, pool.Binary()))
+	h.Agent("desktop", "--cpus", "0")
+	h.Binary = pool.Binary()
+	if got := pool.Must(h.Admin.Host(h.Context(), "desktop")).Or(t).Account; got != "bob" {
+		t.Errorf("the agent says that its account is %q", got)
+	}
+	for owner, want := range map[string]string{"alice": "alice node\n", "bob": "bob desktop\n"} {
+		if got := h.must(owner, `roost run --set universe=local -- sh -c 'echo $(id -un) $ROOST_HOST'`); got != want {
+			t.Errorf("%s's local job printed %q", owner, got)
+		}
+	}
+}
+
 func TestAJobWaitsWhileANameServiceIsDown(t *testing.T) {
 	t.Parallel()
 	h := newSharedHost(t)
@@ -139,7 +205,7 @@ func TestAJobWaitsWhileANameServiceIsDown(t *testing.T) {
 	spec := pool.Shell("id -u")
 	spec.Owner = "dora"
 	id := h.Submit(spec)
-	pool.Eventually(t, "the agent to name the fault", func() bool { return strings.Contains(h.agent.Output(), "the name service ldap") })
+	pool.Eventually(t, "why to name the fault", func() bool { return strings.Contains(h.MustRun("why", id.String()), "the name service ldap") })
 	if got := h.must("bob", "roost run -- id -un"); got != "bob\n" {
 		t.Errorf("meanwhile a local account's job printed %q", got)
 	}

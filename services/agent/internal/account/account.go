@@ -80,11 +80,11 @@ func (d *Directory) SetServer(name string) {
 // While a name service fails it waits, since a guest in the owner's place would
 // find other files and make other results. Its only error is that of ctx.
 func (d *Directory) For(ctx context.Context, owner events.UserName) (*Account, error) {
-	account, err := d.try(ctx, owner)
+	account, err := d.Try(ctx, owner)
 	if err != nil && ctx.Err() == nil {
 		d.Logger.Warn("an owner's jobs and files wait", "error", err)
 	}
-	for pauses := (transport.Backoff{}); err != nil; account, err = d.try(ctx, owner) {
+	for pauses := (transport.Backoff{}); err != nil; account, err = d.Try(ctx, owner) {
 		if err := transport.Sleep(ctx, pauses.Next()); err != nil {
 			return nil, err
 		}
@@ -92,7 +92,8 @@ func (d *Directory) For(ctx context.Context, owner events.UserName) (*Account, e
 	return account, nil
 }
 
-func (d *Directory) try(ctx context.Context, owner events.UserName) (*Account, error) {
+// Try is [Directory.For] without the wait: it fails while a name service does.
+func (d *Directory) Try(ctx context.Context, owner events.UserName) (*Account, error) {
 	d.mu.Lock()
 	if time.Since(d.since) > remembered {
 		d.known, d.since = map[events.UserName]*Account{}, time.Now()
