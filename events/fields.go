@@ -65,6 +65,10 @@ var fields = located(slices.Concat([]Field{
 		Name: "should_transfer_files", Kind: KindChoice, Choices: "yes no if_needed", Edit: NextAttempt,
 		Commands: "should_transfer_files", Attributes: "ShouldTransferFiles", Unset: `"IF_NEEDED"`,
 	},
+	{
+		Name: "when_to_transfer_output", Kind: KindChoice, Choices: "on_exit on_exit_or_evict on_success",
+		Commands: "when_to_transfer_output", Attributes: "WhenToTransferOutput", Unset: `"ON_EXIT"`,
+	},
 	{Name: "executable_on_host", Kind: KindBool, Commands: "transfer_executable", Attributes: "TransferExecutable", Edit: NextAttempt},
 	{Name: "transfer_input_files", Kind: KindFiles, Commands: "transfer_input_files TransferInputFiles", Attributes: "TransferInput", Macros: true, Edit: NextAttempt},
 	{Name: "transfer_output_files", Kind: KindFiles, Commands: "transfer_output_files TransferOutputFiles", Attributes: "TransferOutput", Macros: true, Edit: NextAttempt},

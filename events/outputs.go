@@ -6,6 +6,8 @@ type Artifacts struct {
 	Stderr Digest `json:"stderr,omitempty"`
 	// Outputs is the manifest of the output files.
 	Outputs Digest `json:"outputs,omitempty"`
+	// Saved is the manifest of the files that an evicted job keeps for its next attempt.
+	Saved Digest `json:"saved,omitempty"`
 	// Delivered says that they were written to the submit directory, and Owed that they still have to be.
 	Delivered bool `json:"delivered,omitempty"`
 	Owed      bool `json:"owed,omitempty"`

@@ -35,6 +35,19 @@ const (
 	TransferNever TransferMode = "no"
 )
 
+// OutputTime says when the files of a job that runs on copies leave its host.
+type OutputTime string
+
+// The times.
+const (
+	// OutputOnExit returns them when the job exits, with any code. It is the default.
+	OutputOnExit OutputTime = "on_exit"
+	// OutputOnExitOrEvict also keeps those of an evicted job for its next attempt.
+	OutputOnExitOrEvict OutputTime = "on_exit_or_evict"
+	// OutputOnSuccess returns only what it printed from a job that fails.
+	OutputOnSuccess OutputTime = "on_success"
+)
+
 // JobSpec describes Count like jobs. Only Executable is required, and a zero
 // field means its default. $(Cluster), $(Process) and $(Node) expand in
 // arguments, environment values and paths. Each field has a row in fields.go.
@@ -101,6 +114,7 @@ type JobSpec struct {
 	MaxVacateTime    Seconds `json:"max_vacate_time_s,omitempty" doc:"The time from that signal to SIGKILL, if less than the host's."`
 
 	ShouldTransferFiles   TransferMode      `json:"should_transfer_files,omitempty" doc:"if_needed (the default), yes or no."`
+	WhenToTransferOutput  OutputTime        `json:"when_to_transfer_output,omitempty" doc:"on_exit (the default), on_exit_or_evict or on_success."`
 	ExecutableOnHost      bool              `json:"executable_on_host,omitempty" doc:"The executable is never transferred."`
 	TransferInputFiles    []string          `json:"transfer_input_files,omitempty"`
 	TransferOutputFiles   []string          `json:"transfer_output_files,omitempty"`

@@ -113,6 +113,7 @@ func fileRules() []rule {
 			command{name: "transfer_common_input", attribute: "CommonInputFiles", text: true},
 			command{name: "public_input_files", attribute: "PublicInputFiles", text: true}),
 		group((*job).applyOutputFiles, outputs),
+		group((*job).applyOutputTime, commandOf("when_to_transfer_output")),
 		group(func(j *job) error { _, err := optional(j, "skip_filechecks", parseBool); return err }, command{name: "skip_filechecks"}),
 	}
 }

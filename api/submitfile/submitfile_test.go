@@ -208,8 +208,8 @@ func TestWorkflowTools(t *testing.T) {
 		{ // Parsl
 			text: `requirements = / +projectname = / transfer_input_files = / leave_in_queue = TRUE / when_to_transfer_output = ON_EXIT_OR_EVICT / ` +
 				`environment = "JOBNAME='parsl.1'"`,
-			jobs:     `[{"requirements":null,"attributes":{"projectname":"undefined"},"leave_in_queue":"TRUE","environment":{"JOBNAME":"parsl.1"}}]`,
-			warnings: []string{"when_to_transfer_output"},
+			jobs: `[{"requirements":null,"attributes":{"projectname":"undefined"},"leave_in_queue":"TRUE","environment":{"JOBNAME":"parsl.1"},` +
+				`"when_to_transfer_output":"on_exit_or_evict"}]`,
 		},
 		{ // Cromwell
 			text:  "Iwd=call / requirements= / request_memory=512.0 / request_disk=256000.0 / log_xml=true / request_cpus=1",

@@ -62,6 +62,19 @@ func (j *job) applyOutputFiles() (err error) {
 	return err
 }
 
+func (j *job) applyOutputTime() (err error) {
+	const name = "when_to_transfer_output"
+	j.spec.WhenToTransferOutput, err = optional(j, name, func(text string) (events.OutputTime, error) {
+		// Old files say NEVER beside should_transfer_files = NO.
+		if strings.EqualFold(text, "never") {
+			return "", nil
+		}
+		choice, err := parseChoice(unquote(text), events.FieldNamed(name).Choices)
+		return events.OutputTime(choice), err
+	})
+	return err
+}
+
 // parseRemaps reads "name = new name; …", in which a backslash escapes = and ;.
 func parseRemaps(text string) (map[string]string, error) {
 	var remaps map[string]string

@@ -32,3 +32,12 @@ func TestMissingFilesWarn(t *testing.T) {
 		{text: "input = in / skip_filechecks = true"},
 	})
 }
+
+func TestWhenToTransferOutput(t *testing.T) {
+	check(t, []example{
+		{text: "when_to_transfer_output = On_Success", jobs: `[{"when_to_transfer_output":"on_success"}]`},
+		{text: `+WhenToTransferOutput = "ON_EXIT_OR_EVICT"`, jobs: `[{"when_to_transfer_output":"on_exit_or_evict","attributes":null}]`},
+		{text: "should_transfer_files = NO / when_to_transfer_output = NEVER", jobs: `[{"when_to_transfer_output":null}]`},
+		{text: "when_to_transfer_output = ON_EVICT", err: "use ON_EXIT, ON_EXIT_OR_EVICT or ON_SUCCESS"},
+	})
+}

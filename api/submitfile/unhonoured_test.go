@@ -13,7 +13,6 @@ func TestUnhonouredCommands(t *testing.T) {
 		{text: "jar_files = a.jar", warnings: []string{"a universe that Roost does not have"}},
 		{text: "gpus_minimum_memory = 8G", err: "does not know their kind"},
 		{text: "max_materialize = 1 / queue 4", err: "job.sub:2: max_materialize = 1: not supported"},
-		{text: "WhenToTransferOutput = ON_EXIT_OR_EVICT", warnings: []string{"an evicted job starts afresh"}},
 		{text: "erase_output_and_error_on_restart = false", err: "writes its output anew"},
 		{text: `+WhenToTransferOutput = "ON_EXIT" / +WantFTOnCheckpoint = false / +CronHour = undefined`},
 		{text: `+NotifyUser = "me"`, jobs: `[{"attributes":{"NotifyUser":"\"me\""}}]`, warnings: []string{"Roost sends no mail"}},

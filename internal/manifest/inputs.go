@@ -31,6 +31,9 @@ func Travels(spec *events.JobSpec, foreign bool) bool {
 		return false
 	case foreign, spec.ShouldTransferFiles == events.TransferAlways, len(spec.TransferOutputRemaps) > 0:
 		return true
+	case spec.WhenToTransferOutput == events.OutputOnExitOrEvict:
+		// What one attempt did in place, the next would not find on another host.
+		return true
 	}
 	// In place, the job would not find its files where its lists put them.
 	moves := func(name string) bool {

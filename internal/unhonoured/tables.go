@@ -10,7 +10,6 @@ func withoutEffect() []family {
 	return []family{
 		{"notification+JobNotification", "never 0", "Roost sends no mail"},
 		{"notify_user+NotifyUser email_attributes+EmailAttributes", "", "Roost sends no mail"},
-		{"when_to_transfer_output+WhenToTransferOutput", "on_exit never", "outputs come back whenever the job exits, and an evicted job starts afresh"},
 		{"stream_input+StreamIn", off, "the input is there whole when the job starts"},
 		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
 			"all files are encrypted in transit if the pool uses TLS"},
@@ -65,6 +64,7 @@ func refused() []family {
 		{"copy_to_spool", off, "a waiting job can see a change to its executable; give each version a name of its own"},
 		{"output_destination+OutputDestination output_directory+OutputDirectory", "", "use initialdir or transfer_output_remaps"},
 		{"remote_initialdir+RemoteIwd", "", "use initialdir"},
+		{"+SpoolOnEvict", on, "an evicted job's files stay in the pool, for its next attempt"},
 		{"transfer_plugins+TransferPlugins", "", "Roost transfers only files"},
 
 		{"x509userproxy+X509UserProxy use_x509userproxy use_scitokens use_scitoken scitokens_file+ScitokensFile use_oauth_services+OAuthServicesNeeded", off,

@@ -28,6 +28,8 @@ type attendant struct {
 	// killAt is when patience runs out.
 	killAt time.Time
 	kill   <-chan time.Time
+	// cutShort says that its own process was killed before it had ended.
+	cutShort bool
 }
 
 func (a *attendant) attend(ctx context.Context) events.Result {
@@ -56,7 +58,7 @@ func (a *attendant) attend(ctx context.Context) events.Result {
 		case <-a.run.stopping:
 			a.obey()
 		case <-a.kill:
-			a.job.Kill()
+			a.killNow()
 		case <-abandoned:
 			abandoned = nil
 			a.stop(events.Result{Outcome: events.OutcomeLost, Reason: "the pool no longer knew the run"}, 0)
@@ -129,8 +131,24 @@ func (a *attendant) apply(action slotpolicy.Action) {
 		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: verdict.Reason})
 		a.stop(verdict, a.watch.Grace(time.Now()))
 	case slotpolicy.Kill:
-		a.job.Kill()
+		a.killNow()
 	}
+}
+
+func (a *attendant) killNow() {
+	select {
+	case <-a.job.Exited():
+	default:
+		a.cutShort = true
+	}
+	a.job.Kill()
+}
+
+// resumable reports whether a job that was stopped may go on from its files. One that was killed may have been writing them.
+func (a *attendant) resumable() bool {
+	a.session.mu.Lock()
+	defer a.session.mu.Unlock()
+	return !a.cutShort && !a.run.removed
 }
 
 // stop sends the kill signal, and SIGKILL after the grace. A later call can only shorten that.

@@ -16,6 +16,8 @@ import (
 const (
 	uploadAtShutdown = 2 * time.Second
 	uploadAtStop     = 30 * time.Second
+	// savingFactor lengthens both for files that a job's next attempt goes on from.
+	savingFactor = 15
 )
 
 // unsent is a run that has given up its slot, while its outputs are still here. The session's lock guards it.
@@ -29,8 +31,9 @@ type unsent struct {
 func (s *session) conclude(ctx context.Context, r *run, kept result) {
 	if kept.Outputs != nil {
 		sending, cancel := context.WithCancel(ctx)
+		saves := kept.Outputs.Saves
 		var watching sync.WaitGroup
-		watching.Go(func() { s.cancelIfUnwanted(sending, cancel, r) })
+		watching.Go(func() { s.cancelIfUnwanted(sending, cancel, r, saves) })
 		kept = s.send(sending, kept)
 		cancel()
 		watching.Wait()
@@ -69,15 +72,21 @@ func (s *session) send(ctx context.Context, kept result) result {
 }
 
 // cancelIfUnwanted ends a transfer that keeps the pool or a stopping agent waiting.
-func (s *session) cancelIfUnwanted(ctx context.Context, cancel context.CancelFunc, r *run) {
+func (s *session) cancelIfUnwanted(ctx context.Context, cancel context.CancelFunc, r *run, saves bool) {
 	defer cancel()
+	atShutdown, atStop := uploadAtShutdown, uploadAtStop
+	if saves {
+		atShutdown, atStop = savingFactor*atShutdown, savingFactor*atStop
+	}
 	var stopped, shutDown <-chan time.Time
 	for {
 		switch cause := s.causeOf(r); {
+		case cause == events.CauseKilled && saves:
+			return
 		case cause == causeShutdown && shutDown == nil:
-			shutDown = time.After(uploadAtShutdown)
+			shutDown = time.After(atShutdown)
 		case cause != "" && cause != events.CauseDone && stopped == nil:
-			stopped = time.After(uploadAtStop)
+			stopped = time.After(atStop)
 		}
 		select {
 		case <-r.stopping:

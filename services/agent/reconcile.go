@@ -39,6 +39,8 @@ type run struct {
 	cause events.Cause
 	// signal, if set, takes the place of the job's kill signal.
 	signal syscall.Signal
+	// removed says that the job will not run again.
+	removed bool
 	// outputs is set while what it left is being sent.
 	outputs *transfer.Outputs
 	reading reading
@@ -89,6 +91,7 @@ func (s *session) advance(ctx context.Context, r *run, wanted *hostapi.Run) {
 	case wanted.Cause == events.CauseKilled:
 		s.stop(r, wanted.Cause, syscall.SIGKILL)
 	case wanted.Phase == hostapi.Stopping:
+		r.removed = wanted.Removed
 		s.stop(r, wanted.Cause, wanted.Signal)
 	case r.begun:
 	case s.leaving:

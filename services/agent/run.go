@@ -29,8 +29,9 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	switch {
 	case err == nil:
 		s.setJob(r, j, nil)
-		outcome.Result = (&attendant{session: s, run: r, job: j}).attend(ctx)
-		outcome.Cause = s.causeOf(r)
+		a := &attendant{session: s, run: r, job: j}
+		outcome.Result = a.attend(ctx)
+		outcome.Cause, outcome.Resumable = s.causeOf(r), a.resumable()
 		j.Finish(ctx, &outcome)
 		outcome.Usage.PeakDisk = max(outcome.Usage.PeakDisk, events.Kilobytes(r.reading.disk.Load()))
 		if outcome.Outputs == nil {

@@ -26,6 +26,9 @@ type Feature struct {
 // table has a row for each field that an earlier agent would pass over.
 var table = [...]Feature{
 	{"HasFileTransfer", "transfer files", func(s *events.JobSpec) bool { return s.ShouldTransferFiles == events.TransferAlways }},
+	{"HasWhenToTransferOutput", "follow when_to_transfer_output", func(s *events.JobSpec) bool {
+		return s.WhenToTransferOutput != "" && s.WhenToTransferOutput != events.OutputOnExit && s.ShouldTransferFiles != events.TransferNever
+	}},
 	{"HasOutputStreaming", "stream output", func(s *events.JobSpec) bool { return s.StreamOutput || s.StreamError }},
 	{"HasTransferLimits", "limit transfers", func(s *events.JobSpec) bool { return s.MaxTransferInput > 0 || s.MaxTransferOutput > 0 }},
 	// To an earlier agent each node lists all the others, which no server could afford for more.

@@ -140,6 +140,8 @@ type Run struct {
 	// Cause goes with Stopping. So does Signal, which takes the place of the job's kill signal.
 	Cause  events.Cause   `json:"cause,omitempty"`
 	Signal syscall.Signal `json:"signal,omitempty"`
+	// Removed says that the job will not run again.
+	Removed bool `json:"removed,omitempty"`
 	// Task is there only if ID is greater than the request's After.
 	Task *Task `json:"task,omitempty"`
 }

@@ -16,7 +16,11 @@ func (j *Job) bringInputs(ctx context.Context) error {
 	}
 	j.sandbox = j.runner.mover.Sandbox(j.run.ID, j.task)
 	j.sandbox.Waiting = j.run.Wait.On
-	if err := j.sandbox.Fill(ctx, j.scratch, j.account); err != nil {
+	err := j.sandbox.Fill(ctx, j.scratch, j.account)
+	if err == nil && j.task.Spec.WhenToTransferOutput == events.OutputOnExitOrEvict && j.task.Attempt > 1 {
+		err = j.sandbox.Restore(ctx)
+	}
+	if err != nil {
 		return &HoldError{transfer.Hold(events.HoldInputTransfer, "cannot bring the inputs to "+string(j.runner.host), err)}
 	}
 	moved := *j.task

@@ -24,7 +24,12 @@ func (j *Job) keepOutputs(_ context.Context, end *Ending) {
 		spec.Environment, spec.Arguments, spec.Attributes, spec.TransferInputFiles = nil, nil, nil, nil
 		o.Spec = &spec
 		end.Usage.BytesReceived, end.Usage.PeakDisk = j.sandbox.Received, max(end.Usage.PeakDisk, j.DiskUsage(), 1)
-		if o.Finished && transfer.ReturnsFiles(&spec) {
+		if exit := end.Exit; spec.WhenToTransferOutput == events.OutputOnSuccess && exit != nil && *exit != (events.Exit{Code: spec.SuccessExitCode}) {
+			spec.TransferOutputFiles, spec.NoOutputFiles = nil, true
+		}
+		o.Saves = spec.WhenToTransferOutput == events.OutputOnExitOrEvict && !o.Finished && end.Resumable &&
+			end.Outcome != events.OutcomeFailed && end.Outcome != events.OutcomeLost
+		if o.Saves || o.Finished && transfer.ReturnsFiles(&spec) {
 			var err error
 			if o.Changed, err = j.sandbox.Changed(); err != nil {
 				end.Outcome, end.Hold = events.OutcomeFailed, j.runner.outputHold(err)
@@ -61,7 +66,7 @@ func (r *Runner) Send(ctx context.Context, o *transfer.Outputs, result events.Re
 	switch {
 	case err == nil:
 	case !o.Finished:
-		r.log.Warn("cannot send what a job printed", "job", o.Job, "error", err)
+		r.log.Warn("cannot send what a stopped job left", "job", o.Job, "error", err)
 	default:
 		if result.Outcome, result.Hold = events.OutcomeFailed, r.outputHold(err); result.Artifacts.Outputs != "" {
 			result.Hold.Reason += "; roost fetch " + o.Job.String() + " --to DIR gets what the job left"

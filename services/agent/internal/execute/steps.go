@@ -44,6 +44,8 @@ type Ending struct {
 	events.Result
 	// Cause is why the pool stopped it, if it did.
 	Cause events.Cause
+	// Resumable says that a job that was stopped ended in its own time, and may run again.
+	Resumable bool
 	// Outputs is what it left for [Runner.Send] once the job is closed, or nil.
 	Outputs *transfer.Outputs
 }

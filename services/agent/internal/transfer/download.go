@@ -15,16 +15,18 @@ import (
 type download struct {
 	ctx     context.Context // A reader has no other way to end.
 	sandbox *Sandbox
-	input   manifest.Input
-	offset  int64
-	body    io.ReadCloser
+	// route is "input" or "saved".
+	route  string
+	input  manifest.Input
+	offset int64
+	body   io.ReadCloser
 }
 
 func (d *download) Read(p []byte) (n int, err error) {
 	err = d.sandbox.persist(d.ctx, func() (err error) {
 		if d.body == nil {
 			response, err := d.sandbox.Client.Stream(d.ctx, transport.Request{ //nolint:bodyclose // Close does.
-				Path: d.sandbox.runPath(d.sandbox.run, "input"), Patience: oneRound,
+				Path: d.sandbox.runPath(d.sandbox.run, d.route), Patience: oneRound,
 				Query: url.Values{"source": {d.input.Source}, "path": {string(d.input.Within)}, "offset": {strconv.FormatInt(d.offset, 10)}},
 			})
 			if err != nil {

@@ -158,7 +158,7 @@ func (b *Sandbox) bring(ctx context.Context, input manifest.Input) error {
 	case b.direct():
 		content, err = disk.Open(input.Source, input.Within)
 	default:
-		content, err = b.cache.open(ctx, owner, input.FileEntry, func() io.ReadCloser { return &download{ctx: ctx, sandbox: b, input: input} })
+		content, err = b.cache.open(ctx, owner, input.FileEntry, func() io.ReadCloser { return &download{ctx: ctx, sandbox: b, route: "input", input: input} })
 	}
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type Outputs struct {
 	Node  int             `json:"node,omitempty"`
 	// Finished says that the job ran its course. Any other sends only what it printed, and may lose that.
 	Finished bool `json:"finished,omitempty"`
+	// Saves says that it did not, and keeps its files for its next attempt.
+	Saves bool `json:"saves,omitempty"`
 	// Spec is nil for a job that used its files in place.
 	Spec *events.JobSpec `json:"spec,omitempty"`
 	// Dir is the job's scratch directory, if anything in it is wanted, and Changed its new or changed top-level files.
@@ -61,13 +63,13 @@ func (s *sending) gather(ctx context.Context, root *os.Root) (trees []manifest.T
 		return err
 	}
 	for _, name := range spec.TransferOutputFiles {
-		// A gang's other nodes need not write what node 0 does, and a stream goes back anyway.
-		optional := s.Node > 0 || name == spec.Output || name == spec.Error
+		// An unfinished job, or a gang's other nodes, need not write them all, and a stream goes back anyway.
+		optional := s.Saves || s.Node > 0 || name == spec.Output || name == spec.Error
 		if err := add(name); !optional || !errors.Is(err, fs.ErrNotExist) {
 			fault = cmp.Or(fault, err)
 		}
 	}
-	if fault == nil && len(spec.TransferOutputFiles) > 0 {
+	if fault == nil && len(spec.TransferOutputFiles) > 0 && !s.Saves {
 		return trees, nil
 	}
 	for _, name := range s.Changed {

@@ -97,6 +97,8 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 	}
 	if o.Spec != nil && o.Finished && o.Dir != "" {
 		list.Trees = s.storeFiles(ctx)
+	} else if o.Saves && o.Dir != "" {
+		s.save(ctx)
 	}
 	if len(list.Trees) > 0 || list.Stdout != nil || list.Stderr != nil {
 		s.note(s.deliver(ctx, &list))

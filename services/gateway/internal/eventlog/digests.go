@@ -11,7 +11,7 @@ import (
 
 // digestKeys begin the members of an event that name a job's files by their
 // content. Whoever can guess the content can check the guess against one.
-var digestKeys = [][]byte{[]byte(`"stdout":"`), []byte(`"stderr":"`), []byte(`"outputs":"`), []byte(`"inputs":"`)}
+var digestKeys = [][]byte{[]byte(`"stdout":"`), []byte(`"stderr":"`), []byte(`"outputs":"`), []byte(`"inputs":"`), []byte(`"saved":"`)}
 
 // keptOwners bounds the clusters whose owners a stream remembers.
 const keptOwners = 4096

@@ -81,6 +81,9 @@ func (s *Service) filesInUse(ctx context.Context) (filestore.Roots, error) {
 			for _, node := range j.History().Nodes {
 				roots.AddArtifacts(owner, node.Artifacts)
 			}
+			for _, saved := range j.History().Saved {
+				roots.AddManifest(owner, saved)
+			}
 			if j.Attempt != nil {
 				for i := range j.Attempt.Nodes {
 					roots.AddArtifacts(owner, j.Attempt.Nodes[i].Artifacts)

@@ -32,6 +32,10 @@ func (s *Service) inputRoutes() []routing.Route {
 			Pattern: "GET /v1/hosts/{name}/runs/{run}/input", ID: "readInput", Summary: "Read an input file of a host's run",
 			Who: routing.Agents, Media: []string{echo.MIMEOctetStream}, Waits: true,
 		}, s.readInput),
+		routing.Streams(routing.Operation{
+			Pattern: "GET /v1/hosts/{name}/runs/{run}/saved", ID: "readSaved", Summary: "List or read the files that an evicted attempt saved for a host's run",
+			Who: routing.Agents, Media: []string{echo.MIMEOctetStream}, Waits: true,
+		}, s.readSaved),
 	}
 }
 

@@ -96,6 +96,7 @@ func (r Roots) AddManifest(owner events.UserName, digest events.Digest) {
 // AddArtifacts adds what a run left.
 func (r Roots) AddArtifacts(owner events.UserName, left events.Artifacts) {
 	r.AddManifest(owner, left.Outputs)
+	r.AddManifest(owner, left.Saved)
 	for _, digest := range []events.Digest{left.Stdout, left.Stderr} {
 		if key := (Key{owner, digest}); digest != "" && !r[key] {
 			r[key] = false

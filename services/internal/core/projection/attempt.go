@@ -200,6 +200,17 @@ func (a *Attempt) places() []Place {
 	return places
 }
 
+// saved returns what the nodes kept for the next attempt, or nil unless all of them did.
+func (a *Attempt) saved() (saved []events.Digest) {
+	for i := range a.Nodes {
+		if a.Nodes[i].Artifacts.Saved == "" {
+			return nil
+		}
+		saved = append(saved, a.Nodes[i].Artifacts.Saved)
+	}
+	return saved
+}
+
 func (s *State) suspend(c *Claim, suspended bool) {
 	c.Suspended = suspended
 	j := c.Job
@@ -258,7 +269,10 @@ func (s *State) lastNodeGone(j *Job) {
 		past.Usage, past.Nodes, past.Exit = past.Usage.Plus(a.Usage), a.places(), a.Exit()
 		if past.Exit != nil {
 			past.Exits++
+			past.Saved = nil
 			s.noteRunTime(a)
+		} else if saved := a.saved(); saved != nil {
+			past.Saved = saved
 		}
 		if a.Unsent() == nil {
 			s.oweOutputs(j)

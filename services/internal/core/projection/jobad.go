@@ -114,12 +114,11 @@ func (ad *JobAd) expr(name classad.Name) *classad.Expr {
 }
 
 // IsStandardAttribute reports whether the pool gives a job's attribute its
-// value, so that the job cannot. A job may guess its memory and disk before it has run,
-// and may ask for another WhenToTransferOutput, which has no effect.
+// value, so that the job cannot. A job may guess its memory and disk before it has run.
 func IsStandardAttribute(name string) bool {
 	folded := classad.Fold(name)
 	_, ok := standardByName[folded]
-	return ok && !slices.Contains([]classad.Name{"memoryusage", "imagesize", "residentsetsize", "diskusage", "whentotransferoutput"}, folded)
+	return ok && !slices.Contains([]classad.Name{"memoryusage", "imagesize", "residentsetsize", "diskusage"}, folded)
 }
 
 // expanded returns a path or an argument of the job. One that depends on

@@ -35,7 +35,6 @@ func identityAttributes() []attribute {
 		value("Owner", func(ad *JobAd) classad.Value { return classad.String(string(ad.record.Origin.Owner)) }),
 		text("User", func(ad *JobAd) string { return string(ad.record.Origin.Owner) + "@roost" }),
 		integer("QDate", func(ad *JobAd) int64 { return ad.record.Origin.SubmittedAt.Unix() }),
-		text("WhenToTransferOutput", func(ad *JobAd) string { return when(ad.spec.ShouldTransferFiles != events.TransferNever, "ON_EXIT") }),
 		expression("Scheduler", func(ad *JobAd) events.Expression {
 			return when(ad.spec.Universe == events.Parallel, events.Expression("TARGET.DedicatedScheduler"))
 		}),

@@ -59,6 +59,8 @@ type Past struct {
 	// LogEntries counts the event log's entries in the Unix second of the last.
 	LogSecond  int64 `json:"log_second,omitempty"`
 	LogEntries int   `json:"log_entries,omitempty"`
+	// Saved has, for each node, the manifest of the files that the next attempt starts from.
+	Saved []events.Digest `json:"saved,omitempty"`
 	// Setbacks is nil for most jobs: use [Record.Setbacks].
 	Setbacks *Setbacks `json:"setbacks,omitempty"`
 	// Live is set only in a copy that [Job.Measured] gave.

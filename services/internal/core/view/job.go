@@ -49,7 +49,7 @@ func Job(r *projection.Record, viewer api.Identity) api.Job {
 		job.Inputs = ""
 		for i := range job.Artifacts {
 			a := &job.Artifacts[i]
-			a.Stdout, a.Stderr, a.Outputs = "", "", ""
+			a.Stdout, a.Stderr, a.Outputs, a.Saved = "", "", "", ""
 		}
 	}
 	return job

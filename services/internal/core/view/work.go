@@ -21,6 +21,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 		switch stop := c.Job.Attempt.Stop; {
 		case stop != nil:
 			run.Phase, run.Cause, run.Signal = hostapi.Stopping, stop.Cause, stopSignal(c)
+			run.Removed = c.Job.State == events.Removed
 		case c.Phase == projection.Matched:
 			run.Phase = hostapi.Offered
 		case c.Phase == projection.Claimed:

@@ -1,0 +1,63 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+
+	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/internal/transport"
+)
+
+// save stores an evicted job's files for its next attempt. It names them only if
+// the pool has all, so that a part never takes the place of an earlier whole.
+func (s *sending) save(ctx context.Context) {
+	list := manifest.Manifest{Trees: s.storeFiles(ctx)}
+	if s.fault != nil || s.noRoom != nil || ctx.Err() != nil {
+		return
+	}
+	text, err := json.Marshal(list)
+	e := api.FileEntry{Digest: events.DigestOf(text), Size: int64(len(text))}
+	if s.note(err) && s.note(s.store(ctx, e, url.Values{}, func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil })) {
+		s.artifacts.Saved = e.Digest
+	}
+}
+
+// Restore puts what an evicted attempt saved over the inputs. The files count as the job's own work.
+func (b *Sandbox) Restore(ctx context.Context) error {
+	saved := new(manifest.Manifest)
+	err := b.persist(ctx, func() error {
+		response, err := b.Client.Stream(ctx, transport.Request{Path: b.runPath(b.run, "saved"), Patience: oneRound})
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusNoContent {
+			saved, err = manifest.Decode(response.Body)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for tree, e := range saved.Entries() {
+		file := manifest.Input{FileEntry: e, Source: tree, Within: e.Path}
+		file.Path = api.FileName(path.Join(tree, string(e.Path)))
+		content := io.NopCloser(io.Reader(http.NoBody))
+		if e.Size > 0 {
+			content = &download{ctx: ctx, sandbox: b, route: "saved", input: file}
+		}
+		err := b.disk(b.who).WriteIn(b.root, file.FileEntry, content)
+		if _ = content.Close(); err != nil {
+			return err
+		}
+		b.Received += e.Size
+	}
+	return nil
+}
