@@ -22,6 +22,7 @@ const (
 	Dependency     WhyReason = "dependency"
 	Quota          WhyReason = "quota"
 	Backoff        WhyReason = "backoff"
+	Deferred       WhyReason = "deferred"
 	Held           WhyReason = "held"
 	NotIdle        WhyReason = "not_idle"
 )

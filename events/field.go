@@ -44,6 +44,7 @@ const (
 	KindInteger                     // int, or a type of int64
 	KindSignal                      // int
 	KindSeconds                     // Seconds
+	KindTime                        // time.Time, which is Unix seconds in ads, submit files and bounds
 	KindText                        // a string, such as a path
 	KindLabel                       // a string for people, in which $(Cluster) expands as in expressions
 	KindUser                        // UserName

@@ -38,6 +38,8 @@ var fields = located(slices.Concat([]Field{
 	{Name: "hold", Kind: KindBool, Commands: "hold"},
 	{Name: "owner", Kind: KindUser},
 	{Name: "after", Kind: KindTargets, Commands: "after"},
+	{Name: "not_before", Kind: KindTime, Most: maxUnixTime, Commands: "deferral_time", Attributes: "DeferralTime", Edit: NextAttempt},
+	{Name: "deferral_window_s", Kind: KindSeconds, Most: maxSeconds, Commands: "deferral_window", Attributes: "DeferralWindow", Edit: NextAttempt},
 
 	{Name: "estimated_runtime_s", Kind: KindSeconds, Most: maxSeconds, Commands: "estimated_runtime", Edit: NextAttempt},
 	{
@@ -98,6 +100,8 @@ const (
 	MaxClusterJobs = 1_000_000
 	MaxNodes       = 65_536
 	maxSeconds     = 1e9
+	// maxUnixTime is far off, and yet below any time of today in milliseconds.
+	maxUnixTime = 1e11
 )
 
 // requestFields has, for each standard resource, a number and an expression.

@@ -62,6 +62,7 @@ const (
 	HoldInputTransfer  HoldCode = 13
 	HoldInitialDir     HoldCode = 14
 	HoldSubmitted      HoldCode = 15
+	HoldMissedWindow   HoldCode = 20
 	HoldHostPolicy     HoldCode = 21
 	HoldJobLog         HoldCode = 22
 	HoldOverInputSize  HoldCode = 32

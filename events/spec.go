@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // Universe is how a job runs.
 type Universe string
 
@@ -92,6 +94,9 @@ type JobSpec struct {
 	Owner           UserName `json:"owner,omitempty" doc:"Only admins may name another user."`
 	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
 
+	NotBefore      time.Time `json:"not_before,omitzero" doc:"The job waits for this time, and holds no slot meanwhile."`
+	DeferralWindow Seconds   `json:"deferral_window_s,omitempty" doc:"The job is held in place of a start that is more than this after not_before. The default is no limit."`
+
 	EstimatedRuntime       Seconds `json:"estimated_runtime_s,omitempty" doc:"A hint for backfill."`
 	AllowedExecuteDuration Seconds `json:"allowed_execute_duration_s,omitempty" doc:"A hard limit, past which the job is held."`
 
@@ -164,6 +169,9 @@ type JobEdit struct {
 	EstimatedRuntime       *Seconds  `json:"estimated_runtime_s,omitempty"`
 	AllowedExecuteDuration *Seconds  `json:"allowed_execute_duration_s,omitempty"`
 	MaxRetries             *int      `json:"max_retries,omitempty"`
+
+	NotBefore      *time.Time `json:"not_before,omitempty"`
+	DeferralWindow *Seconds   `json:"deferral_window_s,omitempty"`
 
 	MaxTransferInput  *Megabytes `json:"max_transfer_input_mb,omitempty"`
 	MaxTransferOutput *Megabytes `json:"max_transfer_output_mb,omitempty"`

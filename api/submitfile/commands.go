@@ -134,6 +134,7 @@ func queueRules() []rule {
 			command{name: "AccountingGroup", attribute: "AccountingGroup", text: true, field: events.FieldNamed("accounting_group")},
 			command{name: "nice_user", attribute: "NiceUser"}),
 		after,
+		group((*job).applyDeferral, commandOf("not_before"), commandOf("deferral_window_s")),
 		attribute("description", "JobDescription", quoteName),
 		attribute("project_name", "ProjectName", quoteName),
 		attribute("job_machine_attrs", "JobMachineAttrs", quoteName),

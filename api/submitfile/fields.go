@@ -68,6 +68,8 @@ func readerOf(f *events.Field) fieldReader {
 		return parsedWith(f, parseSignal)
 	case events.KindSeconds:
 		return parsedWith(f, parseSeconds)
+	case events.KindTime:
+		return parsedWith(f, parseTime)
 	case events.KindLabel, events.KindUser:
 		return parsedWith(f, parseName)
 	case events.KindChoice:

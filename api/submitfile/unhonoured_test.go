@@ -19,7 +19,7 @@ func TestUnhonouredCommands(t *testing.T) {
 		{text: "max_job_retirement_time = 60", jobs: `[{"attributes":{"MaxJobRetirementTime":"60"}}]`},
 		{text: "container_image = a.sif", err: "job.sub:2: container_image = a.sif: not supported"},
 		{text: `+SingularityImage = "/a.sif"`, err: "job.sub:2: +SingularityImage"},
-		{text: "queue / deferral_time = 1 / queue", err: "job.sub:3: deferral_time"},
+		{text: "queue / cron_hour = 1 / queue", err: "job.sub:3: cron_hour"},
 		{text: `+Owner = "bob" / +User = undefined`, jobs: `[{"attributes":null}]`, warnings: []string{"the pool sets this attribute"}},
 		{text: "noop_job = true", err: "Roost would run the job"},
 	})

@@ -16,6 +16,7 @@ func withoutEffect() []family {
 		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little"},
 		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
 		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
+		{"deferral_prep_time+DeferralPrepTime", "0", "a job takes no slot before its deferral_time"},
 		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
 		{"retry_request_disk", "", "a job is never evicted for its use of disk"},
@@ -30,7 +31,7 @@ func withoutEffect() []family {
 			"container_target_dir+ContainerTargetDir container_service_names+ContainerServiceNames container_is_common+ContainerIsCommon " +
 			"transfer_container+TransferContainer mount_under_scratch batch_queue batch_project batch_runtime batch_extra_submit_args", "",
 			"it belongs to a universe that Roost does not have"},
-		{"deferral_window+DeferralWindow deferral_prep_time+DeferralPrepTime cron_window+CronWindow cron_prep_time+CronPrepTime " +
+		{"cron_window+CronWindow cron_prep_time+CronPrepTime " +
 			"noop_job_exit_code+NoopJobExitCode noop_job_exit_signal+NoopJobExitSignal periodic_vacate_reason+PeriodicVacateReason " +
 			"periodic_vacate_subcode+PeriodicVacateSubCode delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
 			"it refines a command that Roost refuses"},
@@ -43,8 +44,8 @@ func refused() []family {
 		{"container_image+ContainerImage docker_image+DockerImage +SingularityImage +ApptainerImage +WantContainer +WantDocker", off,
 			"Roost starts no containers; let the executable start one"},
 		{"grid_resource+GridResource", "", "Roost does not pass jobs to other systems"},
-		{"deferral_time+DeferralTime cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
-			"cron_day_of_week+CronDayOfWeek", "", "Roost does not start jobs by the clock; use hold with periodic_release, or cron"},
+		{"cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
+			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},
 		{"noop_job+IsNoopJob skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
 		{"max_materialize+JobMaterializeLimit", "", "all of the jobs could run at once; cap them with concurrency_limits"},
 		{"require_gpus+RequireGPUs gpus_minimum_capability+GPUsMinCapability gpus_maximum_capability+GPUsMaxCapability " +

@@ -12,6 +12,11 @@ import (
 func (a *answer) delayed() {
 	setbacks := a.job.Setbacks()
 	a.ExpectedStart = a.state.DelayedUntil(a.job).UTC()
+	if a.ExpectedStart.Equal(a.job.Spec.Get().NotBefore) {
+		a.say(api.Deferred, "is deferred until %s, which is in %s", a.ExpectedStart.Format(time.RFC3339), a.until(a.ExpectedStart))
+		a.suggest("To let it start now: roost edit %s deferral_time=0", a.Job)
+		return
+	}
 	a.say(api.Backoff, "is backing off for another %s: it has failed at once %d times in a row", a.until(a.ExpectedStart), setbacks.QuickFailures)
 	a.detail("The last time: %s.", sentence(setbacks.Failure))
 	a.suggest("Mend the cause. To try again at once: roost hold %[1]s && roost release %[1]s", a.Job)

@@ -32,7 +32,12 @@ func newDelays() delays {
 }
 
 // notBefore is the latest of the times before which idle jobs may not start.
-func notBefore(j *Job, _ *events.JobSpec) time.Time { return j.Setbacks().RetryAt }
+func notBefore(j *Job, spec *events.JobSpec) time.Time {
+	if retry := j.Setbacks().RetryAt; retry.After(spec.NotBefore) {
+		return retry
+	}
+	return spec.NotBefore
+}
 
 // delay reports whether idle jobs have to wait, and then files them as waiting.
 func (s *State) delay(j *Job, spec *events.JobSpec) bool {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
@@ -50,6 +51,9 @@ func (ad *JobAd) field(f *events.Field) (classad.Value, events.Expression) {
 		return classad.Int(field.Int()), ""
 	case events.KindSeconds:
 		return classad.Int(int64(field.Float())), ""
+	case events.KindTime:
+		at, _ := reflect.TypeAssert[time.Time](field)
+		return classad.Int(at.Unix()), ""
 	case events.KindExpression:
 		return classad.Undefined(), events.Expression(field.String())
 	case events.KindEnvironment:

@@ -16,6 +16,10 @@ func (tx *Tx) activate(j *projection.Job) {
 	if !j.Attempt.Accepted() {
 		return
 	}
+	if hold := missedWindow(j.Spec.Get(), tx.now); hold != nil {
+		tx.holdJob(j, *hold)
+		return
+	}
 	for i := range nodes {
 		if part, _ := j.Attempt.Part(i); !part.SubmitMacros {
 			continue

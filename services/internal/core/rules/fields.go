@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
@@ -35,6 +36,8 @@ func (v *validator) field(f *events.Field, value reflect.Value) error {
 		return checkInteger(f, value.Int())
 	case events.KindSeconds:
 		return within(f.Name, value.Float(), float64(f.Least), float64(f.Most))
+	case events.KindTime:
+		return checkTime(f, *pointer[time.Time](value))
 	case events.KindText:
 		return checkText(f, value.String())
 	case events.KindLabel:
@@ -70,6 +73,13 @@ func checkInteger(f *events.Field, n int64) error {
 		return nil
 	}
 	return within(f.Name, n, f.Least, f.Most)
+}
+
+func checkTime(f *events.Field, at time.Time) error {
+	if !at.IsZero() && (at.Unix() < f.Least || at.Unix() > f.Most) {
+		return invalid(f.Name, "must be in the years %d to %d", time.Unix(f.Least, 0).UTC().Year(), time.Unix(f.Most, 0).UTC().Year()-1)
+	}
+	return nil
 }
 
 func checkText(f *events.Field, texts ...string) error {
