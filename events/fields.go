@@ -38,6 +38,8 @@ var fields = located(slices.Concat([]Field{
 	{Name: "hold", Kind: KindBool, Commands: "hold"},
 	{Name: "owner", Kind: KindUser},
 	{Name: "after", Kind: KindTargets, Commands: "after"},
+	{Name: "noop", Kind: KindBool, Commands: "noop_job", Attributes: "IsNoopJob"},
+	{Name: "noop_exit_code", Kind: KindInteger, Most: 255, Commands: "noop_job_exit_code", Attributes: "NoopJobExitCode"},
 	{Name: "not_before", Kind: KindTime, Most: maxUnixTime, Commands: "deferral_time", Attributes: "DeferralTime", Edit: NextAttempt},
 	{Name: "deferral_window_s", Kind: KindSeconds, Most: maxSeconds, Commands: "deferral_window", Attributes: "DeferralWindow", Edit: NextAttempt},
 

@@ -240,12 +240,19 @@ type JobCompleted struct {
 	Usage Usage `json:"usage,omitzero"`
 	// Owed says that its outputs are still to be written, as no agent could.
 	Owed bool `json:"owed,omitempty"`
+	// Noop says that it never ran, as its spec asked.
+	Noop bool `json:"noop,omitempty"`
 }
 
 // Type implements [Data].
 func (*JobCompleted) Type() Type { return TypeJobCompleted }
 
-func (e *JobCompleted) sentence() string { return e.Ending() }
+func (e *JobCompleted) sentence() string {
+	if e.Noop {
+		return e.Ending() + ", as a no-op job"
+	}
+	return e.Ending()
+}
 
 // Jobs implements [AboutJobs].
 func (e *JobVacating) Jobs() JobRange { return JobRange{e.Job, 1} }

@@ -94,6 +94,9 @@ type JobSpec struct {
 	Owner           UserName `json:"owner,omitempty" doc:"Only admins may name another user."`
 	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
 
+	Noop         bool `json:"noop,omitempty" doc:"The job completes without running, as soon as it could be queued."`
+	NoopExitCode int  `json:"noop_exit_code,omitempty" doc:"The exit code that it then has."`
+
 	NotBefore      time.Time `json:"not_before,omitzero" doc:"The job waits for this time, and holds no slot meanwhile."`
 	DeferralWindow Seconds   `json:"deferral_window_s,omitempty" doc:"The job is held in place of a start that is more than this after not_before. The default is no limit."`
 

@@ -21,7 +21,7 @@ func TestUnhonouredCommands(t *testing.T) {
 		{text: `+SingularityImage = "/a.sif"`, err: "job.sub:2: +SingularityImage"},
 		{text: "queue / cron_hour = 1 / queue", err: "job.sub:3: cron_hour"},
 		{text: `+Owner = "bob" / +User = undefined`, jobs: `[{"attributes":null}]`, warnings: []string{"the pool sets this attribute"}},
-		{text: "noop_job = true", err: "Roost would run the job"},
+		{text: "skip_if_dataflow = true", err: "Roost would run the job"},
 	})
 }
 

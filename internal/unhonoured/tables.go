@@ -32,7 +32,7 @@ func withoutEffect() []family {
 			"transfer_container+TransferContainer mount_under_scratch batch_queue batch_project batch_runtime batch_extra_submit_args", "",
 			"it belongs to a universe that Roost does not have"},
 		{"cron_window+CronWindow cron_prep_time+CronPrepTime " +
-			"noop_job_exit_code+NoopJobExitCode noop_job_exit_signal+NoopJobExitSignal periodic_vacate_reason+PeriodicVacateReason " +
+			"periodic_vacate_reason+PeriodicVacateReason " +
 			"periodic_vacate_subcode+PeriodicVacateSubCode delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
 			"it refines a command that Roost refuses"},
 	}
@@ -46,7 +46,8 @@ func refused() []family {
 		{"grid_resource+GridResource", "", "Roost does not pass jobs to other systems"},
 		{"cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
 			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},
-		{"noop_job+IsNoopJob skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
+		{"skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
+		{"noop_job_exit_signal+NoopJobExitSignal", "0", "use noop_job_exit_code"},
 		{"max_materialize+JobMaterializeLimit", "", "all of the jobs could run at once; cap them with concurrency_limits"},
 		{"require_gpus+RequireGPUs gpus_minimum_capability+GPUsMinCapability gpus_maximum_capability+GPUsMaxCapability " +
 			"gpus_minimum_memory+GPUsMinMemory gpus_minimum_runtime+GPUsMinRuntime cuda_version+CUDAVersion", "true",

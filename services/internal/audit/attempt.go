@@ -119,7 +119,18 @@ func (c *Checker) requeue(id events.JobID) error {
 	return nil
 }
 
+func (c *Checker) completeNoop(id events.JobID) error {
+	j, err := c.queue.take(id, 1)
+	if err == nil && (j.state != events.Idle || !j.terms.noop) {
+		return fmt.Errorf("job %s is not an idle no-op job", id)
+	}
+	return err
+}
+
 func (c *Checker) complete(e *events.JobCompleted) error {
+	if e.Noop {
+		return c.completeNoop(e.Job)
+	}
 	a, err := c.over(e.Job)
 	if err != nil {
 		return err

@@ -18,12 +18,13 @@ type terms struct {
 	parts, nodes int
 	// workflow says that it is a workflow's own job, if it is local.
 	workflow bool
+	noop     bool
 	limits   map[events.LimitName]events.Amount
 }
 
 func termsOf(e *events.JobSubmitted, entries []events.JobSpec) *terms {
 	common := &e.Spec.Common
-	t := &terms{owner: e.Owner, group: cmp.Or(entries[0].AccountingGroup, common.AccountingGroup)}
+	t := &terms{owner: e.Owner, group: cmp.Or(entries[0].AccountingGroup, common.AccountingGroup), noop: entries[0].Noop || common.Noop}
 	t.workflow = (entries[0].APIAccess || common.APIAccess) && cmp.Or(entries[0].Executable, common.Executable) == events.AgentProgram
 	for i := range entries {
 		entry, parts := &entries[i], 1
@@ -53,7 +54,7 @@ func (t *terms) ask(name events.LimitName, amount events.Amount) {
 }
 
 func (t *terms) equal(o *terms) bool {
-	return t.owner == o.owner && t.workflow == o.workflow && t.group == o.group && t.parts == o.parts && t.nodes == o.nodes && maps.Equal(t.limits, o.limits)
+	return t.owner == o.owner && t.noop == o.noop && t.workflow == o.workflow && t.group == o.group && t.parts == o.parts && t.nodes == o.nodes && maps.Equal(t.limits, o.limits)
 }
 
 func (t *terms) edited(edit *events.JobEdit) *terms {

@@ -133,6 +133,8 @@ func (a *answer) notQueued() {
 		a.say(api.NotIdle, "has its turn: room is set aside, and the dedicated scheduler is choosing its slots")
 	case j.Attempt == nil && len(j.Cluster.Awaits) > 0:
 		a.dependency()
+	case j.DueAsNoop():
+		a.say(api.NotIdle, "is a no-op job, and is about to complete")
 	case !a.state.DelayedUntil(j).IsZero():
 		a.delayed()
 	case j.Attempt == nil:

@@ -321,6 +321,13 @@ func (s *State) requeue(j *Job, e *events.JobRequeued) {
 	s.setState(j, events.Idle)
 }
 
+func (s *State) jobCompleted(e *events.JobCompleted) error {
+	if e.Noop {
+		return s.completeNoop(e)
+	}
+	return s.closeAttempt(e.Job, func(j *Job) { s.complete(j, e.Exit) })
+}
+
 func (s *State) complete(j *Job, exit events.Exit) {
 	if past := j.History(); past.Exit == nil || *past.Exit != exit {
 		j.revise().Exit = &exit

@@ -28,7 +28,7 @@ type Job struct {
 	// Unix nanoseconds, or 0.
 	Promoted int64
 
-	watched, delayed bool
+	watched, delayed, noop bool
 }
 
 // byID orders by the last id, which stays as it is when jobs leave the front.
@@ -182,7 +182,11 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	if j.Cluster.Broken != nil && !j.History().Excused {
 		j.Fault = j.Cluster.Broken
 	} else if len(j.Cluster.Awaits) == 0 && !s.waitsForFiles(j) && !s.delay(j, first) {
-		j.Fault = s.enqueue(j, spec)
+		if j.noop = first.Noop; j.noop {
+			s.noops.ReplaceOrInsert(j)
+		} else {
+			j.Fault = s.enqueue(j, spec)
+		}
 	}
 	if j.Fault != nil {
 		s.faulty.ReplaceOrInsert(j)
@@ -198,6 +202,10 @@ func (s *State) unfile(j *Job) {
 	}
 	if j.delayed {
 		s.undelay(j)
+	}
+	if j.noop {
+		j.noop = false
+		s.noops.Delete(j)
 	}
 	if j.watched {
 		j.watched = false

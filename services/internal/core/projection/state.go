@@ -53,6 +53,7 @@ type State struct {
 	jobs       *btree.BTreeG[*Job]
 	watched    *btree.BTreeG[*Job]
 	faulty     *btree.BTreeG[*Job]
+	noops      *btree.BTreeG[*Job]
 	deadlines  *btree.BTreeG[*Job]
 	dependents map[events.Target][]events.ClusterID
 	counts     Counts
@@ -120,6 +121,7 @@ func New() *State {
 		jobs:        btree.NewG(degree, byID),
 		watched:     btree.NewG(degree, byID),
 		faulty:      btree.NewG(degree, byID),
+		noops:       btree.NewG(degree, byID),
 		deadlines:   btree.NewG(degree, byDeadline),
 		delays:      newDelays(),
 		dependents:  map[events.Target][]events.ClusterID{},
@@ -174,7 +176,7 @@ func (s *State) apply(by events.Actor, data events.Data) error {
 	case *events.JobRequeued:
 		return s.closeAttempt(e.Job, func(j *Job) { s.requeue(j, e) })
 	case *events.JobCompleted:
-		return s.closeAttempt(e.Job, func(j *Job) { s.complete(j, e.Exit) })
+		return s.jobCompleted(e)
 	case *events.JobSuspended:
 		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.suspend(c, true) })
 	case *events.JobResumed:

@@ -25,8 +25,8 @@ func (tx *Tx) backOff(jobs events.JobRange) {
 }
 
 // Advance does what the passing of time calls for in the queue: it ends waits,
-// lets clusters back on hosts and takes one step of refiling. It returns when
-// to call it again, or zero.
+// lets clusters back on hosts, completes no-op jobs and takes one step of refiling.
+// It returns when to call it again, or zero.
 func (tx *Tx) Advance() time.Time {
 	next := tx.readmit()
 	if j, until := tx.State.NextDelayed(); j != nil && !until.After(tx.now) {
@@ -35,8 +35,9 @@ func (tx *Tx) Advance() time.Time {
 	if tx.State.Refiling() {
 		tx.emit(events.ActorController, &events.QueueRefiled{})
 	}
+	tx.completeNoops()
 	tx.holdFaulty()
-	if tx.State.Refiling() {
+	if tx.State.Refiling() || tx.State.NextNoop() != nil {
 		return tx.now
 	}
 	if j, until := tx.State.NextDelayed(); j != nil && (next.IsZero() || until.Before(next)) {

@@ -116,6 +116,8 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 		return invalid("owner", "must be the same for all jobs of a cluster")
 	case s.Spec.Gang && (!whole.NotBefore.Equal(first.NotBefore) || whole.DeferralWindow != first.DeferralWindow):
 		return invalid("not_before", "must be the same, with its window, for each part of a gang")
+	case s.Spec.Gang && whole.Noop != first.Noop:
+		return invalid("noop", "must be the same for each part of a gang")
 	case s.Spec.Gang:
 		return work.addParts(projection.Resolve(entry, common), max(entry.Count, 1))
 	case len(entry.Environment) > 0:
