@@ -38,6 +38,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "hold", Kind: KindBool, Commands: "hold"},
 	{Name: "owner", Kind: KindUser},
 	{Name: "after", Kind: KindTargets, Commands: "after"},
+	{Name: "max_running", Kind: KindInteger, Least: 1, Most: MaxAmount, Commands: "max_materialize", Attributes: "JobMaterializeLimit"},
 	{Name: "noop", Kind: KindBool, Commands: "noop_job", Attributes: "IsNoopJob"},
 	{Name: "noop_exit_code", Kind: KindInteger, Most: 255, Commands: "noop_job_exit_code", Attributes: "NoopJobExitCode"},
 	{Name: "not_before", Kind: KindTime, Most: maxUnixTime, Commands: "deferral_time", Attributes: "DeferralTime", Edit: NextAttempt},

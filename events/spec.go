@@ -93,6 +93,7 @@ type JobSpec struct {
 	Hold            bool     `json:"hold,omitempty"`
 	Owner           UserName `json:"owner,omitempty" doc:"Only admins may name another user."`
 	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
+	MaxRunning      int      `json:"max_running,omitempty" doc:"Only this many of the cluster's unfinished jobs, the first by id, may run. A held one keeps its place."`
 
 	Noop         bool `json:"noop,omitempty" doc:"The job completes without running, as soon as it could be queued."`
 	NoopExitCode int  `json:"noop_exit_code,omitempty" doc:"The exit code that it then has."`

@@ -13,7 +13,7 @@ func withoutEffect() []family {
 		{"stream_input+StreamIn", off, "the input is there whole when the job starts"},
 		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
 			"all files are encrypted in transit if the pool uses TLS"},
-		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little"},
+		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little; max_materialize caps how many run"},
 		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
 		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
 		{"deferral_prep_time+DeferralPrepTime", "0", "a job takes no slot before its deferral_time"},
@@ -48,7 +48,6 @@ func refused() []family {
 			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},
 		{"skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
 		{"noop_job_exit_signal+NoopJobExitSignal", "0", "use noop_job_exit_code"},
-		{"max_materialize+JobMaterializeLimit", "", "all of the jobs could run at once; cap them with concurrency_limits"},
 		{"require_gpus+RequireGPUs gpus_minimum_capability+GPUsMinCapability gpus_maximum_capability+GPUsMaxCapability " +
 			"gpus_minimum_memory+GPUsMinMemory gpus_minimum_runtime+GPUsMinRuntime cuda_version+CUDAVersion", "true",
 			"Roost counts GPUs but does not know their kind; choose hosts with requirements"},

@@ -135,6 +135,8 @@ func (a *answer) notQueued() {
 		a.dependency()
 	case j.DueAsNoop():
 		a.say(api.NotIdle, "is a no-op job, and is about to complete")
+	case j.Throttled():
+		a.throttled()
 	case !a.state.DelayedUntil(j).IsZero():
 		a.delayed()
 	case j.Attempt == nil:

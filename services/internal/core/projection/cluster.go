@@ -36,6 +36,8 @@ type Cluster struct {
 	Broken *events.Hold
 	// ByToken is that of [events.JobSubmitted].
 	ByToken bool
+	// Admitted is 0 without max_running. Otherwise only jobs of a lower number may run, and each that leaves admits another.
+	Admitted int
 
 	records int
 	// latest is its newest record, if that is live. Most looks are for that one.
@@ -105,7 +107,8 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), Broken: e.Broken, ByToken: e.ByToken}
 	cluster.Origin = Origin{ID: e.Cluster, Owner: e.Owner, SubmittedAt: s.Time, Seq: s.Seq, Total: e.Count}
 	common := commonOf(e)
-	cluster.BatchName = Resolve(&e.Spec.Jobs[0], common).BatchName
+	first := Resolve(&e.Spec.Jobs[0], common)
+	cluster.BatchName, cluster.Admitted = first.BatchName, first.MaxRunning
 	s.addCluster(cluster)
 	if e.Spec.Gang {
 		spec := gangOf(e, common)
@@ -198,5 +201,6 @@ func (s *State) leaveCluster(j *Job) {
 			s.Effects.Clusters = append(s.Effects.Clusters, c.Tally)
 		}
 	}
+	s.noteVacancies(j)
 	s.resolveDependents(j)
 }

@@ -172,6 +172,9 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 			s.fileAs(s.splitOff(j, 1), spec)
 		}
 	}
+	if admitted := j.Cluster.Admitted - j.ID.Proc; admitted > 0 && admitted < j.Count {
+		s.fileAs(s.splitOff(j, admitted), spec)
+	}
 	if periodic {
 		j.watched = true
 		s.watched.ReplaceOrInsert(j)
@@ -181,7 +184,7 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	}
 	if j.Cluster.Broken != nil && !j.History().Excused {
 		j.Fault = j.Cluster.Broken
-	} else if len(j.Cluster.Awaits) == 0 && !s.waitsForFiles(j) && !s.delay(j, first) {
+	} else if len(j.Cluster.Awaits) == 0 && !j.Throttled() && !s.waitsForFiles(j) && !s.delay(j, first) {
 		if j.noop = first.Noop; j.noop {
 			s.noops.ReplaceOrInsert(j)
 		} else {

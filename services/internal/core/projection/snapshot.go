@@ -71,10 +71,11 @@ type snapshotClaim struct {
 
 type snapshotCluster struct {
 	Tally
-	Awaits  []events.Target `json:"awaits,omitempty"`
-	Broken  *events.Hold    `json:"broken,omitempty"`
-	ByToken bool            `json:"by_token,omitempty"`
-	Records int             `json:"records"`
+	Awaits   []events.Target `json:"awaits,omitempty"`
+	Broken   *events.Hold    `json:"broken,omitempty"`
+	ByToken  bool            `json:"by_token,omitempty"`
+	Admitted int             `json:"admitted,omitempty"`
+	Records  int             `json:"records"`
 }
 
 type snapshotJob struct {
@@ -135,7 +136,7 @@ func (s *State) Snapshot() *Snapshot {
 	for j := range s.Jobs(events.JobID{}) {
 		if c := j.Cluster; c != last {
 			last = c
-			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.Broken, c.ByToken, c.records})
+			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.Broken, c.ByToken, c.Admitted, c.records})
 		}
 		job := Job{Record: j.Record, Promoted: j.Promoted}
 		if j.Attempt != nil {

@@ -58,6 +58,7 @@ type State struct {
 	dependents map[events.Target][]events.ClusterID
 	counts     Counts
 	delays     delays
+	vacancies  []vacancy
 	avoided    []*events.HostAvoided
 	refiling   refiling
 
@@ -153,6 +154,7 @@ func (s *State) Apply(e *events.Event) error {
 	if err := s.apply(e.Actor, e.Data); err != nil {
 		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
 	}
+	s.fillVacancies()
 	s.endDelays()
 	s.tidy()
 	s.dropForgotten()

@@ -112,6 +112,8 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 		return invalid("universe", "must be parallel for each part of a gang")
 	case !slices.Equal(whole.After, first.After):
 		return invalid("after", "must be the same for all jobs of a cluster")
+	case whole.MaxRunning != first.MaxRunning:
+		return invalid("max_running", "must be the same for all jobs of a cluster")
 	case whole.Owner != first.Owner:
 		return invalid("owner", "must be the same for all jobs of a cluster")
 	case s.Spec.Gang && (!whole.NotBefore.Equal(first.NotBefore) || whole.DeferralWindow != first.DeferralWindow):

@@ -1,0 +1,39 @@
+package projection
+
+import (
+	"slices"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// vacancy is how many admitted jobs have left a cluster that has max_running.
+type vacancy struct {
+	cluster *Cluster
+	count   int
+}
+
+// Throttled reports whether the jobs wait for earlier ones of their cluster to finish.
+func (j *Job) Throttled() bool { return j.Cluster.Admitted > 0 && j.ID.Proc >= j.Cluster.Admitted }
+
+func (s *State) noteVacancies(left *Job) {
+	if count := min(left.Count, left.Cluster.Admitted-left.ID.Proc); count > 0 {
+		s.vacancies = append(s.vacancies, vacancy{left.Cluster, count})
+	}
+}
+
+// fillVacancies waits for the end of an event, or the removal of a cluster would admit its jobs a few at a time.
+func (s *State) fillVacancies() {
+	for _, v := range s.vacancies {
+		var admitted []*Job
+		for j := range s.Jobs(events.JobID{Cluster: v.cluster.ID, Proc: v.cluster.Admitted}) {
+			if j.Cluster != v.cluster || v.count == 0 {
+				break
+			}
+			from := max(j.ID.Proc, v.cluster.Admitted)
+			count := min(v.count, j.ID.Proc+j.Count-from)
+			v.cluster.Admitted, v.count, admitted = from+count, v.count-count, append(admitted, j)
+		}
+		s.refile(slices.Values(admitted))
+	}
+	s.vacancies = nil
+}
