@@ -57,6 +57,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "periodic_hold", Kind: KindExpression, Commands: "periodic_hold", Attributes: "PeriodicHold", Edit: AtOnce},
 	{Name: "periodic_release", Kind: KindExpression, Commands: "periodic_release", Attributes: "PeriodicRelease", Edit: AtOnce},
 	{Name: "periodic_remove", Kind: KindExpression, Commands: "periodic_remove", Attributes: "PeriodicRemove", Edit: AtOnce},
+	{Name: "periodic_vacate", Kind: KindExpression, Commands: "periodic_vacate", Attributes: "PeriodicVacate", Edit: AtOnce},
 	{Name: "on_exit_hold", Kind: KindExpression, Commands: "on_exit_hold", Attributes: "OnExitHold", Edit: AtOnce},
 	{Name: "on_exit_remove", Kind: KindExpression, Commands: "on_exit_remove", Attributes: "OnExitRemove", Edit: AtOnce},
 	{Name: "leave_in_queue", Kind: KindExpression, Commands: "leave_in_queue", Attributes: "LeaveJobInQueue", Edit: AtOnce},

@@ -113,6 +113,7 @@ type JobSpec struct {
 	PeriodicHold    Expression `json:"periodic_hold,omitempty"`
 	PeriodicRelease Expression `json:"periodic_release,omitempty"`
 	PeriodicRemove  Expression `json:"periodic_remove,omitempty"`
+	PeriodicVacate  Expression `json:"periodic_vacate,omitempty" doc:"Evicts the running job, which is queued again."`
 	OnExitHold      Expression `json:"on_exit_hold,omitempty"`
 	OnExitRemove    Expression `json:"on_exit_remove,omitempty"`
 	LeaveInQueue    Expression `json:"leave_in_queue,omitempty" doc:"While it is true, condor_q still lists the finished job."`
@@ -183,6 +184,7 @@ type JobEdit struct {
 	PeriodicHold    *Expression `json:"periodic_hold,omitempty"`
 	PeriodicRelease *Expression `json:"periodic_release,omitempty"`
 	PeriodicRemove  *Expression `json:"periodic_remove,omitempty"`
+	PeriodicVacate  *Expression `json:"periodic_vacate,omitempty"`
 	OnExitHold      *Expression `json:"on_exit_hold,omitempty"`
 	OnExitRemove    *Expression `json:"on_exit_remove,omitempty"`
 	LeaveInQueue    *Expression `json:"leave_in_queue,omitempty"`

@@ -16,7 +16,7 @@ const (
 		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException
 		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts
 		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumVacatesByReasonPreExecution
-		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDestination OutputDirectory PeriodicVacate
+		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDestination OutputDirectory
 		PreserveRelativeExecutable ProportionalSetSizeKb ProvisionerState RemoteIwd RemotePool RemoveKillSig RequestedChroot
 		RequireGPUs ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
 		SubmitEvent* SubmitterAutoregroup SubmitterGlobalJobId SubmitterGroup SubmitterNegotiatingGroup SubmitVersion

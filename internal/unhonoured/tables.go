@@ -16,6 +16,7 @@ func withoutEffect() []family {
 		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little; max_materialize caps how many run"},
 		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
 		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
+		{"periodic_vacate_reason+PeriodicVacateReason periodic_vacate_subcode+PeriodicVacateSubCode", "", "the reason quotes periodic_vacate"},
 		{"deferral_prep_time+DeferralPrepTime", "0", "a job takes no slot before its deferral_time"},
 		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
@@ -32,8 +33,7 @@ func withoutEffect() []family {
 			"transfer_container+TransferContainer mount_under_scratch batch_queue batch_project batch_runtime batch_extra_submit_args", "",
 			"it belongs to a universe that Roost does not have"},
 		{"cron_window+CronWindow cron_prep_time+CronPrepTime " +
-			"periodic_vacate_reason+PeriodicVacateReason " +
-			"periodic_vacate_subcode+PeriodicVacateSubCode delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
+			"delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
 			"it refines a command that Roost refuses"},
 	}
 }
@@ -52,7 +52,6 @@ func refused() []family {
 			"gpus_minimum_memory+GPUsMinMemory gpus_minimum_runtime+GPUsMinRuntime cuda_version+CUDAVersion", "true",
 			"Roost counts GPUs but does not know their kind; choose hosts with requirements"},
 		{"match_list_length+LastMatchListLength", "0", "requirements would find no LastMatchName"},
-		{"periodic_vacate+PeriodicVacate", off, "the job would run on; use periodic_hold with periodic_release"},
 		{"+TimerRemove", "", "use periodic_remove"},
 		{"+PreCmd +PostCmd", "", "let the executable run it"},
 

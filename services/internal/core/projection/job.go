@@ -163,7 +163,7 @@ func (s *State) file(j *Job) {
 // fileAs is file for a caller that has the job's spec at hand.
 func (s *State) fileAs(j *Job, spec *Spec) {
 	first := spec.Get()
-	periodic := first.PeriodicHold != "" || first.PeriodicRelease != "" || first.PeriodicRemove != ""
+	periodic := first.PeriodicHold != "" || first.PeriodicRelease != "" || first.PeriodicRemove != "" || first.PeriodicVacate != ""
 	if periodic {
 		j.Spec = spec
 	}

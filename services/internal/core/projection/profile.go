@@ -178,7 +178,7 @@ func (s *State) readsProc(j *Job, spec *Spec) bool {
 func ReadsProc(spec *events.JobSpec, expressions *Expressions) bool {
 	record := &Record{Origin: new(Origin), State: events.Idle}
 	r := reach{job: &JobAd{record: record, spec: spec, expressions: expressions}}
-	r.texts(spec.Requirements, spec.Rank, spec.PeriodicHold, spec.PeriodicRelease, spec.PeriodicRemove)
+	r.texts(spec.Requirements, spec.Rank, spec.PeriodicHold, spec.PeriodicRelease, spec.PeriodicRemove, spec.PeriodicVacate)
 	for _, text := range spec.RequestExpressions() {
 		r.texts(*text)
 	}

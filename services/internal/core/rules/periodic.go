@@ -33,6 +33,11 @@ func (tx *Tx) Review(j *projection.Job) {
 			hold.Reason = clip(hold.Reason)
 			tx.emit(events.ActorController, &events.JobHeld{JobRange: j.Range(), Hold: hold, Usage: evidence.Usage})
 			tx.follow(j)
+		} else if j.State != events.Idle {
+			if evidence, vacates := ad.Decides(spec.PeriodicVacate); vacates {
+				reason := clip("periodic_vacate is true: " + string(spec.PeriodicVacate) + evidence.Text)
+				tx.stop(events.ActorController, j, projection.Stop{Cause: events.CauseEvicted, Reason: reason})
+			}
 		}
 	// Only a user undoes a user's hold.
 	case j.Hold.Code != events.HoldByUser && j.Attempt == nil && ad.Eval(spec.PeriodicRelease).IsTrue():
