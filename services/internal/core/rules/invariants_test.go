@@ -130,16 +130,29 @@ func (h *history) conserve() {
 		}
 	}
 	*h.State.Effects = projection.Effects{}
+	h.checkThrottles()
 	live := 0
 	for j := range h.State.Jobs(events.JobID{}) {
 		live += j.Count
-		if j.Attempt != nil && j.Attempt.Live == 0 ||
-			j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && len(j.Cluster.Awaits) == 0 && h.State.DelayedUntil(j).IsZero() {
+		waits := len(j.Cluster.Awaits) > 0 || !h.State.DelayedUntil(j).IsZero() || j.Throttled() || j.DueAsNoop()
+		if j.Attempt != nil && j.Attempt.Live == 0 || j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && !waits {
 			h.t.Fatalf("job %s is stranded: %+v", j.ID, j)
 		}
 	}
 	if live+len(h.finished) != h.acknowledged {
 		h.t.Fatalf("%d jobs are live and %d finished, of %d", live, len(h.finished), h.acknowledged)
+	}
+}
+
+// checkThrottles checks that the first max_running live jobs of a cluster may run, and no other.
+func (h *history) checkThrottles() {
+	ahead := map[events.ClusterID]int{}
+	for j := range h.State.Jobs(events.JobID{}) {
+		most, before := j.Spec.Get().MaxRunning, ahead[j.ID.Cluster]
+		ahead[j.ID.Cluster] += j.Count
+		if most > 0 && (j.Throttled() != (before >= most) || before+j.Count > most && (j.Queue != nil || j.Attempt != nil)) {
+			h.t.Fatalf("job %s has %d before it, and max_running is %d: %+v", j.ID, before, most, j)
+		}
 	}
 }
 
@@ -251,6 +264,14 @@ func (h *history) submitSomething() error {
 	}
 	if h.oneIn(5) {
 		cluster.Common.After = []events.Target{h.target(), h.target()}
+	}
+	switch h.random.IntN(12) {
+	case 0, 1:
+		cluster.Common.MaxRunning = pick(h, 1, 2)
+	case 2:
+		cluster.Common.NotBefore, cluster.Common.DeferralWindow = h.Now().Add(20*time.Second), pick[events.Seconds](h, 0, 5)
+	case 3:
+		cluster.Common.Noop = true
 	}
 	result, err := h.submit(rules.Caller{Name: pick[events.UserName](h, "alice", "bob"), Role: events.RoleUser}, cluster, "")
 	h.acknowledged += result.Count
