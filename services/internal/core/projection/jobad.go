@@ -51,6 +51,12 @@ func (ad *JobAd) Eval(text events.Expression) classad.Value {
 
 // Lookup implements [classad.Scope]. The pool's own attributes hide the job's.
 func (ad *JobAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) {
+	// A job that asked for no disk cannot use more than it asked for.
+	if name == "requestdisk" && ad.spec.RequestDisk == 0 && ad.spec.RequestDiskExpr == "" {
+		if used, _ := standardByName["diskusage"].get(ad); used.Kind() != classad.KindUndefined {
+			return used, nil, true
+		}
+	}
 	if standard, ok := standardByName[name]; ok {
 		value, text := standard.get(ad)
 		if text != "" {

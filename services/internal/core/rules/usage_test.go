@@ -91,6 +91,7 @@ func TestPolicyActsOnlyOnFiguresThatItHas(t *testing.T) {
 		"no figures":                          {stalled + "RemoteUserCpu < 0.5", idle, 0, "-"},
 		"no figures, taken as zero":           {stalled + "(RemoteUserCpu ?: 0) < 0.5", idle, 0, "-"},
 		"no figure for the disk":              {stalled + "DiskUsage < 10", idle, 9 * time.Second, "-"},
+		"no request for disk":                 {"DiskUsage > RequestDisk", events.Usage{PeakDisk: 70}, time.Second, "-"},
 		"no figures, and another cause":       {"MemoryUsage > 40 || RemoteWallClockTime > 8", idle, 0, ""},
 		"memory":                              {"MemoryUsage > 40", idle, time.Second, " (MemoryUsage = 58)"},
 	} {
