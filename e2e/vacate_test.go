@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -81,10 +82,14 @@ func TestNowKillsAtOnce(t *testing.T) {
 func TestHeldAndRemovedJobsGetTheirOwnSignals(t *testing.T) {
 	t.Parallel()
 	p := pool.Serve(t)
+	p.Agent("old", "--cpus=2", "--attr=HasStopSignals=false")
 	notes, saved := filepath.Join(p.Dir, "notes"), pool.NewGate(t)
 	spec := saver(notes, saved)
 	spec.HoldKillSignal, spec.RemoveKillSignal = int(syscall.SIGUSR1), int(syscall.SIGUSR2)
 	id := p.Submit(spec)
+	if why := p.MustRun("why", id.String()); !strings.Contains(why, "no host can send remove_kill_sig or hold_kill_sig") {
+		t.Errorf("on a host without the feature, why says:\n%s", why)
+	}
 	p.Agent("new", "--cpus=1")
 	awaitNotes(t, notes, "up")
 	saved.Open()
