@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -58,6 +59,11 @@ type Job struct {
 	Artifacts []events.Artifacts `json:"artifacts,omitempty"`
 	// Ad is the job's ClassAd, where the request asks with ad=true.
 	Ad map[string]events.Expression `json:"ad,omitempty"`
+}
+
+// AwaitsOutputs reports whether the job has exited, and shows as running only until its outputs are written.
+func (j *Job) AwaitsOutputs() bool {
+	return j.State == events.Running && slices.ContainsFunc(j.Artifacts, func(a events.Artifacts) bool { return a.Unsent || a.Owed })
 }
 
 // Cluster counts the jobs of one submission.

@@ -76,6 +76,9 @@ func queueListing(now time.Time) listing[api.Job] {
 			switch job.State {
 			case events.Running, events.Suspended:
 				elapsed, detail = now.Sub(job.StartedAt), "on "+hostList(job.Hosts)+liveUsage(&job)
+				if job.AwaitsOutputs() {
+					detail = "has exited, and waits for its outputs"
+				}
 			case events.Completed, events.Removed:
 				elapsed, detail = runTime(&job), result(&job)
 			case events.Idle, events.Held:

@@ -14,6 +14,7 @@ function status(row, why) {
   if (row.state === "idle") return why && el(why.never ? "span.bad" : "span", why.summary);
   if (row.state === "held") return row.hold_reason;
   if (row.state === "completed") return el("span.muted", exit(row));
+  if (row.awaits_outputs) return "has exited, and waits for its outputs";
   return row.host && [el("span.muted", "on "), hostLink(row.host), row.nodes > 1 && el("span.muted", ` and ${row.nodes - 1} more`),
     row.used && el("span.muted", `; used ${used(row.used)}`)];
 }

@@ -28,6 +28,8 @@ type QueueRow struct {
 	HoldReason string           `json:"hold_reason,omitempty"`
 	ExitCode   *int             `json:"exit_code,omitempty"`
 	ExitSignal *int             `json:"exit_signal,omitempty"`
+
+	AwaitsOutputs bool `json:"awaits_outputs,omitempty" doc:"The job has exited, and its outputs are still on their way."`
 }
 
 // NewQueueRow shows a record, with long texts cut short.
@@ -38,6 +40,7 @@ func NewQueueRow(r *projection.Record) QueueRow {
 		Name:  fmt.Sprintf("%.200s", cmp.Or(job.BatchName, path.Base(job.Executable))),
 		Nodes: max(job.MachineCount, len(job.Hosts), 1), CPUs: job.RequestCPUs, Memory: job.RequestMemory,
 		HoldReason: fmt.Sprintf("%.500s", job.HoldReason), ExitCode: job.ExitCode, ExitSignal: job.ExitSignal,
+		AwaitsOutputs: job.AwaitsOutputs(),
 	}
 	if !job.MeasuredAt.IsZero() {
 		row.Used = &job.Usage
