@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -147,6 +148,71 @@ func TestJobLogThatCannotBeWritten(t *testing.T) {
 	if submitted.Warning == "" || job.HoldCode != events.HoldJobLog || !strings.Contains(job.HoldReason, spec.Log) {
 		t.Errorf("the warning is %q, and the hold %d %q", submitted.Warning, job.HoldCode, job.HoldReason)
 	}
+}
+
+func TestJobLogStaysOwedUntilItCanBeWritten(t *testing.T) {
+	t.Parallel()
+	p := pool.Serve(t)
+	writer := p.Agent("a", "--cpus", "0")
+	mkdir := func(name string) {
+		// Under root, the job's account is another.
+		dir := filepath.Join(p.Dir, name)
+		if err := errors.Join(os.Mkdir(dir, 0o777), os.Chmod(dir, 0o777)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	logOf := func(dir string) string { return filepath.Join(p.Dir, dir, "log") }
+	mkdir("1")
+	first := p.Submit(api.JobSpec{Executable: "/bin/true", Log: logOf("$(Process)"), Count: 3})
+	job := func(proc int) events.JobID { return events.JobID{Cluster: first.Cluster, Proc: proc} }
+	p.AwaitState(job(0), events.Held)
+	p.AwaitState(job(2), events.Held)
+	if why := pool.Must(p.Admin.Why(p.Context(), first)).Or(t); !strings.Contains(strings.Join(why.Details, " "), "event log is behind") {
+		t.Errorf("why says %+v", why)
+	}
+	// Neither the cluster's sound file waits, nor another cluster's.
+	p.MustRun("hold", job(1).String())
+	awaitLogCodes(t, logOf("1"), job(1), "000 012")
+	awaitLogCodes(t, logOf("1"), p.Submit(api.JobSpec{Executable: "/bin/true", Log: logOf("1")}), "000")
+	mkdir("2")
+	awaitLogCodes(t, logOf("2"), job(2), "000 012")
+
+	writer.Kill(t)
+	p.Server.Kill(t)
+	p.Restart()
+	writer.Restart()
+	p.MustRun("rm", "1")
+	awaitLogCodes(t, logOf("1"), job(1), "000 012 009")
+	mkdir("0")
+	for proc := range 3 {
+		awaitLogCodes(t, logOf(fmt.Sprint(proc)), job(proc), "000 012 009")
+	}
+	p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobLogWritten}}, func(e events.Event) bool {
+		return e.Data.(*events.JobLogWritten).Cluster == first.Cluster
+	})
+	p.Verify()
+}
+
+func TestJobLogFailuresAreBoundedAndHoldEveryIdleJob(t *testing.T) {
+	t.Parallel()
+	const owed, jobs = 256, 4500
+	p := pool.Serve(t)
+	log := filepath.Join(p.Dir, "missing", "log")
+	p.Submit(api.JobSpec{Executable: "/bin/true", Log: log, Count: jobs})
+	var last events.JobID
+	for range owed {
+		last = p.Submit(api.JobSpec{Executable: "/bin/true", Log: log})
+	}
+	p.Agent("a", "--cpus", "0")
+	p.AwaitState(last, events.Held)
+	p.AwaitState(events.JobID{Cluster: 1, Proc: jobs - 1}, events.Held)
+	for cluster, want := range map[events.ClusterID]bool{owed: true, owed + 1: false} {
+		why := pool.Must(p.Admin.Why(p.Context(), events.JobID{Cluster: cluster})).Or(t)
+		if strings.Contains(strings.Join(why.Details, " "), "event log is behind") != want {
+			t.Errorf("cluster %d is owed its log: %t, but why says %+v", cluster, want, why)
+		}
+	}
+	p.Verify()
 }
 
 func TestJobLogIsWrittenWithItsOwnersRights(t *testing.T) {

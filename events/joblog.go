@@ -52,8 +52,8 @@ func (*JobLogFailed) Type() Type { return TypeJobLogFailed }
 
 func (e *JobLogFailed) sentence() string { return e.Reason }
 
-// JobLogStalled says that a log of the destination's cluster is on a filesystem
-// that does not answer. The cluster's entries from Next on stay owed by themselves.
+// JobLogStalled says that a log of the destination's cluster cannot be written
+// for now. The cluster's entries from Next on stay owed by themselves.
 type JobLogStalled struct {
 	LogDestination
 	Next   LogPosition `json:"next"`

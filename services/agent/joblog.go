@@ -37,12 +37,15 @@ type logWriter struct {
 	busy map[events.LogDestination]bool
 	// receipts are for the batches that the pool does not know to be written.
 	receipts []hostapi.JobLogReceipt
+	// failing has the clusters with a file that is being tried again.
+	failing map[events.LogDestination]*failingLogs
 }
 
 func newLogWriter() *logWriter {
 	return &logWriter{
 		owed: make(chan struct{}, 1), flushes: make(chan chan struct{}), busy: map[events.LogDestination]bool{},
-		files: logFiles{left: map[string]logFile{}, writing: map[ownedPath]*logWrite{}},
+		failing: map[events.LogDestination]*failingLogs{},
+		files:   logFiles{left: map[string]logFile{}, writing: map[ownedPath]*logWrite{}},
 	}
 }
 
@@ -115,6 +118,14 @@ func (s *session) fetchJobLogs(ctx context.Context, writing *sync.WaitGroup) (id
 	w := s.logs
 	w.mu.Lock()
 	sent := hostapi.JobLogReceipts{Receipts: slices.Clip(w.receipts), Busy: slices.Collect(maps.Keys(w.busy)), TakesStalled: len(w.busy) < mostBusy}
+	// A retry may succeed during the call, and the answer is still to the question that was asked.
+	failing := maps.Clone(w.failing)
+	for to, f := range failing {
+		if f.entries >= mostFailedEntries {
+			sent.Busy = append(sent.Busy, to)
+		}
+		sent.Ahead = append(sent.Ahead, hostapi.JobLogPlace{LogDestination: to, From: f.ahead})
+	}
 	w.mu.Unlock()
 	var next hostapi.JobLogBatches
 	err := s.client.JSON(ctx, transport.Request{
@@ -130,8 +141,15 @@ func (s *session) fetchJobLogs(ctx context.Context, writing *sync.WaitGroup) (id
 		batch := &next.Batches[i]
 		w.busy[batch.LogDestination] = true
 		writing.Go(func() {
-			// A batch that the end of ctx cut short gets no receipt.
-			if receipt := s.writeBatch(ctx, batch); ctx.Err() == nil {
+			if f := failing[batch.LogDestination]; f != nil {
+				s.writeAhead(ctx, batch, f)
+				return
+			}
+			switch receipt, failed := s.writeBatch(ctx, batch); {
+			case ctx.Err() != nil: // A batch that was cut short gets no receipt.
+			case batch.Cluster != 0 && len(failed) > 0:
+				s.retryLogs(ctx, batch, failed)
+			default:
 				w.finish(receipt)
 			}
 		})

@@ -52,37 +52,50 @@ type logWrite struct {
 }
 
 // writeBatch leaves out the clusters whose logs stall, and names them. The batch of such a cluster waits for its files.
-func (s *session) writeBatch(ctx context.Context, batch *hostapi.JobLogBatch) hostapi.JobLogReceipt {
-	receipt := hostapi.JobLogReceipt{LogDestination: batch.LogDestination, Next: batch.Next}
-	who, unknown := s.processes.Account(ctx, batch.Owner)
-	// Waiting for locks may cost the owner's other logs only so much.
-	deadline := time.Now().Add(joblog.LockPatience)
-	stalled := map[events.ClusterID]bool{}
+// It names the clusters of the writes that failed too, and returns those that are worth another try.
+func (s *session) writeBatch(ctx context.Context, batch *hostapi.JobLogBatch) (receipt hostapi.JobLogReceipt, failed []failedWrite) {
+	receipt = hostapi.JobLogReceipt{LogDestination: batch.LogDestination, Next: batch.Next}
+	write := s.logAppender(ctx, batch.Owner)
+	stalled, refused := map[events.ClusterID]bool{}, map[events.ClusterID]bool{}
 	for _, entries := range joblog.ByPath(batch.Entries) {
 		if ctx.Err() != nil || !slices.ContainsFunc(entries, func(e api.JobLogEntry) bool { return !stalled[e.Job.Cluster] }) {
 			continue
 		}
-		err := unknown
-		if err == nil {
-			err = s.writeLog(ctx, batch, entries[0].Path, func() error {
-				return who.Do(func() error { return s.logs.files.append(batch, entries, deadline) })
-			})
-		}
+		err := write(batch, entries)
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
 		reason := fmt.Sprintf("%s cannot write the job event log %s: %v", s.Name, entries[0].Path, err)
-		if !errors.Is(err, errStalled) {
-			receipt.Failures = addFailures(receipt.Failures, entries, reason)
+		if errors.Is(err, errStalled) {
+			s.Logger.Warn(reason, "owner", batch.Owner)
+			receipt.Stalls = addStalls(receipt.Stalls, stalled, entries, hostapi.JobLogStall{Reason: reason})
 			continue
 		}
-		s.Logger.Warn(reason, "owner", batch.Owner)
-		receipt.Stalls = addStalls(receipt.Stalls, stalled, entries, reason)
+		receipt.Failures = addFailures(receipt.Failures, entries, reason)
+		if worthRetry(entries) {
+			receipt.Stalls = addStalls(receipt.Stalls, refused, entries, hostapi.JobLogStall{Reason: reason, Failed: true})
+			failed = append(failed, failedWrite{hostapi.JobLogBatch{LogDestination: batch.LogDestination, From: batch.From, Next: batch.Next, Entries: entries}, reason})
+		}
 	}
 	if len(receipt.Failures) > 0 {
 		s.Logger.Warn(receipt.Failures[0].Reason, "job", receipt.Failures[0].Job, "owner", batch.Owner)
 	}
-	return receipt
+	return receipt, failed
+}
+
+// logAppender returns a function that adds a batch's entries for one file, with an owner's rights.
+func (s *session) logAppender(ctx context.Context, owner events.UserName) func(*hostapi.JobLogBatch, []api.JobLogEntry) error {
+	who, unknown := s.processes.Account(ctx, owner)
+	// Waiting for locks may cost the owner's other logs only so much.
+	deadline := time.Now().Add(joblog.LockPatience)
+	return func(batch *hostapi.JobLogBatch, entries []api.JobLogEntry) error {
+		if unknown != nil {
+			return unknown
+		}
+		return s.writeLog(ctx, batch, entries[0].Path, func() error {
+			return who.Do(func() error { return s.logs.files.append(batch, entries, deadline) })
+		})
+	}
 }
 
 // writeLog has a goroutine of its own call write, once no other is at the file, since it may never return.
@@ -133,10 +146,10 @@ func (w *logFiles) release(file ownedPath, under *logWrite) {
 	close(under.done)
 }
 
-func addStalls(stalls []hostapi.JobLogStall, known map[events.ClusterID]bool, entries []api.JobLogEntry, reason string) []hostapi.JobLogStall {
+func addStalls(stalls []hostapi.JobLogStall, known map[events.ClusterID]bool, entries []api.JobLogEntry, stall hostapi.JobLogStall) []hostapi.JobLogStall {
 	for i := range entries {
-		if cluster := entries[i].Job.Cluster; !known[cluster] {
-			stalls, known[cluster] = append(stalls, hostapi.JobLogStall{Cluster: cluster, Reason: reason}), true
+		if stall.Cluster = entries[i].Job.Cluster; !known[stall.Cluster] {
+			stalls, known[stall.Cluster] = append(stalls, stall), true
 		}
 	}
 	return stalls

@@ -32,9 +32,18 @@ type JobLogReceipts struct {
 	Busy []events.LogDestination `json:"busy,omitempty"`
 	// TakesStalled asks for the batches of clusters whose logs have stalled too.
 	TakesStalled bool `json:"takes_stalled,omitempty"`
+	// Ahead asks for later entries than the first that are owed, which a file refuses for now.
+	Ahead []JobLogPlace `json:"ahead,omitempty"`
+}
+
+// JobLogPlace is a position among a destination's entries.
+type JobLogPlace struct {
+	events.LogDestination
+	From events.LogPosition `json:"from"`
 }
 
 // JobLogReceipt says that a batch's entries are on disk, but for the failures and the stalls.
+// One without Next only tells of failures, whose entries stay owed.
 type JobLogReceipt struct {
 	events.LogDestination
 	Next     events.LogPosition    `json:"next"`
@@ -42,8 +51,10 @@ type JobLogReceipt struct {
 	Stalls   []JobLogStall         `json:"stalls,omitempty"`
 }
 
-// JobLogStall names a cluster that has entries for a file which does not answer.
+// JobLogStall names a cluster that has entries for a file which does not answer, or has failed.
 type JobLogStall struct {
 	Cluster events.ClusterID `json:"cluster"`
 	Reason  string           `json:"reason"`
+	// Failed says that the write ended in an error, which is among the receipt's failures.
+	Failed bool `json:"failed,omitempty"`
 }

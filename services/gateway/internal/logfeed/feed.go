@@ -77,6 +77,7 @@ func (f *Feed) observe(applied *replica.Applied) {
 	for i := range applied.Events {
 		if e, ok := applied.Events[i].Data.(*events.JobLogWritten); ok {
 			f.prune(e.Whole(), applied.State)
+			delete(f.failures, e.Cluster)
 		} else if e, ok := applied.Events[i].Data.(*events.JobLogFailed); ok {
 			if len(f.failures) == keptFailures {
 				clear(f.failures)
@@ -125,12 +126,19 @@ func (f *Feed) Batches(ctx context.Context, host events.HostName, asked *hostapi
 	for _, to := range asked.Busy {
 		busy[to] = true
 	}
+	ahead := map[events.LogDestination]events.LogPosition{}
+	for _, place := range asked.Ahead {
+		ahead[place.LogDestination] = place.From
+	}
 	f.replica.View(func(state *projection.State) {
 		debts = state.LogDebts(func(d *projection.LogDebt) bool {
 			stalled[d.LogDestination] = true
-			return d.Writer == host && !busy[d.LogDestination] && (d.Cluster == 0 || asked.TakesStalled)
+			return d.Writer == host && !busy[d.LogDestination] && (d.Cluster == 0 || asked.TakesStalled) && ahead[d.LogDestination].Seq <= d.Last
 		})
 		for i := range debts[:min(len(debts), mostBatches)] {
+			if from := ahead[debts[i].LogDestination]; from.Compare(debts[i].Next) > 0 {
+				debts[i].Next = from
+			}
 			segments = append(segments, f.segmentFor(&debts[i], state.Seq))
 		}
 	})

@@ -7,6 +7,9 @@ import (
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
+// mostFailedLogs bounds the clusters of one owner whose failed entries stay owed.
+const mostFailedLogs = 256
+
 // JobLogs is an agent's word of the entries that it has dealt with.
 type JobLogs struct {
 	Host     events.HostName         `json:"host"`
@@ -18,22 +21,38 @@ func (tx *Tx) jobLogs(l *JobLogs) {
 	for i := range l.Receipts {
 		receipt := &l.Receipts[i]
 		debt, owed := tx.State.LogDebt(receipt.LogDestination)
-		if !owed || debt.Writer != l.Host || receipt.Next.Compare(debt.Next) <= 0 || receipt.Next.Seq > tx.State.Seq+1 {
+		switch {
+		case !owed || debt.Writer != l.Host || receipt.Next.Seq > tx.State.Seq+1:
+			continue
+		case receipt.Next.Compare(debt.Next) > 0:
+			tx.setApart(&debt, receipt.Stalls)
+			tx.emit(l.Host.Actor(), &events.JobLogWritten{LogDestination: debt.LogDestination, Next: receipt.Next})
+		case debt.Cluster == 0 || receipt.Next.Seq != 0:
 			continue
 		}
-		for _, stall := range receipt.Stalls {
-			apart := debt.LogDestination
-			apart.Cluster = stall.Cluster
-			if _, known := tx.State.LogDebt(apart); !known && debt.Cluster == 0 && stall.Cluster > 0 && stall.Cluster <= tx.State.LastCluster {
-				tx.emit(l.Host.Actor(), &events.JobLogStalled{LogDestination: apart, Next: debt.Next, Reason: clip(stall.Reason)})
-			}
-		}
-		tx.emit(l.Host.Actor(), &events.JobLogWritten{LogDestination: debt.LogDestination, Next: receipt.Next})
 		for _, failure := range receipt.Failures {
 			if failure.Job.Cluster <= tx.State.LastCluster && failure.Count > 0 && failure.Job.Proc+failure.Count <= api.MaxClusterJobs {
 				tx.logFailed(l.Host, debt.Whole(), failure)
 			}
 		}
+	}
+}
+
+// setApart keeps the entries of some clusters owed, while the destination's others go on.
+func (tx *Tx) setApart(debt *projection.LogDebt, stalls []hostapi.JobLogStall) {
+	if debt.Cluster != 0 || len(stalls) == 0 {
+		return
+	}
+	behind := len(tx.State.LogDebts(func(d *projection.LogDebt) bool { return d.Owner == debt.Owner && d.Cluster != 0 }))
+	for _, stall := range stalls {
+		apart := debt.LogDestination
+		apart.Cluster = stall.Cluster
+		_, known := tx.State.LogDebt(apart)
+		if known || stall.Cluster <= 0 || stall.Cluster > tx.State.LastCluster || stall.Failed && behind >= mostFailedLogs {
+			continue
+		}
+		tx.emit(debt.Writer.Actor(), &events.JobLogStalled{LogDestination: apart, Next: debt.Next, Reason: clip(stall.Reason)})
+		behind++
 	}
 }
 
