@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -158,6 +159,8 @@ func (c *Call) WriteJSON(status int, value any) error {
 	if err != nil {
 		return err
 	}
+	// Without it, an answer of over 2 KB goes in chunks, which take more writes.
+	w.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(text)+1))
 	w.WriteHeader(status)
 	_, err = w.Write(append(text, '\n'))
 	return err
