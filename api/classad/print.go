@@ -11,13 +11,19 @@ import (
 )
 
 // String returns text that Parse reads as the same expression.
-func (e *Expr) String() string {
-	text := appendExpr(nil, e)
-	if len(text) > maxExprBytes && e.source != "" {
-		return e.source // regular spacing would take it past what Parse accepts
+func (e *Expr) String() string { return string(e.AppendTo(nil)) }
+
+// AppendTo appends what [Expr.String] returns.
+func (e *Expr) AppendTo(b []byte) []byte {
+	text := appendExpr(b, e)
+	if len(text)-len(b) > maxExprBytes && e.source != "" {
+		return append(b, e.source...) // regular spacing would take it past what Parse accepts
 	}
-	return string(text)
+	return text
 }
+
+// AppendTo appends what [Value.String] returns.
+func (v Value) AppendTo(b []byte) []byte { return appendValue(b, v) }
 
 // Quote returns the string literal for s.
 func Quote(s string) string { return string(appendQuoted(nil, s, '"')) }

@@ -11,18 +11,23 @@ import (
 
 // MachineAd returns the ad of the slot that a task has claimed, an attribute to a line.
 func (s *Slots) MachineAd(task *hostapi.Task) string {
-	claim := new(classad.Ad)
-	claim.SetValue("Name", classad.String(string(task.SlotName)))
-	claim.SetValue("RemoteOwner", classad.String(string(task.Owner)))
-	setResources(claim, "", task.Resources)
+	claim := make([]byte, 0, 256)
+	add := func(name string, value classad.Value) {
+		claim = append(value.AppendTo(append(append(claim, name...), " = "...)), '\n')
+	}
+	add("Name", classad.String(string(task.SlotName)))
+	add("RemoteOwner", classad.String(string(task.Owner)))
+	for name, amount := range task.Resources.All() {
+		add(name.Row().Attribute, classad.Int(amount))
+	}
 	for name, ids := range events.JoinDevices(task.GPUIDs, task.Devices) {
-		claim.SetValue("Assigned"+name.Row().Attribute, classad.String(strings.Join(ids, ",")))
+		add("Assigned"+name.Row().Attribute, classad.String(strings.Join(ids, ",")))
 	}
 	fixed := s.texts[0]
 	if task.Slot < len(s.texts) {
 		fixed = s.texts[task.Slot]
 	}
-	return lines(claim) + fixed()
+	return string(claim) + fixed()
 }
 
 // fixedText is made once, when a job first runs on the slot.

@@ -13,15 +13,13 @@ func (s *State) AdFile(c *Claim) string {
 	part, _ := c.Job.Attempt.Part(c.Node)
 	ad := s.partAd(&c.Job.Record, part)
 	text := make([]byte, 0, 2048)
-	add := func(name, expr string) {
-		text = append(append(append(append(text, name...), " = "...), expr...), '\n')
-	}
+	named := func(name string) []byte { return append(append(text, name...), " = "...) }
 	for _, standard := range standardAttributes {
 		value, source := standard.get(ad)
 		if expr := s.Expressions.Parse(source); expr != nil {
-			add(standard.name, expr.String())
+			text = append(expr.AppendTo(named(standard.name)), '\n')
 		} else if value.Kind() != classad.KindUndefined {
-			add(standard.name, value.String())
+			text = append(value.AppendTo(named(standard.name)), '\n')
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(part.Attributes)) {
@@ -31,7 +29,7 @@ func (s *State) AdFile(c *Claim) string {
 			}
 		}
 		if expr := s.Expressions.Parse(part.Attributes[name]); expr != nil {
-			add(name, expr.String())
+			text = append(expr.AppendTo(named(name)), '\n')
 		}
 	}
 	return string(text)
