@@ -20,6 +20,7 @@ type Service struct {
 	// listening is told for how long an agent takes its calls from this gateway.
 	listening func(events.HostName) (stop func())
 	hosts     pool.Waiters[events.HostName]
+	reporting reporting
 }
 
 // New returns the service.

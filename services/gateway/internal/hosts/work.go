@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -46,7 +47,7 @@ func (s *Service) join(c *routing.Call, in *joinInput) (hostapi.Work, error) {
 	if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{TokenDomain: c.Caller.Domain, Join: &rules.Join{Host: in.Name, Join: in.Join}}); err != nil {
 		return hostapi.Work{}, err
 	}
-	work, _, err := s.work(in.Name, in.Join.Session, 0, true)
+	work, _, err := s.work(in.Name, in.Join.Session, 0, always)
 	work.ServerAccount = own.Name
 	return work, err
 }
@@ -56,14 +57,19 @@ type reportsInput struct {
 	Reports hostapi.Reports `body:"open"`
 }
 
-func (s *Service) report(c *routing.Call, in *reportsInput) (hostapi.Work, error) {
+func (s *Service) report(c *routing.Call, in *reportsInput) (work hostapi.Work, err error) {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return hostapi.Work{}, err
 	}
+	done := s.reporting.report(in.Name)
+	defer func() {
+		done(work.Seq)
+		s.hosts.Wake(slices.Values([]events.HostName{in.Name})) // for what the answer lacks
+	}()
 	if _, err := s.writer.Do(c.Ctx, c.Caller.Identity, &rules.Command{Report: &rules.Report{Host: in.Name, Reports: in.Reports}}); err != nil {
 		return hostapi.Work{}, err
 	}
-	work, _, err := s.work(in.Name, in.Reports.Session, in.Reports.After, true)
+	work, _, err = s.work(in.Name, in.Reports.Session, in.Reports.After, always)
 	return work, err
 }
 
@@ -76,6 +82,7 @@ func (s *Service) poll(c *routing.Call, in *pollInput) (hostapi.Work, error) {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return hostapi.Work{}, err
 	}
+	defer s.reporting.poll(in.Name)()
 	timeout := time.After(min(in.Poll.Wait.Duration(), longestPoll))
 	// The answer renews the agent's lease, so the controller must have heard of it.
 	if err := s.writer.Bus.Heartbeat(c.Ctx, in.Name, in.Poll.Session); err != nil {
@@ -87,14 +94,15 @@ func (s *Service) poll(c *routing.Call, in *pollInput) (hostapi.Work, error) {
 	}
 	woken, stop := s.hosts.Watch(in.Name)
 	defer stop()
-	for due := false; ; {
+	due := func(changed events.Seq) bool { return changed > in.Poll.After && !s.reporting.covers(in.Name, changed) }
+	for {
 		if work, ok, err := s.work(in.Name, in.Poll.Session, in.Poll.After, due); ok || err != nil {
 			return work, err
 		}
 		select {
 		case <-woken:
 		case <-timeout:
-			due = true
+			due = always
 		case <-c.Ctx.Done():
 			return hostapi.Work{}, c.Ctx.Err()
 		}
@@ -116,13 +124,15 @@ func (s *Service) reachAgent(ctx context.Context, seq events.Seq) error {
 	return nil
 }
 
-// work returns a host's work if it has changed after an event, or is due anyway.
-func (s *Service) work(name events.HostName, session events.SessionID, after events.Seq, due bool) (work hostapi.Work, ok bool, err error) {
+func always(events.Seq) bool { return true }
+
+// work returns a host's work if the event that last changed it makes it due.
+func (s *Service) work(name events.HostName, session events.SessionID, after events.Seq, due func(changed events.Seq) bool) (work hostapi.Work, ok bool, err error) {
 	s.pool.Replica.View(func(state *projection.State) {
 		switch h := state.Host(name); {
 		case h == nil || h.Session != session:
 			err = problem.New(http.StatusConflict, "the pool does not know this session of %s; join again", name)
-		case due || h.WorkChanged > after:
+		case due(h.WorkChanged):
 			work, ok = view.Work(state, h, after), true
 			for _, unsent := range state.UnsentRuns(name) {
 				work.Unsent = append(work.Unsent, hostapi.RunID(unsent.Run))
