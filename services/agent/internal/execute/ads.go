@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // adFiles are the job's ClassAd and its slot's, in the scratch directory. The
@@ -43,7 +44,7 @@ func (files *adFiles) close() {
 
 // writeAds comes before the inputs, so that the files do not count as the job's outputs.
 func (j *Job) writeAds(context.Context) error {
-	for i, text := range [...]string{j.task.JobAd, j.run.MachineAd} {
+	for i, text := range [...][]byte{hostapi.UnpackAd(j.task.JobAd), []byte(j.run.MachineAd)} {
 		if err := overwrite(j.ads[i], text); err != nil {
 			return j.fault(events.HoldCannotStart, "cannot write the job's ads in "+j.runner.scratch, err)
 		}
@@ -52,8 +53,8 @@ func (j *Job) writeAds(context.Context) error {
 }
 
 // overwrite truncates only where it must, which costs several times as much as the write.
-func overwrite(file *os.File, text string) error {
-	if _, err := file.WriteAt([]byte(text), 0); err != nil {
+func overwrite(file *os.File, text []byte) error {
+	if _, err := file.WriteAt(text, 0); err != nil {
 		return err
 	}
 	end, err := file.Seek(0, io.SeekEnd)

@@ -3,6 +3,7 @@ package hosts_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
@@ -23,6 +24,10 @@ func TestAJobReachesItsHostAndComesBack(t *testing.T) {
 	}
 	offer := host.Work.Runs[0]
 	gatewaytest.Same(t, "phase", offer.Phase, hostapi.Offered)
+	if ad := string(hostapi.UnpackAd(offer.Task.JobAd)); !strings.Contains(ad, "\nRequestCpus = 2\n") || !strings.Contains(ad, "\nNumHolds = 0\n") {
+		t.Errorf("the job's ad is:\n%s", ad)
+	}
+	offer.Task.JobAd = ""
 	gatewaytest.Same(t, "task", *offer.Task, hostapi.Task{
 		Job: events.JobID{Cluster: 1}, Owner: "alice", Attempt: 1, Slot: 1, SlotName: "slot1_1@a",
 		Resources: events.Resources{CPUs: 2, Memory: 128},

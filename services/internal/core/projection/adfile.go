@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
-// AdFile returns the whole ad of a claim's job, an attribute to a line. Every
+// AdFile returns the whole ad of a claim's job, packed for its host. Every
 // start pays for it, so it looks up no name that it need not.
 func (s *State) AdFile(c *Claim) string {
 	part, _ := c.Job.Attempt.Part(c.Node)
@@ -32,5 +33,5 @@ func (s *State) AdFile(c *Claim) string {
 			text = append(expr.AppendTo(named(name)), '\n')
 		}
 	}
-	return string(text)
+	return hostapi.PackAd(text)
 }
