@@ -38,6 +38,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "hold", Kind: KindBool, Commands: "hold"},
 	{Name: "owner", Kind: KindUser},
 	{Name: "after", Kind: KindTargets, Commands: "after"},
+	{Name: "after_any", Kind: KindTargets, Commands: "after_any"},
 	{Name: "max_running", Kind: KindInteger, Least: 1, Most: MaxAmount, Commands: "max_materialize", Attributes: "JobMaterializeLimit"},
 	{Name: "noop", Kind: KindBool, Commands: "noop_job", Attributes: "IsNoopJob"},
 	{Name: "noop_exit_code", Kind: KindInteger, Most: 255, Commands: "noop_job_exit_code", Attributes: "NoopJobExitCode"},
@@ -94,6 +95,10 @@ var fields = located(slices.Concat([]Field{
 	{Name: "inputs", Kind: KindText},
 	{Name: "submit_host", Kind: KindText},
 	{Name: "filesystem_domain", Kind: KindText, Attributes: "FileSystemDomain"},
+
+	{Name: "interactive", Kind: KindChoice, Choices: "stdin tty", Attributes: "InteractiveJob"},
+	{Name: "notification", Kind: KindChoice, Choices: "never always complete error", Commands: "notification", Attributes: "JobNotification"},
+	{Name: "notify_user", Kind: KindLabel, Most: 2048, Commands: "notify_user", Attributes: "NotifyUser"},
 
 	{Name: "submit_macros", Kind: KindBool, Edit: AtOnce},
 	{Name: "api_access", Kind: KindBool, Commands: "api_access"},

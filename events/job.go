@@ -25,8 +25,10 @@ type JobSubmitted struct {
 	Owner   UserName  `json:"owner"`
 	// Spec has no environments: they are in Secret.
 	Spec ClusterSpec `json:"spec"`
-	// Awaits lists those of the spec's After that had not yet finished.
+	// Awaits lists those of the spec's After and AfterAny that had not yet finished.
 	Awaits []Target `json:"awaits,omitempty"`
+	// MayFail lists those of Awaits that need not succeed, in the order of [Target.Compare].
+	MayFail []Target `json:"may_fail,omitempty"`
 	// Broken is set if one of them had already finished without success.
 	Broken *Hold `json:"broken,omitempty"`
 	// ByToken is set for jobs with API access whose owner sent them with a token.

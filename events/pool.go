@@ -39,7 +39,8 @@ type PoolConfig struct {
 	// by the key "set", and all others by the key "".
 	LimitDefaults map[LimitName]Amount `json:"limit_defaults,omitempty"`
 	Sharing
-	Admission Admission `json:"admission,omitzero"`
+	Admission Admission  `json:"admission,omitzero"`
+	Mail      MailConfig `json:"mail,omitzero"`
 	// Periodic is in the order in which the rules are tried.
 	Periodic []PeriodicRule `json:"periodic,omitempty"`
 }

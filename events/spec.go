@@ -93,6 +93,7 @@ type JobSpec struct {
 	Hold            bool     `json:"hold,omitempty"`
 	Owner           UserName `json:"owner,omitempty" doc:"Only admins may name another user."`
 	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
+	AfterAny        []Target `json:"after_any,omitempty" doc:"Jobs or clusters that must finish first, in whatever way."`
 	MaxRunning      int      `json:"max_running,omitempty" doc:"Only this many of the cluster's unfinished jobs, the first by id, may run. A held one keeps its place."`
 
 	Noop         bool `json:"noop,omitempty" doc:"The job completes without running, as soon as it could be queued."`
@@ -138,6 +139,10 @@ type JobSpec struct {
 	Inputs                Digest            `json:"inputs,omitempty" doc:"The manifest of the uploaded input files."`
 	SubmitHost            string            `json:"submit_host,omitempty" doc:"The machine on which the paths were written."`
 	FilesystemDomain      string            `json:"filesystem_domain,omitempty" doc:"Where the paths are valid. The default is that of submit_host, or everywhere."`
+
+	Interactive  Interaction  `json:"interactive,omitempty" doc:"stdin or tty. The job starts once a client attaches, runs only once, and is removed if that client is lost."`
+	Notification Notification `json:"notification,omitempty" doc:"never, always, complete or error. A cluster's jobs share one mail."`
+	NotifyUser   string       `json:"notify_user,omitempty" doc:"The addresses for that mail. The default is the owner's."`
 
 	SubmitMacros bool `json:"submit_macros,omitempty" doc:"As in a submit file, $(Cluster) expands in all text, and $$(Name) expands from the slot when the job starts."`
 	APIAccess    bool `json:"api_access,omitempty" doc:"The job gets ROOST_URL and a ROOST_TOKEN that acts as its owner while it runs."`

@@ -24,6 +24,9 @@ const (
 	TypeJobSuspended      Type = "job.suspended"
 	TypeJobResumed        Type = "job.resumed"
 	TypeJobCompleted      Type = "job.completed"
+	TypeJobEntered        Type = "job.entered"
+	TypeMailSent          Type = "mail.sent"
+	TypeMailFailed        Type = "mail.failed"
 	TypeJobLogWritten     Type = "joblog.written"
 	TypeJobLogFailed      Type = "joblog.failed"
 	TypeJobLogStalled     Type = "joblog.stalled"
@@ -79,6 +82,9 @@ var types = byName(
 	empty[JobSuspended],
 	empty[JobResumed],
 	empty[JobCompleted],
+	empty[JobEntered],
+	empty[MailSent],
+	empty[MailFailed],
 	empty[JobLogWritten],
 	empty[JobLogFailed],
 	empty[JobLogStalled],

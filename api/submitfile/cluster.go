@@ -21,6 +21,9 @@ func (c *cluster) add(changed bool, count, ahead int) error {
 	if c.jobs > 0 && !slices.Equal(c.job.spec.After, c.entries[0].After) {
 		return errors.New("after must be the same for all the jobs of a file")
 	}
+	if c.jobs > 0 && !slices.Equal(c.job.spec.AfterAny, c.entries[0].AfterAny) {
+		return errors.New("after_any must be the same for all the jobs of a file")
+	}
 	c.jobs += count
 	switch {
 	case parallel:

@@ -73,6 +73,9 @@ func readerOf(f *events.Field) fieldReader {
 	case events.KindLabel, events.KindUser:
 		return parsedWith(f, parseName)
 	case events.KindChoice:
+		if f.Name == "notification" {
+			return parsedWith(f, parseNotification)
+		}
 		return parsedWith(f, func(text string) (string, error) { return parseChoice(text, f.Choices) })
 	case events.KindExpression:
 		return parsedWith(f, parseExpression)

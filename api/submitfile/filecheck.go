@@ -14,7 +14,7 @@ import (
 func (j *job) checkFiles() {
 	const mostStatements = 100
 	skip, _ := parseBool(j.value("skip_filechecks"))
-	if j.checked++; skip || len(j.spec.After) > 0 || j.checked > mostStatements {
+	if j.checked++; skip || j.spec.HasParents() || j.checked > mostStatements {
 		return
 	}
 	if !j.spec.ExecutableOnHost {

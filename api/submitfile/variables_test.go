@@ -57,10 +57,10 @@ func TestRandomValuesDifferBetweenJobs(t *testing.T) {
 func TestSubmitMacrosOnlyWhereNeeded(t *testing.T) {
 	for text, want := range map[string]bool{
 		"arguments = $(Cluster) / output = $(JobId) / environment = A=$(Cluster)": false,
-		"notify_user = $(Cluster)": false,
-		"arguments = $$(Name)":     true,
-		"batch_name = $(Cluster)":  true,
-		"+Id = $(ClusterId)":       true,
+		"email_attributes = $(Cluster)":                                           false,
+		"arguments = $$(Name)":                                                    true,
+		"batch_name = $(Cluster)":                                                 true,
+		"+Id = $(ClusterId)":                                                      true,
 	} {
 		if got := (example{text: text}).submission(t).Cluster.Common.SubmitMacros; got != want {
 			t.Errorf("%s: SubmitMacros = %v", text, got)

@@ -8,8 +8,7 @@ const (
 // withoutEffect are the commands without which the job still gives the same result.
 func withoutEffect() []family {
 	return []family{
-		{"notification+JobNotification", "never 0", "Roost sends no mail"},
-		{"notify_user+NotifyUser email_attributes+EmailAttributes", "", "Roost sends no mail"},
+		{"email_attributes+EmailAttributes", "", "a mail is about a whole cluster, and lists no attributes"},
 		{"stream_input+StreamIn", off, "the input is there whole when the job starts"},
 		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
 			"all files are encrypted in transit if the pool uses TLS"},

@@ -52,7 +52,7 @@ func (k Kinds) Of(proc int) int {
 func demands(s *api.JobSpec) string {
 	return fmt.Sprintln(s.Universe, s.MachineCount, s.RequestCPUs, s.RequestMemory, s.RequestDisk, s.RequestGPUs, s.Resources,
 		s.RequestCPUsExpr, s.RequestMemoryExpr, s.RequestDiskExpr, s.RequestGPUsExpr,
-		s.Requirements, s.Attributes, s.ConcurrencyLimits, s.AccountingGroup, s.ShouldTransferFiles, s.Hold, s.After)
+		s.Requirements, s.Attributes, s.ConcurrencyLimits, s.AccountingGroup, s.ShouldTransferFiles, s.Hold, s.Parents())
 }
 
 // warnOfHopeless is a courtesy after a submission that has succeeded, so it

@@ -121,7 +121,7 @@ func Fetched(ctx context.Context, client *sdk.Client, owner events.UserName, job
 		if err != nil {
 			return err
 		}
-		for _, parent := range job.After {
+		for _, parent := range job.Parents() {
 			if fetched[parent] && len(manifest.Sources(&job.JobSpec)) > 0 {
 				children = append(children, job.ID.Target())
 				break

@@ -47,7 +47,7 @@ func (u *uploader) cluster(ctx context.Context, spec *api.ClusterSpec) error {
 		whole := entry.Over(&spec.Common)
 		var sources []manifest.Source
 		// The jobs that these come after may yet write their inputs.
-		if mayTravel(&whole) && whole.Inputs == "" && (u.mustRead || len(whole.After) == 0) {
+		if mayTravel(&whole) && whole.Inputs == "" && (u.mustRead || !whole.HasParents()) {
 			sources = manifest.Sources(&whole)
 		}
 		count, nodes := max(whole.Count, 1), max(whole.MachineCount, 1)

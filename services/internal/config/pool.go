@@ -18,7 +18,7 @@ const (
 )
 
 func poolSettings() []string {
-	return append(sharingSettings(),
+	return append(slices.Concat(sharingSettings(), mailSettings()),
 		"CLAIM_WORKLIFE", "UNUSED_CLAIM_TIMEOUT", "PRIORITY_HALFLIFE", "DEFAULT_PRIO_FACTOR",
 		jobLeaseSetting, "SCHEDULING_POLICY", "FILESYSTEM_DOMAIN", "CONCURRENCY_LIMIT_DEFAULT", "FILE_KEEP_UNUSED", "FILE_KEEP_RESULTS",
 		"FILE_QUOTA_MB",
@@ -76,6 +76,7 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)
 	pool.Admission, pool.Periodic = views[1].admission(), views[1].periodicRules()
+	pool.Mail = views[1].mail()
 	views.readSharing(&pool.Sharing)
 	for _, v := range views {
 		v.refuse(unhonouredInPools())

@@ -32,6 +32,7 @@ var table = [...]Feature{
 	{"HasOutputStreaming", "stream output", func(s *events.JobSpec) bool { return s.StreamOutput || s.StreamError }},
 	{"HasStopSignals", "send remove_kill_sig or hold_kill_sig", func(s *events.JobSpec) bool { return s.RemoveKillSignal != 0 || s.HoldKillSignal != 0 }},
 	{"HasTransferLimits", "limit transfers", func(s *events.JobSpec) bool { return s.MaxTransferInput > 0 || s.MaxTransferOutput > 0 }},
+	{"HasInteractiveJobs", "run interactive jobs", func(s *events.JobSpec) bool { return s.Interactive != "" }},
 	// To an earlier agent each node lists all the others, which no server could afford for more.
 	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }

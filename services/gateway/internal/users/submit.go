@@ -114,7 +114,7 @@ func (s *Service) findFinished(ctx context.Context, submit *rules.Submit) error 
 		}
 		outcome, finished, err := s.outcome(ctx, parent)
 		if problem.IsNotFound(err) {
-			return problem.Invalid("after", "%v", err)
+			return problem.Invalid(submit.FieldOf(parent), "%v", err)
 		}
 		if err != nil {
 			return err

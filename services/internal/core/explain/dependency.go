@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -25,7 +26,11 @@ func (a *answer) dependency() {
 		}
 		a.Awaits, names = append(a.Awaits, parent), append(names, text)
 	}
-	a.say(api.Dependency, "is waiting for %s to succeed", listOf(names, len(awaits)))
+	end := "succeed"
+	if slices.ContainsFunc(awaits, func(parent events.Target) bool { return parent.Among(a.job.Cluster.MayFail) }) {
+		end = "finish"
+	}
+	a.say(api.Dependency, "is waiting for %s to %s", listOf(names, len(awaits)), end)
 }
 
 // nameOf returns a parent's name in its workflow, or else its batch name.

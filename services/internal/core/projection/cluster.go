@@ -30,8 +30,8 @@ type Tally struct {
 // Cluster is a submission that still has a live job.
 type Cluster struct {
 	Tally
-	// Awaits lists the jobs and clusters that must still succeed first.
-	Awaits []events.Target
+	// Awaits lists the jobs and clusters that must still finish first. They must succeed too, unless they are in MayFail.
+	Awaits, MayFail []events.Target
 	// Broken is set once one of them has not.
 	Broken *events.Hold
 	// ByToken is that of [events.JobSubmitted].
@@ -104,7 +104,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	}
 	s.LastCluster = e.Cluster
 	s.receipts.add(e, s.Seq)
-	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), Broken: e.Broken, ByToken: e.ByToken}
+	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), MayFail: e.MayFail, Broken: e.Broken, ByToken: e.ByToken}
 	cluster.Origin = Origin{ID: e.Cluster, Owner: e.Owner, SubmittedAt: s.Time, Seq: s.Seq, Total: e.Count}
 	common := commonOf(e)
 	first := Resolve(&e.Spec.Jobs[0], common)
@@ -203,4 +203,5 @@ func (s *State) leaveCluster(j *Job) {
 	}
 	s.noteVacancies(j)
 	s.resolveDependents(j)
+	s.noteMail(j)
 }

@@ -44,7 +44,11 @@ func (s *State) resolveWritten(id events.JobID, delivered bool) {
 
 func (s *State) resolveParent(parent events.Target, finished events.JobID, failure string) {
 	children := s.dependents[parent]
-	if len(children) == 0 || failure == "" && (parent.Whole && s.clusters[parent.Cluster] != nil || s.FirstOutputDebt(parent) != nil) {
+	if len(children) == 0 {
+		return
+	}
+	over := (!parent.Whole || s.clusters[parent.Cluster] == nil) && s.FirstOutputDebt(parent) == nil
+	if !over && failure == "" {
 		return
 	}
 	delete(s.dependents, parent)
@@ -53,8 +57,13 @@ func (s *State) resolveParent(parent events.Target, finished events.JobID, failu
 		if child == nil {
 			continue
 		}
+		mayFail := parent.Among(child.MayFail)
+		if mayFail && !over {
+			s.dependents[parent] = append(s.dependents[parent], id)
+			continue
+		}
 		child.Awaits = Cut(child.Awaits, slices.Index(child.Awaits, parent))
-		broke := failure != "" && child.Broken == nil
+		broke := failure != "" && !mayFail && child.Broken == nil
 		if broke {
 			child.Broken = DependencyHold(finished.Target(), failure)
 		}

@@ -143,7 +143,9 @@ func (s *State) settle(j *Job) {
 		s.noteEnd(j, a)
 	}
 	if !j.State.Finished() || j.Attempt != nil {
-		s.file(j)
+		if s.file(j); j.State == events.Held {
+			s.noteMail(j)
+		}
 		return
 	}
 	s.jobs.Delete(j)

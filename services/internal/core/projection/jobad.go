@@ -120,11 +120,11 @@ func (ad *JobAd) expr(name classad.Name) *classad.Expr {
 }
 
 // IsStandardAttribute reports whether the pool gives a job's attribute its
-// value, so that the job cannot. A job may guess its memory and disk before it has run.
+// value, so that the job cannot. A job may guess its memory and disk before it has run, and call itself interactive.
 func IsStandardAttribute(name string) bool {
 	folded := classad.Fold(name)
 	_, ok := standardByName[folded]
-	return ok && !slices.Contains([]classad.Name{"memoryusage", "imagesize", "residentsetsize", "diskusage"}, folded)
+	return ok && !slices.Contains([]classad.Name{"memoryusage", "imagesize", "residentsetsize", "diskusage", "interactivejob"}, folded)
 }
 
 // expanded returns a path or an argument of the job. One that depends on

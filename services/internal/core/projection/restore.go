@@ -81,7 +81,7 @@ func (snap *Snapshot) State() (*State, error) {
 	jobs := snap.jobs
 	for i := range snap.clusters {
 		stored := &snap.clusters[i]
-		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, Broken: stored.Broken, ByToken: stored.ByToken, Admitted: stored.Admitted, records: stored.Records}
+		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, MayFail: stored.MayFail, Broken: stored.Broken, ByToken: stored.ByToken, Admitted: stored.Admitted, records: stored.Records}
 		s.addCluster(c)
 		for _, job := range jobs[:stored.Records] {
 			s.restoreJob(&job, c)
@@ -112,6 +112,9 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	}
 	for _, debt := range head.LogDebts {
 		s.logDebts[debt.LogDestination] = debt
+	}
+	for _, m := range head.Mail {
+		s.mail[m.Cluster] = m
 	}
 	for _, t := range head.Tokens {
 		s.tokens[t.Hash] = t

@@ -51,6 +51,7 @@ type snapshotHead struct {
 	Receipts     []byte                             `json:"receipts"`
 	OutputDebts  []*OutputDebt                      `json:"output_debts,omitempty"`
 	LogDebts     []LogDebt                          `json:"log_debts,omitempty"`
+	Mail         []Mail                             `json:"mail,omitempty"`
 }
 
 type snapshotTurn struct {
@@ -72,6 +73,7 @@ type snapshotClaim struct {
 type snapshotCluster struct {
 	Tally
 	Awaits   []events.Target `json:"awaits,omitempty"`
+	MayFail  []events.Target `json:"may_fail,omitempty"`
 	Broken   *events.Hold    `json:"broken,omitempty"`
 	ByToken  bool            `json:"by_token,omitempty"`
 	Admitted int             `json:"admitted,omitempty"`
@@ -136,7 +138,7 @@ func (s *State) Snapshot() *Snapshot {
 	for j := range s.Jobs(events.JobID{}) {
 		if c := j.Cluster; c != last {
 			last = c
-			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.Broken, c.ByToken, c.Admitted, c.records})
+			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.MayFail, c.Broken, c.ByToken, c.Admitted, c.records})
 		}
 		job := Job{Record: j.Record, Promoted: j.Promoted}
 		if j.Attempt != nil {
@@ -157,6 +159,7 @@ func (s *State) snapshotHead() snapshotHead {
 		Window: s.Window, Avoided: s.avoided, Refiling: s.refiling,
 		Limits: maps.Clone(s.limitsSet), Tokens: s.Tokens(), Receipts: s.receipts.pack(),
 		OutputDebts: slices.Collect(s.OutputDebts(events.JobID{})),
+		Mail:        s.allMail(),
 		LogDebts:    s.LogDebts(func(*LogDebt) bool { return true }),
 	}
 	for _, a := range s.accounts {

@@ -16,7 +16,11 @@ import (
 func specAttributes() (attributes []attribute) {
 	// These do not show their field's value as it is.
 	own := map[string]attribute{
-		"JobUniverse":        integer("JobUniverse", func(ad *JobAd) int { return universeNumber(ad.spec.Universe) }),
+		"JobUniverse":    integer("JobUniverse", func(ad *JobAd) int { return universeNumber(ad.spec.Universe) }),
+		"InteractiveJob": value("InteractiveJob", func(ad *JobAd) classad.Value { return when(ad.spec.Interactive != "", classad.Bool(true)) }),
+		"JobNotification": value("JobNotification", func(ad *JobAd) classad.Value {
+			return when(ad.spec.Notification != "", classad.Int(int64(ad.spec.Notification.Number())))
+		}),
 		"TransferExecutable": value("TransferExecutable", func(ad *JobAd) classad.Value { return classad.Bool(!ad.spec.ExecutableOnHost) }),
 	}
 	for f := range events.Fields() {

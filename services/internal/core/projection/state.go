@@ -13,7 +13,7 @@
 //   - an idle job's queue, by evaluating its requests, or else its Fault, for
 //     which rules then hold it
 //   - the account that pays for a job, each account's usage, and the run times expected of its jobs
-//   - the entries that job event logs are owed, and which host writes them
+//   - the entries that job event logs are owed, and which host writes them; and the mail that is owed
 //   - the end of a reservation, or of a gang's turn, whose job or host has changed
 package projection
 
@@ -94,6 +94,7 @@ type State struct {
 	unsent      map[events.HostName][]UnsentRun
 	withoutRoom map[events.UserName][]UnsentRun
 	logDebts    map[events.LogDestination]LogDebt
+	mail        map[events.ClusterID]Mail
 }
 
 // Effects is what applied events brought about that the state no longer shows,
@@ -141,6 +142,7 @@ func New() *State {
 		unsent:      map[events.HostName][]UnsentRun{},
 		withoutRoom: map[events.UserName][]UnsentRun{},
 		logDebts:    map[events.LogDestination]LogDebt{},
+		mail:        map[events.ClusterID]Mail{},
 		jobTokens:   map[events.Digest]*Claim{},
 	}
 }
@@ -258,7 +260,11 @@ func (s *State) apply(by events.Actor, data events.Data) error {
 		s.logStalled(e)
 	case *events.JobLogWritten:
 		s.logWritten(e)
-	case *events.JobDue, *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:
+	case *events.MailSent:
+		s.settleMail(e.MailRef)
+	case *events.MailFailed:
+		s.settleMail(e.MailRef)
+	case *events.JobEntered, *events.JobDue, *events.ControllerElected, *events.JobDismissed, *events.JobLogFailed:
 	}
 	return nil
 }

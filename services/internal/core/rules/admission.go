@@ -104,6 +104,7 @@ func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterI
 	if err := a.checkCount(s); err != nil {
 		return spec, err
 	}
+	a.warnOfMail(&spec)
 	a.warnOfLimits(spec.Common.ConcurrencyLimits)
 	a.warnOfUnset(&spec.Common, &spec.Jobs[0])
 	all, copied, proc := a.concerns(&spec.Common), false, 0

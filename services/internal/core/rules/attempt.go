@@ -151,6 +151,9 @@ func moreMemory(a *projection.Attempt) events.Megabytes {
 }
 
 func (tx *Tx) requeue(j *projection.Job, stop projection.Stop) {
+	if tx.endInteractive(j, stop) {
+		return
+	}
 	requeued := &events.JobRequeued{Job: j.ID, Cause: stop.Cause, Reason: stop.Reason}
 	if stop.Cause == events.CauseMemory {
 		// Its owner may have asked for still more meanwhile.

@@ -36,6 +36,8 @@ type Command struct {
 	Dismiss []events.JobRange `json:"dismiss,omitempty"`
 
 	Outputs []Outputs `json:"outputs,omitempty"`
+	Enter   *Enter    `json:"enter,omitempty"`
+	Mail    *Mail     `json:"mail,omitempty"`
 
 	Join        *Join                 `json:"join,omitempty"`
 	Report      *Report               `json:"report,omitempty"`
@@ -99,6 +101,8 @@ func (tx *Tx) do(c *Command) (Result, error) {
 		return tx.dismiss(c.By, c.Dismiss), nil
 	case c.Outputs != nil:
 		return tx.outputs(c.By, c.Outputs)
+	case c.Enter != nil:
+		return Result{}, tx.enter(c.By, c.Enter)
 	case c.Join != nil:
 		return Result{}, tx.joinWithin(c.By, c.TokenDomain, c.Join)
 	case c.Report != nil:
@@ -131,6 +135,9 @@ func (tx *Tx) administer(c *Command) error {
 		return tx.drainPool(by, *c.DrainPool)
 	case c.UndrainPool:
 		tx.undrainPool(by)
+		return nil
+	case c.Mail != nil:
+		tx.settleMail(by, c.Mail)
 		return nil
 	case c.RemoveHost != nil:
 		return tx.removeHost(by, c.RemoveHost)

@@ -65,7 +65,7 @@ func (l *load) take(bytes int) error {
 // weight is about how many bytes of a spec are read to file one record of it.
 func weight(s *events.JobSpec) int {
 	const perLimit, parentsPerByte = 64, 8
-	bytes := attributesWeight(s.Attributes) + perLimit*(len(s.ConcurrencyLimits)+len(s.Resources)) + len(s.After)/parentsPerByte +
+	bytes := attributesWeight(s.Attributes) + perLimit*(len(s.ConcurrencyLimits)+len(s.Resources)) + (len(s.After)+len(s.AfterAny))/parentsPerByte +
 		len(s.Arguments) + len(s.TransferInputFiles) + len(s.TransferOutputFiles) + len(s.TransferOutputRemaps)
 	for _, f := range expressionFields {
 		bytes += f.In(s).Len()

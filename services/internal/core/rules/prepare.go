@@ -17,8 +17,9 @@ type Submit struct {
 	Owner events.UserName    `json:"owner"`
 	Spec  events.ClusterSpec `json:"spec"`
 	Count int                `json:"count"`
-	// After lists, once each, the jobs and clusters that must succeed first.
-	After []events.Target `json:"after,omitempty"`
+	// After lists, once each, the jobs and clusters that must finish first, and MayFail those of them that need not succeed.
+	After   []events.Target `json:"after,omitempty"`
+	MayFail []events.Target `json:"may_fail,omitempty"`
 	// Finished is for the gateway to fill in from history, since the state
 	// forgets finished jobs: for each of After that is no longer live, "" if it
 	// succeeded, or else how it ended (see [projection.Record.Outcome]). One
@@ -84,7 +85,7 @@ func (s *Submit) check() error {
 		entry := &s.Spec.Jobs[i]
 		whole := projection.Resolve(entry, shared)
 		v.macros = whole.SubmitMacros
-		if err := cmp.Or(v.spec(entry), checkWhole(whole), s.checkEntry(entry, whole, first, work)); err != nil {
+		if err := cmp.Or(v.spec(entry), checkWhole(whole), checkInteractive(whole), s.checkEntry(entry, whole, first, work)); err != nil {
 			if len(s.Spec.Jobs) > 1 {
 				return inField(fmt.Sprintf("jobs[%d].", i), err)
 			}
@@ -94,9 +95,9 @@ func (s *Submit) check() error {
 		s.Count += max(entry.Count, 1)
 		nodes += max(entry.Count, 1) * whole.MachineCount
 	}
-	s.After = slices.Clone(first.After)
-	slices.SortFunc(s.After, compareTargets)
-	s.After = slices.Compact(s.After)
+	strict := sortedTargets(first.After)
+	s.After = sortedTargets(first.Parents())
+	s.MayFail = slices.DeleteFunc(sortedTargets(first.AfterAny), func(parent events.Target) bool { return parent.Among(strict) })
 	err := within("after", len(s.After), 0, maxParents)
 	if s.Spec.Gang {
 		s.Count = 1
@@ -112,6 +113,10 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 		return invalid("universe", "must be parallel for each part of a gang")
 	case !slices.Equal(whole.After, first.After):
 		return invalid("after", "must be the same for all jobs of a cluster")
+	case !slices.Equal(whole.AfterAny, first.AfterAny):
+		return invalid("after_any", "must be the same for all jobs of a cluster")
+	case s.Spec.Gang && whole.Interactive != first.Interactive:
+		return invalid("interactive", "must be the same for each part of a gang")
 	case whole.MaxRunning != first.MaxRunning:
 		return invalid("max_running", "must be the same for all jobs of a cluster")
 	case whole.Owner != first.Owner:
@@ -130,8 +135,16 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 	return work.add(whole, entry.Count)
 }
 
-func compareTargets(a, b events.Target) int {
-	return cmp.Or(a.JobID().Compare(b.JobID()), cmp.Compare(a.String(), b.String()))
+func sortedTargets(targets []events.Target) []events.Target {
+	return slices.Compact(slices.SortedFunc(slices.Values(targets), events.Target.Compare))
+}
+
+// FieldOf returns the field that names one of After.
+func (s *Submit) FieldOf(parent events.Target) string {
+	if parent.Among(s.MayFail) {
+		return "after_any"
+	}
+	return "after"
 }
 
 func inField(prefix string, err error) error {

@@ -31,7 +31,7 @@ func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 	}
 	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
 	tx.emit(by.actor(), &events.JobSubmitted{
-		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: spec, Awaits: awaits, Broken: broken,
+		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: spec, Awaits: awaits, MayFail: mayFail(s, awaits), Broken: broken,
 		ByToken: s.ByToken, IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
 	})
 	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count, Warning: a.warning()}, nil
@@ -42,10 +42,14 @@ func (tx *Tx) parents(s *Submit) (awaits []events.Target, broken *events.Hold, e
 	for _, parent := range s.After {
 		cluster := tx.State.Cluster(parent.Cluster)
 		outcome, finished := s.Finished[parent]
+		lenient := parent.Among(s.MayFail)
+		if lenient {
+			outcome = ""
+		}
 		switch {
 		case parent.Cluster > tx.State.LastCluster || cluster != nil && parent.Proc >= cluster.Total:
-			return nil, nil, invalid("after", "there is no %s", describe(parent))
-		case cluster != nil && parent.Whole && cluster.Failed+cluster.Removed > 0:
+			return nil, nil, invalid(s.FieldOf(parent), "there is no %s", describe(parent))
+		case cluster != nil && parent.Whole && cluster.Failed+cluster.Removed > 0 && !lenient:
 			outcome = "has a job that failed or was removed"
 		case cluster != nil && (parent.Whole || tx.State.Job(parent.JobID()) != nil):
 			awaits, outcome = append(awaits, parent), ""
@@ -59,6 +63,15 @@ func (tx *Tx) parents(s *Submit) (awaits []events.Target, broken *events.Hold, e
 		}
 	}
 	return awaits, broken, nil
+}
+
+func mayFail(s *Submit, awaits []events.Target) (lenient []events.Target) {
+	for _, parent := range awaits {
+		if parent.Among(s.MayFail) {
+			lenient = append(lenient, parent)
+		}
+	}
+	return lenient
 }
 
 func describe(target events.Target) string {
