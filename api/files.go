@@ -30,6 +30,7 @@ type FileEntry struct {
 	Mode      fs.FileMode   `json:"mode" doc:"The permission bits."`
 	Size      int64         `json:"size,omitempty"`
 	Digest    events.Digest `json:"sha256,omitempty" doc:"An empty file has none."`
+	Link      FileName      `json:"link,omitempty" doc:"The target of a symlink. Only a container's image has any."`
 }
 
 // OutputFile is one of a job's outputs, and where it belongs.

@@ -100,6 +100,12 @@ var fields = located(slices.Concat([]Field{
 	{Name: "notification", Kind: KindChoice, Choices: "never always complete error", Commands: "notification", Attributes: "JobNotification"},
 	{Name: "notify_user", Kind: KindLabel, Most: 2048, Commands: "notify_user", Attributes: "NotifyUser"},
 
+	{Name: "container_image", Kind: KindText, Commands: "container_image", Attributes: "ContainerImage", Macros: true, Edit: NextAttempt},
+	{Name: "container_on_host", Kind: KindBool, Commands: "transfer_container"},
+	{Name: "container_entrypoint", Kind: KindBool, Commands: "docker_override_entrypoint"},
+	{Name: "container_target_dir", Kind: KindText, Commands: "container_target_dir", Attributes: "ContainerTargetDir"},
+	{Name: "container_pull", Kind: KindChoice, Choices: "newer always missing", Commands: "docker_pull_policy", Attributes: "DockerPullPolicy"},
+
 	{Name: "submit_macros", Kind: KindBool, Edit: AtOnce},
 	{Name: "api_access", Kind: KindBool, Commands: "api_access"},
 }))

@@ -71,6 +71,7 @@ const (
 	HoldOverOutputSize HoldCode = 33
 	HoldPoolPolicy     HoldCode = 26
 	HoldOverMemory     HoldCode = 34
+	HoldBadImage       HoldCode = 35
 	HoldOverDuration   HoldCode = 47
 	// HoldDependency is Roost's own: a job named in After did not succeed.
 	HoldDependency HoldCode = 900

@@ -144,6 +144,12 @@ type JobSpec struct {
 	Notification Notification `json:"notification,omitempty" doc:"never, always, complete or error. A cluster's jobs share one mail."`
 	NotifyUser   string       `json:"notify_user,omitempty" doc:"The addresses for that mail. The default is the owner's."`
 
+	ContainerImage      string     `json:"container_image,omitempty" doc:"Runs the job in this image: docker://NAME[:TAG], oras://…, library://…, or the path of a .sif file or a directory. With it, executable may be left out."`
+	ContainerOnHost     bool       `json:"container_on_host,omitempty" doc:"An image at a path is never transferred."`
+	ContainerEntrypoint bool       `json:"container_entrypoint,omitempty" doc:"The image's entrypoint runs, with the executable as its first argument."`
+	ContainerTargetDir  string     `json:"container_target_dir,omitempty" doc:"Where the container has the scratch directory. The default is its path on the host."`
+	ContainerPull       PullPolicy `json:"container_pull,omitempty" doc:"When a host fetches an image that it has: newer (the default), always or missing."`
+
 	SubmitMacros bool `json:"submit_macros,omitempty" doc:"As in a submit file, $(Cluster) expands in all text, and $$(Name) expands from the slot when the job starts."`
 	APIAccess    bool `json:"api_access,omitempty" doc:"The job gets ROOST_URL and a ROOST_TOKEN that acts as its owner while it runs."`
 }
@@ -202,6 +208,7 @@ type JobEdit struct {
 
 	Environment           *map[string]string `json:"environment,omitempty" doc:"Takes the place of the whole environment."`
 	ShouldTransferFiles   *TransferMode      `json:"should_transfer_files,omitempty"`
+	ContainerImage        *string            `json:"container_image,omitempty"`
 	ExecutableOnHost      *bool              `json:"executable_on_host,omitempty"`
 	TransferInputFiles    *[]string          `json:"transfer_input_files,omitempty"`
 	TransferOutputFiles   *[]string          `json:"transfer_output_files,omitempty"`

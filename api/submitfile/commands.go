@@ -90,6 +90,7 @@ func programRules() []rule {
 	return []rule{
 		group((*job).applyUniverse,
 			commandOf("universe"), commandOf("machine_count"), command{name: "want_parallel_scheduling", attribute: "WantParallelScheduling"}),
+		containerRule(),
 		required(group((*job).applyProgram, uploaded(commandOf("executable")), commandOf("executable_on_host"), command{name: "shell", late: true})),
 		group((*job).applyArguments, arguments),
 		group((*job).applyGetenv, command{name: "getenv", aliases: "get_env"}),

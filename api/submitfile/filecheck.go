@@ -17,12 +17,13 @@ func (j *job) checkFiles() {
 	if j.checked++; skip || j.spec.HasParents() || j.checked > mostStatements {
 		return
 	}
-	if !j.spec.ExecutableOnHost {
+	if !j.spec.ExecutableOnHost && filepath.IsAbs(j.spec.Executable) {
 		j.checkFile("executable", j.spec.Executable)
 	}
 	if j.value("initialdir") != "" && !j.checkFile("initialdir", j.spec.InitialDir) {
 		return
 	}
+	j.checkImageFile()
 	if j.spec.Input != "" {
 		j.checkFile("input", under(j.spec.InitialDir, j.spec.Input))
 	}

@@ -83,7 +83,7 @@ func (j *job) update() (changed bool, widest reach, err error) {
 		err = j.applyRules()
 	}
 	if err == nil {
-		err = j.checkTransferMode()
+		err = cmp.Or(j.checkTransferMode(), j.checkContainer())
 	}
 	if j.newStatement && err == nil {
 		j.checkFiles()

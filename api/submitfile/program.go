@@ -12,20 +12,20 @@ import (
 
 func parseUniverse(text string) (events.Universe, error) {
 	switch strings.ToLower(text) {
-	case "vanilla", "5":
+	case "vanilla", "5", "docker", "container":
 		return events.Vanilla, nil
 	case "parallel", "11":
 		return events.Parallel, nil
 	case "local", "12", "scheduler", "7":
 		return events.Local, nil
-	case "grid", "9", "globus", "java", "10", "vm", "13", "docker", "container":
+	case "grid", "9", "globus", "java", "10", "vm", "13":
 		return "", errors.New("this universe is not one that Roost has; use vanilla, with an executable that starts what it needs")
 	case "standard", "1":
 		return "", errors.New("the standard universe is obsolete; use vanilla")
 	case "mpi", "8":
 		return "", errors.New("the mpi universe is obsolete; use parallel")
 	}
-	return "", errors.New("unknown universe; use vanilla, parallel or local")
+	return "", errors.New("unknown universe; use vanilla, container, docker, parallel or local")
 }
 
 func (j *job) universe() (events.Universe, error) {
@@ -73,6 +73,10 @@ func (j *job) applyProgram() error {
 		return nil
 	}
 	name := j.value("executable")
+	if j.spec.ContainerImage != "" {
+		j.spec.Executable, j.spec.ExecutableOnHost = j.programInImage(name, transfer)
+		return nil
+	}
 	if name == "" {
 		return fmt.Errorf("there is no executable before this queue statement%s", j.hintAtMisspelling("executable"))
 	}

@@ -6,7 +6,7 @@ const (
 	unsetOfJobs = `
 		ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration Args AuthToken* BatchExtraSubmitArgs
 		BatchProject BatchQueue BatchRuntime BlockRead* BlockWrite* CheckpointDestination CloudLabelNames CondorPlatform
-		CondorVersion ContainerImageSource ContainerTargetDir CronDayOfMonth CronDayOfWeek CronHour CronMinute CronMonth
+		CondorVersion ContainerImageSource CronDayOfMonth CronDayOfWeek CronHour CronMinute CronMonth
 		CumulativeTransferTime DAG_* DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime
 		DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
 		EraseOutputAndErrorOnRestart ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
@@ -33,8 +33,8 @@ const (
 		CloudInstanceID CloudInterruptible CloudPlatform CloudProvider CloudRegion CloudVMType CloudZone CpuBusyTime CpuBusyValue
 		CpuIsBusy CUDACapability CUDADeviceName CUDADriverVersion CUDAGlobalMemoryMb CUDARuntimeVersion CurrentRank DetectedDisk
 		DeviceGPUs* DockerCachedImageSizeMb DockerOfflineReason DotNetVersions DrainingRequestId ExpectedMachine* GPUs_*
-		has_avx512dnni HasContainer HasDocker HasEncryptExecuteDirectory HasFileTransferPluginMethods HasRotationalScratch
-		HasSandboxImage HasSelfCheckpointTransfers HasSIF HasSingularity HasSshd HasUserNamespaces HasVM IsDataSlot
+		has_avx512dnni HasEncryptExecuteDirectory HasFileTransferPluginMethods HasRotationalScratch
+		HasSelfCheckpointTransfers HasSshd HasUserNamespaces HasVM IsDataSlot
 		IsEnforcingDiskUsage IsWakeAble IsWakeEnabled JobBusyTime* JobDurationAvg JobDurationCount JobDurationMax JobDurationMin
 		JobPreemptions JobRankPreemptions JobStarts JobUserPrioPreemptions JobVM_VCPUS KFlops LastDrainStartTime LastDrainStopTime
 		LastHeardFrom LastPeriodicCheckpoint Lvm* MachineLastMatchTime MaxClaimTime Mips MonitorSelf* MyAddress Offline

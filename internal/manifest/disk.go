@@ -59,7 +59,9 @@ func (d Disk) Scan(ctx context.Context, source Source) (Tree, error) {
 			return failure("read", source.Path, err)
 		}
 		defer s.root.Close()
-		s.top, s.shown = ".", source.Path
+		if s.top, s.shown = ".", source.Path; source.Image {
+			return s.walkImage(ctx)
+		}
 		return s.walk(ctx, ".")
 	})
 	if source.Optional && errors.Is(err, fs.ErrNotExist) {

@@ -21,6 +21,8 @@ type Source struct {
 	// Program is the executable. One that a bare name stands for is Optional, as it may be in PATH.
 	Program  bool `json:"program,omitempty"`
 	Optional bool `json:"optional,omitempty"`
+	// Image is that of the job's container.
+	Image bool `json:"image,omitempty"`
 }
 
 // Travels reports whether a job runs on copies, in its scratch directory.
@@ -72,7 +74,7 @@ func isSystem(program string) bool {
 func program(spec *events.JobSpec) (Source, bool) {
 	from := Resolve(spec, spec.Executable)
 	source := Source{Path: from, Name: path.Base(from), Program: true, Optional: !strings.Contains(spec.Executable, "/")}
-	return source, path.IsAbs(from) && !spec.ExecutableOnHost && !isSystem(from)
+	return source, path.IsAbs(from) && !spec.ExecutableOnHost && !isSystem(from) && (spec.ContainerImage == "" || OwnProgram(spec))
 }
 
 func stdin(spec *events.JobSpec) (Source, bool) {
@@ -92,7 +94,7 @@ func Sources(spec *events.JobSpec) []Source {
 	for _, name := range spec.TransferInputFiles {
 		sources = append(sources, Source{Path: Resolve(spec, name), Name: landing(spec, name)})
 	}
-	return sources
+	return withImage(spec, sources)
 }
 
 // InScratch returns the spec as it runs once its inputs have arrived. The pool
@@ -104,6 +106,9 @@ func InScratch(spec *events.JobSpec) events.JobSpec {
 	}
 	if source, ok := stdin(spec); ok {
 		moved.Input = source.Name
+	}
+	if source, ok := Image(spec); ok {
+		moved.ContainerImage = "./" + source.Name
 	}
 	if path.IsAbs(spec.InitialDir) {
 		moved.InitialDir = ""

@@ -3,7 +3,8 @@
 //
 // A manifest may come from anyone. Only a job's spec chooses a directory: the
 // paths of a manifest stay inside it, symlinks included. A transfer carries
-// regular files, directories and permission bits, and never makes a symlink.
+// regular files, directories and permission bits, and makes symlinks only in
+// a scratch directory, for a container's image.
 package manifest
 
 import (

@@ -42,6 +42,9 @@ func dirMode(file fs.FileMode) fs.FileMode { return 0o700 | file&0o044 | file&0o
 // WriteIn puts an input in a scratch directory.
 func (d Disk) WriteIn(root *os.Root, e api.FileEntry, content io.Reader) error {
 	return failure("write", string(e.Path), d.As(func() error {
+		if e.Link != "" {
+			return link(root, e)
+		}
 		return write(root, e, content, func(*os.File) error { return nil })
 	}))
 }

@@ -26,10 +26,9 @@ func withoutEffect() []family {
 			"the job log has only the standard events"},
 		{"manifest+JobManifestDesired manifest_dir+JobManifestDir starter_debug+JobStarterDebug starter_log+JobStarterLog " +
 			"load_profile+LoadProfile want_io_proxy+WantIOProxy rendezvousdir jobset+JobSetName", off, "Roost has no such feature"},
-		{"jar_files+JarFiles java_vm_args+JavaVMArgs java_vm_arguments+JavaVMArguments docker_network_type+DockerNetworkType " +
-			"docker_pull_policy+DockerPullPolicy docker_override_entrypoint+DockerOverrideEntrypoint docker_send_credentials+DockerSendCredentials " +
-			"container_target_dir+ContainerTargetDir container_service_names+ContainerServiceNames container_is_common+ContainerIsCommon " +
-			"transfer_container+TransferContainer mount_under_scratch batch_queue batch_project batch_runtime batch_extra_submit_args", "",
+		{"container_is_common+ContainerIsCommon", "", "each host keeps the images that it has used"},
+		{"jar_files+JarFiles java_vm_args+JavaVMArgs java_vm_arguments+JavaVMArguments " +
+			"batch_queue batch_project batch_runtime batch_extra_submit_args", "",
 			"it belongs to a universe that Roost does not have"},
 		{"cron_window+CronWindow cron_prep_time+CronPrepTime " +
 			"delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
@@ -40,8 +39,10 @@ func withoutEffect() []family {
 // refused are the commands without which a result could change, data be lost or access be opened.
 func refused() []family {
 	return []family{
-		{"container_image+ContainerImage docker_image+DockerImage +SingularityImage +ApptainerImage +WantContainer +WantDocker", off,
-			"Roost starts no containers; let the executable start one"},
+		{"docker_network_type+DockerNetworkType", "host", "a container has its host's network"},
+		{"container_service_names+ContainerServiceNames", "", "a container has its host's network, so no port is mapped; let the job choose a free one"},
+		{"docker_send_credentials+DockerSendCredentials", off, "log in to the registry in your home directory on the hosts"},
+		{"mount_under_scratch+MountUnderScratch", "/tmp /var/tmp /tmp,/var/tmp /var/tmp,/tmp", "a container has /tmp and /var/tmp in its scratch directory, and no others"},
 		{"grid_resource+GridResource", "", "Roost does not pass jobs to other systems"},
 		{"cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
 			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},

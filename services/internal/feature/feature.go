@@ -33,6 +33,9 @@ var table = [...]Feature{
 	{"HasStopSignals", "send remove_kill_sig or hold_kill_sig", func(s *events.JobSpec) bool { return s.RemoveKillSignal != 0 || s.HoldKillSignal != 0 }},
 	{"HasTransferLimits", "limit transfers", func(s *events.JobSpec) bool { return s.MaxTransferInput > 0 || s.MaxTransferOutput > 0 }},
 	{"HasInteractiveJobs", "run interactive jobs", func(s *events.JobSpec) bool { return s.Interactive != "" }},
+	{Containers, "run containers", func(s *events.JobSpec) bool { return s.ContainerImage != "" }},
+	{SIFImages, "run .sif images", func(s *events.JobSpec) bool { return events.IsSIF(s.ContainerImage) }},
+	{Apptainer, "fetch oras:// and library:// images", func(s *events.JobSpec) bool { return events.KindOfImage(s.ContainerImage) == events.LibraryImage }},
 	// To an earlier agent each node lists all the others, which no server could afford for more.
 	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }
@@ -79,11 +82,13 @@ func (s Set) All() iter.Seq2[Set, Feature] {
 	}
 }
 
-// Attributes returns the set as a host advertises it.
+// Attributes returns the set as a host advertises it, less the features that take other software.
 func (s Set) Attributes() map[string]events.Expression {
 	attributes := map[string]events.Expression{}
 	for _, f := range s.All() {
-		attributes[f.Attribute] = "true"
+		if Software(f.Attribute) == "" {
+			attributes[f.Attribute] = "true"
+		}
 	}
 	return attributes
 }

@@ -23,6 +23,7 @@ func adOf(t *testing.T, attributes map[string]events.Expression) *classad.Ad {
 func TestEachFeatureIsOfferedByItsOwnAttribute(t *testing.T) {
 	for one, f := range Every.All() {
 		attributes := Every.Attributes()
+		attributes[Containers], attributes[SIFImages], attributes[Apptainer] = "true", "true", "true"
 		attributes[f.Attribute] = "false"
 		if got := Offered(adOf(t, attributes)); got != Every&^one {
 			t.Errorf("with %s false, a host offers %b of %b", f.Attribute, got, Every)

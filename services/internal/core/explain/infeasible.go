@@ -7,6 +7,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/projection"
+	"github.com/roost-sched/roost/services/internal/feature"
 )
 
 // infeasible explains a job that would not fit if nothing ran.
@@ -73,6 +74,9 @@ func (a *answer) noMatch(f *funnel, cannot string) {
 	case best.only == 0:
 	case best.clause != nil:
 		a.suggest("Without %s in its requirements, %s could take it.", shorten(best.clause.String()), count(best.only, "host"))
+	case feature.Software(best.attribute) != "":
+		a.suggest("Have an admin install %s, or mend it where a host has ContainerOfflineReason: only %s is missing from %s.",
+			feature.Software(best.attribute), best.attribute, count(best.only, "host"))
 	case best.attribute != "":
 		a.suggest("Have an admin upgrade an agent: only %s is missing from %s.", best.attribute, count(best.only, "host"))
 	case best == f.start():

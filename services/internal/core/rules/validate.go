@@ -44,7 +44,7 @@ type validator struct {
 // checkWhole checks what holds between the fields of a resolved spec.
 func checkWhole(s *events.JobSpec) error {
 	switch {
-	case strings.TrimSpace(s.Executable) == "":
+	case strings.TrimSpace(s.Executable) == "" && s.ContainerImage == "":
 		return invalid("executable", "is required")
 	case len(s.Attributes) > maxAttributes:
 		return invalid("attributes", "has %d entries, past the limit of %d", len(s.Attributes), maxAttributes)
@@ -55,7 +55,7 @@ func checkWhole(s *events.JobSpec) error {
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
-	return checkTransfer(s)
+	return cmp.Or(checkTransfer(s), checkContainer(s))
 }
 
 func hasNUL(text string) bool { return strings.IndexByte(text, 0) >= 0 }

@@ -1,0 +1,29 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// checkContainer refuses a container that no host could start.
+func checkContainer(s *events.JobSpec) error {
+	if s.ContainerImage == "" {
+		return nil
+	}
+	if err := events.CheckImage(s.ContainerImage); err != nil {
+		return invalid("container_image", "%.200q: %v", s.ContainerImage, err)
+	}
+	relative := func(name string) bool { return !path.IsAbs(name) && !strings.HasPrefix(name, "$$(") }
+	switch target := s.ContainerTargetDir; {
+	case s.Universe == events.Local:
+		return invalid("container_image", "is set, but a local job runs in no container")
+	case events.KindOfImage(s.ContainerImage) == events.PathImage && relative(s.ContainerImage) && relative(s.InitialDir) && len(s.TransferInputFiles) == 0:
+		return invalid("container_image", "%.200q is a relative path, which needs an absolute initial_dir; a registry's image begins with docker://", s.ContainerImage)
+	case target != "" && (!path.IsAbs(target) || slices.Contains([]string{"", "proc", "sys", "dev"}, strings.Split(path.Clean(target), "/")[1])):
+		return invalid("container_target_dir", "%.200q must be an absolute path, other than / and outside /proc, /sys and /dev", target)
+	}
+	return nil
+}
