@@ -73,6 +73,8 @@ func (c *runCommand) addRequestFlags(cmd *cobra.Command) {
 	add("memory", "the `SIZE` of memory for each node, such as 4G (default 128M)", "request_memory=")
 	add("disk", "the `SIZE` of scratch disk for each node", "request_disk=")
 	add("gpus", "`N` GPUs for each node", "request_gpus=")
+	add("require-gpus", "a ClassAd `EXPR` that each GPU must meet, such as 'Capability >= 8'", "require_gpus=")
+	add("gpu-memory", "the least `SIZE` of memory on each GPU, such as 40G", "gpus_minimum_memory=")
 	add("nodes", "run as a parallel job of `N` nodes, and show node 0's output", "machine_count=", "universe=parallel")
 	add("requirements", "a ClassAd `EXPR` that the host must meet", "requirements=")
 	add("priority", "the job's place `N` among your own, highest first", "priority=")

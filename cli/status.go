@@ -17,7 +17,7 @@ import (
 
 type statusCommand struct {
 	sdk.SlotFilter
-	slots bool
+	slots, gpus bool
 }
 
 func newStatusCommand() *cobra.Command {
@@ -31,6 +31,8 @@ func newStatusCommand() *cobra.Command {
 		Args:    takes(0, 1),
 	}, c.run))
 	cmd.Flags().BoolVar(&c.slots, "slots", false, "a row for each slot")
+	cmd.Flags().BoolVar(&c.gpus, "gpus", false, "a row for each GPU, with its kind and its job")
+	cmd.MarkFlagsMutuallyExclusive("slots", "gpus")
 	cmd.Flags().StringVar((*string)(&c.Constraint), "constraint", "", "with --slots, only those of which this ClassAd `EXPR` is true")
 	return cmd
 }
@@ -46,6 +48,8 @@ func (c *statusCommand) run(ctx context.Context, s *session, args []string) erro
 		return printSlots(s, s.client.Slots(ctx, c.SlotFilter, s.past()))
 	case c.Constraint != "":
 		return errors.New("--constraint selects slots; add --slots")
+	case c.gpus:
+		return printGPUs(s, hosts)
 	}
 	return printHosts(s, hosts)
 }

@@ -31,6 +31,9 @@ var fields = located(slices.Concat([]Field{
 	{Name: "rank", Kind: KindExpression, Commands: "rank preferences", Attributes: "Rank", Unset: "0.0", Edit: NextAttempt},
 	{Name: "attributes", Kind: KindAttributes, Edit: AtOnce},
 	{Name: "concurrency_limits", Kind: KindLimits, Commands: "concurrency_limits", Attributes: "ConcurrencyLimits", Edit: NextAttempt},
+	{Name: "require_gpus", Kind: KindExpression, Commands: "require_gpus", Attributes: "RequireGPUs", Edit: NextAttempt},
+	{Name: "concurrency_limits_expr", Kind: KindExpression, Commands: "concurrency_limits_expr", Attributes: "ConcurrencyLimitsExpr", Edit: NextAttempt},
+	{Name: "one_scheduling_group", Kind: KindBool, Commands: "want_parallel_scheduling_groups", Attributes: "WantParallelSchedulingGroups", Edit: NextAttempt},
 
 	{Name: "priority", Kind: KindInteger, Commands: "priority prio", Attributes: "JobPrio", Unset: "0", Edit: AtOnce},
 	{Name: "accounting_group", Kind: KindUser, Commands: "accounting_group", Attributes: "AcctGroup AccountingGroup", Edit: NextAttempt},

@@ -24,7 +24,9 @@ type SlotAd struct {
 	Partitionable bool `json:"partitionable,omitempty"`
 	// GPUIDs has one id for each of the slot's GPUs.
 	GPUIDs []string `json:"gpu_ids,omitempty"`
-	// Devices does the same for the custom resources that have ids.
+	// GPUProperties describes those of them that the agent has found.
+	GPUProperties []GPU `json:"gpu_properties,omitempty"`
+	// Devices has the ids of the custom resources that have any.
 	Devices Devices `json:"devices,omitempty"`
 	// Attributes take the place of the host's.
 	Attributes map[string]Expression `json:"attributes,omitempty"`

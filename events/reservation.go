@@ -33,6 +33,8 @@ type ReservedSlot struct {
 	Resources Resources `json:"resources"`
 	// Nodes is set in a gang's turn: how many of its nodes the resources are for.
 	Nodes int `json:"nodes,omitempty"`
+	// GPUIDs is set in a turn where the slot has several GPUs to choose from.
+	GPUIDs []string `json:"gpu_ids,omitempty"`
 }
 
 // ReservationEnded withdraws a job's reservation.

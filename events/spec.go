@@ -87,6 +87,10 @@ type JobSpec struct {
 	Attributes        map[string]Expression `json:"attributes,omitempty"`
 	ConcurrencyLimits map[LimitName]Amount  `json:"concurrency_limits,omitempty"`
 
+	RequireGPUs           Expression `json:"require_gpus,omitempty" doc:"What each of the job's GPUs must meet, such as Capability >= 8.0 && GlobalMemoryMb >= 40000."`
+	ConcurrencyLimitsExpr Expression `json:"concurrency_limits_expr,omitempty" doc:"Reads the slot, and gives a string that names further limits, such as strcat(\"net_\", TARGET.Network)."`
+	OneSchedulingGroup    bool       `json:"one_scheduling_group,omitempty" doc:"All nodes of a parallel job are on hosts of one ParallelSchedulingGroup."`
+
 	Priority        int      `json:"priority,omitempty" doc:"Orders one user's jobs, highest first."`
 	AccountingGroup UserName `json:"accounting_group,omitempty" doc:"The account that fair share charges, in place of the owner."`
 	BatchName       string   `json:"batch_name,omitempty"`
@@ -178,6 +182,10 @@ type JobEdit struct {
 	Rank              *Expression           `json:"rank,omitempty"`
 	Attributes        map[string]Expression `json:"attributes,omitempty" doc:"Merged by name. An empty expression deletes the attribute."`
 	ConcurrencyLimits *map[LimitName]Amount `json:"concurrency_limits,omitempty"`
+
+	RequireGPUs           *Expression `json:"require_gpus,omitempty"`
+	ConcurrencyLimitsExpr *Expression `json:"concurrency_limits_expr,omitempty"`
+	OneSchedulingGroup    *bool       `json:"one_scheduling_group,omitempty"`
 
 	Priority               *int      `json:"priority,omitempty"`
 	AccountingGroup        *UserName `json:"accounting_group,omitempty"`

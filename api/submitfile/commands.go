@@ -68,7 +68,7 @@ func required(r rule) rule {
 
 // honouredRules are applied in order. A field whose command no group takes gets a plain rule.
 func honouredRules() []rule {
-	groups := slices.Concat(programRules(), fileRules(), queueRules(), policyRules())
+	groups := slices.Concat(programRules(), fileRules(), queueRules(), policyRules(), gpuRules())
 	taken := map[*events.Field]bool{}
 	for _, r := range groups {
 		for _, c := range r.commands {

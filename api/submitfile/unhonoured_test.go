@@ -11,7 +11,6 @@ func TestUnhonouredCommands(t *testing.T) {
 		{text: "notification = Never / when_to_transfer_output = ON_EXIT / stream_output = False / use_x509userproxy = false / docker_image ="},
 		{text: "email_attributes = $(Item) / queue in (A, B)", jobs: "[{},{}]", warnings: []string{"job.sub:2: email_attributes = A: no effect; a mail is about a whole cluster"}},
 		{text: "jar_files = a.jar", warnings: []string{"a universe that Roost does not have"}},
-		{text: "gpus_minimum_memory = 8G", err: "does not know their kind"},
 		{text: "max_materialize = 1 / max_idle = 2", jobs: `[{"max_running":1}]`, warnings: []string{"all jobs are queued at once"}},
 		{text: "+JobMaterializeLimit = 0", err: "must be 1 or more"},
 		{text: "erase_output_and_error_on_restart = false", err: "writes its output anew"},

@@ -48,9 +48,6 @@ func refused() []family {
 			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},
 		{"skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
 		{"noop_job_exit_signal+NoopJobExitSignal", "0", "use noop_job_exit_code"},
-		{"require_gpus+RequireGPUs gpus_minimum_capability+GPUsMinCapability gpus_maximum_capability+GPUsMaxCapability " +
-			"gpus_minimum_memory+GPUsMinMemory gpus_minimum_runtime+GPUsMinRuntime cuda_version+CUDAVersion", "true",
-			"Roost counts GPUs but does not know their kind; choose hosts with requirements"},
 		{"match_list_length+LastMatchListLength", "0", "requirements would find no LastMatchName"},
 		{"+TimerRemove", "", "use periodic_remove"},
 		{"+PreCmd +PostCmd", "", "let the executable run it"},
@@ -69,7 +66,6 @@ func refused() []family {
 
 		{"x509userproxy+X509UserProxy use_x509userproxy use_scitokens use_scitoken scitokens_file+ScitokensFile use_oauth_services+OAuthServicesNeeded", off,
 			"Roost hands no credentials to jobs; send the file with transfer_input_files"},
-		{"concurrency_limits_expr", "", "use concurrency_limits"},
 		{"encrypt_input_files+EncryptInputFiles encrypt_output_files+EncryptOutputFiles", "",
 			"files are encrypted in transit only if the whole pool uses TLS; make sure of that, and leave this out"},
 		{"encrypt_execute_directory+EncryptExecuteDirectory", off, "Roost does not encrypt scratch directories"},

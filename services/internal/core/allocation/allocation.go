@@ -57,8 +57,8 @@ type slotOffer struct {
 // improve returns better slots than the turn's, or nil.
 func (s *search) improve(turn *projection.Turn) []rules.Placement {
 	parts := turn.Queue.Parts
-	// A rank has chosen the room already, and unlike parts were fitted around each other.
-	if len(parts) > 1 || parts[0].Profile.Rank != nil || s.pair.Env.Steps > maxSteps {
+	// A rank has chosen the room already, unlike parts were fitted around each other, and other hosts may take other limits.
+	if len(parts) > 1 || parts[0].Profile.Rank != nil || turn.Queue.LimitsByHost || s.pair.Env.Steps > maxSteps {
 		return nil
 	}
 	own := s.roomOf(turn)
@@ -66,9 +66,12 @@ func (s *search) improve(turn *projection.Turn) []rules.Placement {
 		return nil
 	}
 	wanted, offers := parts[0].Nodes, s.offers(turn)
-	best := fewestHosts(offers, wanted)
+	var best []offer
+	if !turn.Queue.OneGroup {
+		best = fewestHosts(offers, wanted)
+	}
 	for _, group := range byGroup(offers) {
-		if hosts := fewestHosts(group, wanted); hosts != nil && better(hosts, best) {
+		if hosts := fewestHosts(group, wanted); hosts != nil && (best == nil || better(hosts, best)) {
 			best = hosts
 		}
 	}
@@ -174,7 +177,11 @@ func (s *search) nodesOn(slot *projection.Slot, q *projection.Queue, own events.
 	if !slot.Class.Suits(q.Needs) || !s.pair.Wants(part.Profile.Requirements) || !s.pair.Starts() {
 		return own.Nodes
 	}
-	return nodes
+	suitable, enough := s.pair.GPUs(part.Profile)
+	if !enough {
+		return own.Nodes
+	}
+	return match.NodesThatFit(slot, match.Narrow(slot, room, suitable&(slot.FreeGPUs()|slot.GPUSetOf(own.GPUIDs))), part.Request)
 }
 
 func (s *search) closeReserved() {

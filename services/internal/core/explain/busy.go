@@ -11,22 +11,32 @@ import (
 
 // busy explains a job that would fit, if other jobs did not hold what it needs.
 func (a *answer) busy() {
-	free := func(sl *projection.Slot) events.Resources { return match.Available(sl, a.now) }
+	free := func(sl *projection.Slot) (events.Resources, projection.GPUSet) {
+		return match.Available(sl, a.now), sl.FreeGPUs()
+	}
 	f, s := a.tightest(free)
 	part := f.part
 	if s == nil {
-		if len(a.job.Queue.Parts) > 1 {
+		switch q := a.job.Queue; {
+		case q.OneGroup:
+			a.say(api.ResourcesBusy, "is waiting for room: no one ParallelSchedulingGroup has its %s free", count(q.Nodes(), "node"))
+		case q.LimitsByHost:
+			a.say(api.ResourcesBusy, "is waiting for room: where there is some, too little is left of the limits that its concurrency_limits_expr names")
+		case len(q.Parts) > 1:
 			a.say(api.ResourcesBusy, "is waiting for room: each of its parts fits on what is free, but not all at once")
-		} else {
+		default:
 			a.say(api.ResourcesBusy, "is waiting for room: its requirements, or START, do not hold for what the slots have free")
 		}
 		a.showFunnel(f)
 		return
 	}
-	s.Holders = holdersOf(s, f.matching)
+	if s.Holders = holdersOf(s, f.matching); f.shortOfKind(s) {
+		s.Holders = f.holdersOfKind(s)
+		s.noun, s.unit, s.units = "GPUs of the kind that it requires", "suitable GPU", "suitable GPUs"
+	}
 	a.Shortage = &s.WhyShortage
 	a.sayShortage(s)
-	roomy := hostsWithRoom(part, f.matching, free)
+	roomy := hostsWithRoom(part, f.matching, f.usable(free))
 	a.showFunnel(f, &condition{one: "has room for " + nodeOrIt(s), many: "have room for " + nodeOrIt(s), left: roomy, met: roomy})
 	a.nameHolders(s.Holders, choose(f.start().left, "its ", "their ")+s.amount(s.Total))
 	a.nameRefusal(f.matching)

@@ -30,7 +30,9 @@ type condition struct {
 	clause *classad.Expr
 	// attribute is set for a feature that the job needs.
 	attribute string
-	holds     func(*projection.Slot) bool
+	// advice, if set, is the suggestion where it alone rules hosts out.
+	advice string
+	holds  func(*projection.Slot) bool
 	// quiet conditions are shown only where they rule a host out.
 	quiet bool
 	// left counts the hosts that meet this and all before it, met those that meet
@@ -84,6 +86,7 @@ func (a *answer) funnel(part projection.Part) *funnel {
 			holds: func(*projection.Slot) bool { return f.match.Wants(clause) },
 		})
 	}
+	f.addTerms(q)
 	f.all = append(f.all,
 		&condition{one: "accepts it by START", many: "accept it by START", quiet: true, holds: func(*projection.Slot) bool { return f.match.Starts() }},
 		&condition{
@@ -96,6 +99,30 @@ func (a *answer) funnel(part projection.Part) *funnel {
 		}
 	}
 	return f
+}
+
+// addTerms adds the conditions that few jobs have.
+func (f *funnel) addTerms(q *projection.Queue) {
+	if q.OneGroup {
+		f.all = append(f.all, &condition{
+			one: "is in a ParallelSchedulingGroup", many: "are in a ParallelSchedulingGroup", quiet: true,
+			advice: "Leave out WantParallelSchedulingGroups, or have an admin give the hosts a ParallelSchedulingGroup.",
+			holds:  func(sl *projection.Slot) bool { return sl.Class.Group != "" },
+		})
+	}
+	if f.part.Profile.RequireGPUs != nil {
+		f.all = append(f.all, f.gpuCondition())
+	}
+	if f.part.Profile.Limits != nil {
+		f.all = append(f.all, &condition{
+			one: "gives its concurrency_limits_expr a list of limits", many: "give its concurrency_limits_expr a list of limits", quiet: true,
+			advice: `Make concurrency_limits_expr a string such as "net_a, solver:2".`,
+			holds: func(*projection.Slot) bool {
+				_, valid := f.match.Limits(f.part.Profile)
+				return valid
+			},
+		})
+	}
 }
 
 func clausesOf(requirements *classad.Expr) []*classad.Expr {

@@ -12,7 +12,7 @@ import (
 
 // infeasible explains a job that would not fit if nothing ran.
 func (a *answer) infeasible() {
-	f, s := a.tightest(func(sl *projection.Slot) events.Resources { return sl.Total })
+	f, s := a.tightest(func(sl *projection.Slot) (events.Resources, projection.GPUSet) { return sl.Total, sl.AllGPUs })
 	closed := f.all[0].only
 	// A host that comes back, or the time of day, may yet let it run.
 	faulty := a.gpuFault(f.part.Request)
@@ -28,6 +28,9 @@ func (a *answer) infeasible() {
 		return
 	case len(f.matching) == 0 || closed > 0 && f.size().left == 0:
 		a.noMatch(f, cannot)
+	case s == nil && a.job.Queue.OneGroup:
+		a.say(api.TooLarge, "%s: it must stay in one ParallelSchedulingGroup, and none has room for its %s", cannot, count(a.job.Queue.Nodes(), "node"))
+		a.suggest("Ask for fewer nodes, or leave out WantParallelSchedulingGroups.")
 	case s == nil:
 		a.say(api.TooLarge, "%s: each of its parts fits the pool, but not all at once", cannot)
 		a.suggest("Ask for fewer nodes.")
@@ -35,6 +38,9 @@ func (a *answer) infeasible() {
 		a.tooLarge(s, cannot)
 	}
 	a.showFunnel(f)
+	if f.part.Profile.RequireGPUs != nil {
+		a.nameGPUs()
+	}
 	if faulty != nil {
 		a.detail("%s cannot find its GPUs: %s.", faulty.Name, sentence(faulty.GPUFault()))
 		a.suggest("Have an admin mend the GPU driver on %s.", faulty.Name)
@@ -72,6 +78,8 @@ func (a *answer) noMatch(f *funnel, cannot string) {
 	}
 	switch best := slices.MaxFunc(f.all[:len(f.all)-1], func(a, b *condition) int { return cmp.Compare(a.only, b.only) }); {
 	case best.only == 0:
+	case best.advice != "":
+		a.suggest("%s", best.advice)
 	case best.clause != nil:
 		a.suggest("Without %s in its requirements, %s could take it.", shorten(best.clause.String()), count(best.only, "host"))
 	case feature.Software(best.attribute) != "":

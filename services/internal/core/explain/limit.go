@@ -10,7 +10,7 @@ func (a *answer) describeLimit() projection.Millionths {
 	name := a.found.Limit
 	size, _ := a.state.LimitSize(name)
 	a.Limit = &api.WhyLimit{Name: name, Limit: size.Amount(), InUse: a.state.LimitInUse(name).Amount()}
-	for _, use := range a.job.Queue.Limits {
+	for _, use := range a.found.Limits {
 		if use.Name == name {
 			a.Limit.Needed = use.Amount.Amount()
 		}

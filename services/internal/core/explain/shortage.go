@@ -118,13 +118,13 @@ func nodesOf(sl *projection.Slot, room, request events.Resources) int {
 
 // tightest returns the funnel of the first part of the job that has too little
 // room, and what it lacks. If each part has enough by itself, it lacks nothing.
-func (a *answer) tightest(room func(*projection.Slot) events.Resources) (*funnel, *shortage) {
+func (a *answer) tightest(of room) (*funnel, *shortage) {
 	const maxParts = 16
 	parts := a.job.Queue.Parts
 	var first *funnel
 	for i, part := range parts[:min(len(parts), maxParts)] {
 		f := a.funnel(part)
-		if s := findShortage(part, f.matching, room); s != nil {
+		if s := findShortage(part, f.matching, f.usable(of)); s != nil {
 			if len(parts) > 1 {
 				a.detail("This is about part %d of its %d.", i+1, len(parts))
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/core/policy/index"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
 // reservedSlot is a reservation's part of a slot.
@@ -16,6 +17,8 @@ type reservedSlot struct {
 	// spare is for jobs that will still run when the reserved job starts, and
 	// passable for all that pass a strict reservation.
 	spare, passable events.Resources
+	// gpus are kept for a job that not all will do for.
+	gpus projection.GPUSet
 }
 
 // leaves returns how much of some room a later job may take for a run.

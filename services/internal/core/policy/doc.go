@@ -31,6 +31,8 @@
 //	joborder.go      which of its jobs is next
 //	place.go         on which slots it fits; local.go has local jobs
 //	limits.go        whether its limits allow it; quota.go adds ceilings and quotas
+//	hostlimits.go    the limits that depend on its slots
+//	gpus.go          which GPUs it gets; onegroup.go keeps a gang on one switch
 //	feasible.go      whether it could ever run
 //	window.go        whether it would end before a host's maintenance
 //	reservation.go   who gets a reservation, on what and for when

@@ -13,7 +13,7 @@ func (ps *pass) feasible(q *index.Queue) bool {
 		return true
 	}
 	var fits bool
-	if len(q.Parts) > 1 {
+	if len(q.Parts) > 1 || q.OneGroup {
 		fits = ps.assign(q, ps.inTime(q, ps.emptyPool(), ps.now), false) != nil
 	} else {
 		fits = ps.capacity(q) >= q.Parts[0].Nodes
@@ -26,6 +26,11 @@ func (ps *pass) feasible(q *index.Queue) bool {
 
 // suits reports whether some part of a job could run on the slot if it were empty.
 func (ps *pass) suits(q *index.Queue, sl *index.Slot) bool {
+	return ps.matchesEmpty(q, sl) && !ps.shortOn(q, sl, sl.Total)
+}
+
+// matchesEmpty is suits, whatever is left of the limits that the slot would have the job take.
+func (ps *pass) matchesEmpty(q *index.Queue, sl *index.Slot) bool {
 	for i := range q.Parts {
 		if sl.Kind != nil && ps.endsInTime(q, sl.Host, ps.now) && sl.Total.Covers(q.Parts[i].Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
 			return true
@@ -43,13 +48,13 @@ func (ps *pass) capacity(q *index.Queue) (nodes int) {
 		}
 		each := k.Slots[0].Fits(k.Total, part.Request)
 		for i := 0; each > 0 && i < len(k.Slots); i++ {
-			like := 1
-			matches := ps.matcher.Judge(s, 0, k.Slots[i], k.Total).Matches
+			sl, like := k.Slots[i], 1
+			v := ps.matcher.Judge(s, 0, sl, k.Total)
 			if !s.Reads(index.ReadsSlot) {
 				like, i = len(k.Slots), len(k.Slots)
 			}
-			if matches {
-				nodes += like * min(each, part.Nodes)
+			if v.Matches {
+				nodes += like * min(fitsWith(sl, k.Total, v.GPUs(), part.Request), part.Nodes)
 			}
 			if nodes >= part.Nodes {
 				return nodes
@@ -62,7 +67,7 @@ func (ps *pass) capacity(q *index.Queue) (nodes int) {
 func (ps *pass) emptyPool() (offers []offer) {
 	for _, sl := range ps.slots.All() {
 		if sl.Kind != nil {
-			offers = append(offers, offer{sl, sl.Total, sl.Total})
+			offers = append(offers, offer{sl, sl.Total, sl.Total, sl.AllGPUs})
 		}
 	}
 	slices.SortFunc(offers, tighterOffer)

@@ -22,6 +22,7 @@ type run struct {
 type release struct {
 	run
 	resources events.Resources
+	gpus      projection.GPUSet
 }
 
 // outlook is what a slot's jobs will give back.
@@ -76,12 +77,13 @@ func (ps *pass) foreseeTurns() {
 	for _, turn := range ps.state.Turns() {
 		r := ps.runFromNow(turn.Queue, turn.Queue.Width())
 		for _, room := range turn.Slots {
-			ps.foresee(ps.slots.Find(room.Host, room.Slot), release{r, room.Resources})
+			sl := ps.slots.Find(room.Host, room.Slot)
+			ps.foresee(sl, release{r, room.Resources, sl.GPUSetOf(room.GPUIDs)})
 		}
 		for _, lim := range ps.boundsOf(turn.Queue) {
 			lim.starting = append(lim.starting, limitUse{r, ps.asks(turn.Queue, lim.bound)})
 		}
-		for _, use := range turn.Queue.Limits {
+		for _, use := range turn.Uses {
 			if lim := ps.limit(use.Name); lim != nil {
 				lim.starting = append(lim.starting, limitUse{r, use.Amount})
 			}
@@ -117,9 +119,9 @@ func (ps *pass) outlook(sl *index.Slot) *outlook {
 		case nil:
 		case last:
 			back := &ps.releases[len(ps.releases)-1]
-			back.resources = back.resources.Plus(c.Resources)
+			back.resources, back.gpus = back.resources.Plus(c.Resources), back.gpus|sl.GPUSetOf(c.GPUIDs)
 		default:
-			last, ps.releases = c.Job, append(ps.releases, release{ps.runSoFar(c.Job.Attempt), c.Resources})
+			last, ps.releases = c.Job, append(ps.releases, release{ps.runSoFar(c.Job.Attempt), c.Resources, sl.GPUSetOf(c.GPUIDs)})
 		}
 	}
 	o.releases, o.whole = slices.Clip(ps.releases[first:]), true
@@ -149,7 +151,7 @@ func offersOnce(outlooks []*outlook, gone func(run) bool) []offer {
 	offers := make([]offer, len(outlooks))
 	for i, o := range outlooks {
 		room := o.roomOnce(gone)
-		offers[i] = offer{o.slot, room, room}
+		offers[i] = offer{o.slot, room, room, o.gpusOnce(gone)}
 	}
 	return offers
 }

@@ -20,6 +20,8 @@ type Finding struct {
 	// Limit is one that is too small for it, has too little left, or is reserved.
 	Limit         events.LimitName
 	LimitTooSmall bool
+	// Limits is what it takes, on the slots that it waits for.
+	Limits []projection.LimitUse
 	// KeptBy is the reservation that is all that keeps it from starting, and Own its own.
 	KeptBy, Own *Reservation
 	// Earliest is when it should fit if it were next, or zero.
@@ -98,6 +100,9 @@ func (in *Inspector) Inspect(q *projection.Queue, id events.JobID) Finding {
 func (ps *pass) inspect(q *index.Queue) (f Finding) {
 	r := ps.runOf(q)
 	f.Length, f.Longest = r.end.Sub(r.began), ps.longestRun(q)
+	if q.LimitsByHost {
+		ps.presumeLimits(q)
+	}
 	short, tooSmall := ps.shortLimit(q)
 	if short != nil {
 		f.Limit, f.LimitTooSmall = short.name, tooSmall
@@ -114,7 +119,7 @@ func (ps *pass) inspect(q *index.Queue) (f Finding) {
 			ps.findBound(&f, lim, ps.takes(q, free, lim.bound))
 		}
 	}
-	if tooSmall || !f.Feasible {
+	if f.Limits = q.Limits; tooSmall || !f.Feasible {
 		return f
 	}
 	own := ps.recall(q)
@@ -140,6 +145,9 @@ func (ps *pass) recall(q *index.Queue) (own *reservation) {
 			}
 			res := ps.newReservation(ps.backlog.Single(j.Queue, r.Job), len(r.Slots) > 0)
 			res.strict, res.preempts = r.Strict, r.Preempts
+			if res.queue.LimitsByHost {
+				ps.presumeLimits(res.queue)
+			}
 			for lim := range ps.limitsOf(res.queue) {
 				if _, reserved := r.Limits[lim.name]; reserved && lim.reservation == nil {
 					lim.reservation = res

@@ -106,7 +106,7 @@ func (ps *pass) startLocal(q *index.Queue, r run) bool {
 	}
 	put(&ps.locals, h, append(ps.locals[h], q.Owner))
 	ps.takeLimits(q, r, nil)
-	ps.propose(q, []rules.Placement{{Host: h.Name}})
+	ps.propose(q, []rules.Placement{{Host: h.Name}}, nil)
 	return true
 }
 

@@ -41,6 +41,9 @@ func (res *reservation) asLogged() bool {
 func (ps *pass) firstInTheWay(of *projection.Queue, id events.JobID, test func(*reservation) bool) (*Reservation, events.LimitName) {
 	q := ps.backlog.Single(of, id)
 	r := ps.runOf(q)
+	if q.LimitsByHost {
+		ps.place(q, r)
+	}
 	for _, res := range ps.made {
 		if res.job == id || !test(res) {
 			continue
@@ -78,7 +81,9 @@ func (in *Inspector) wholePass() *pass {
 func (ps *pass) denies(rs *reservedSlot, q *index.Queue, r run) bool {
 	sl := rs.slot
 	for i, part := range q.Parts {
-		if sl.Fits(rs.leaves(sl.Room, r), part.Request) < sl.Fits(sl.Room, part.Request) && ps.matcher.Judge(q.Set, i, sl, sl.Room).Matches {
+		v := ps.matcher.Judge(q.Set, i, sl, sl.Room)
+		left := fitsWith(sl, rs.leaves(sl.Room, r), rs.leavesGPUs(r)&v.GPUs(), part.Request)
+		if v.Matches && left < fitsWith(sl, sl.Room, sl.RoomGPUs&v.GPUs(), part.Request) {
 			return true
 		}
 	}

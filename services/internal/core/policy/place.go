@@ -16,12 +16,14 @@ type offer struct {
 	room events.Resources
 	// seen is what the job's expressions see as free there.
 	seen events.Resources
+	gpus projection.GPUSet
 }
 
 // placement is some nodes of one part of a job, on one slot.
 type placement struct {
 	slot        *index.Slot
 	part, nodes int
+	gpus        projection.GPUSet
 }
 
 func (p placement) takes(q *index.Queue) events.Resources {
@@ -48,28 +50,33 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 	for _, part := range q.Parts[1:] {
 		request, wanted = request.Min(part.Request), math.MaxInt
 	}
+	if q.OneGroup {
+		wanted = math.MaxInt
+	}
 	offers := ps.offers[:0]
 	ps.searched = 0
 	// unreserved counts the nodes that would fit if nothing were reserved.
 	unreserved, nodes := 0, q.Nodes()
 	ps.slots.WithRoom(request, func(sl *index.Slot) bool {
 		ps.searched++
-		matches, best := ps.appeal(q, sl)
-		if !matches {
+		suitable, best := ps.appeal(q, sl)
+		if suitable == 0 || ps.shortOn(q, sl, sl.Room) {
 			return true
 		}
 		if !ps.endsInTime(q, sl.Host, ps.now) {
 			reserved = true
 			return true
 		}
-		room := sl.Room
-		unreserved += min(sl.Fits(room, request), nodes)
+		room, gpus := sl.Room, sl.RoomGPUs
+		n := fitsWith(sl, room, gpus&suitable, request)
+		unreserved += min(n, nodes)
 		if rs := ps.reserved[sl]; rs != nil {
-			room, rs.reservation.contested = rs.leaves(room, r), true
-			reserved = reserved || sl.Fits(room, request) < sl.Fits(sl.Room, request)
+			room, gpus, rs.reservation.contested = rs.leaves(room, r), rs.leavesGPUs(r), true
+			left := fitsWith(sl, room, gpus&suitable, request)
+			n, reserved = left, reserved || left < n || len(q.Parts) > 1 && gpus != sl.RoomGPUs
 		}
-		if n := sl.Fits(room, request); n > 0 {
-			offers = append(offers, offer{sl, room, sl.Room})
+		if n > 0 {
+			offers = append(offers, offer{sl, room, sl.Room, gpus})
 			if best {
 				wanted -= n
 			}
@@ -79,36 +86,50 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 	ps.offers = offers
 	ps.keptIdle = ps.keptIdle || reserved && wanted > 0 && unreserved >= nodes
 	if ranked {
-		if places = ps.assign(q, offers, true); places != nil || len(q.Parts) == 1 {
-			return places, reserved
-		}
+		places = ps.assign(q, offers, true)
 	}
-	return ps.assign(q, offers, false), reserved
+	if !ranked || places == nil && len(q.Parts) > 1 {
+		places = ps.assign(q, offers, false)
+	}
+	if q.LimitsByHost && places != nil {
+		ps.settleLimits(q, places)
+	}
+	return places, reserved
 }
 
-// appeal reports whether some part of the job matches the slot as it is, and
-// whether the job is known to rank no other slot higher.
-func (ps *pass) appeal(q *index.Queue, sl *index.Slot) (matches, best bool) {
+// appeal returns the GPUs that may suit the job, which are none unless some part of it
+// matches the slot as it is. It reports whether the job is known to rank no other slot higher.
+func (ps *pass) appeal(q *index.Queue, sl *index.Slot) (suitable projection.GPUSet, best bool) {
 	for part := range q.Parts {
 		if v := ps.matcher.Judge(q.Set, part, sl, sl.Room); v.Matches {
+			if suitable = v.GPUs(); len(q.Parts) > 1 {
+				suitable = projection.AnyGPU
+			}
 			if q.Parts[part].Profile.Rank == nil {
-				return true, true
+				return suitable, true
 			}
 			top, known := ps.topRank[q]
-			return true, known && v.Rank >= top
+			return suitable, known && v.Rank >= top
 		}
 	}
-	return false, false
+	return 0, false
 }
 
-// assign puts each node of a job on the first offer that has room for it, or
-// returns nil. A part that finds none goes first in another try, since the
-// others may have taken the only slots that it can use.
+// assign puts each node of a job on the first offer that has room for it, or returns nil.
 func (ps *pass) assign(q *index.Queue, offers []offer, byRank bool) []placement {
-	const maxTries = 8
-	if len(offers) == 0 {
+	switch {
+	case len(offers) == 0:
 		return nil
+	case q.OneGroup:
+		return ps.assignInOneGroup(q, offers, byRank)
 	}
+	return ps.assignAnywhere(q, offers, byRank)
+}
+
+// assignAnywhere has a part that finds no room go first in another try, since the
+// others may have taken the only slots that it can use.
+func (ps *pass) assignAnywhere(q *index.Queue, offers []offer, byRank bool) []placement {
+	const maxTries = 8
 	if len(q.Parts) == 1 {
 		return ps.assignPart(nil, q, 0, offers, byRank)
 	}
@@ -148,11 +169,20 @@ func (ps *pass) assignPart(places []placement, q *index.Queue, part int, offers 
 	for i := range offers {
 		o := &offers[i]
 		n := min(wanted, o.slot.Fits(o.room, request))
-		if n == 0 || !ps.matcher.Judge(q.Set, part, o.slot, o.seen).Matches {
+		if n == 0 {
 			continue
 		}
-		places = append(places, placement{o.slot, part, n})
-		o.room = o.room.Minus(o.slot.Takes(request).Times(n))
+		v := ps.matcher.Judge(q.Set, part, o.slot, o.seen)
+		gpus := o.gpus & v.GPUs()
+		if request.GPUs > 0 && o.slot.ChoosesGPUs() {
+			n = min(n, gpus.Len()/request.GPUs)
+		}
+		if n == 0 || !v.Matches {
+			continue
+		}
+		gpus = gpus.First(n * request.GPUs)
+		places = append(places, placement{o.slot, part, n, gpus})
+		o.room, o.gpus = o.room.Minus(o.slot.Takes(request).Times(n)), o.gpus&^gpus
 		if wanted -= n; wanted == 0 {
 			return places
 		}
@@ -183,8 +213,8 @@ func (ps *pass) sortByRank(q *index.Queue, part int, offers []offer) {
 func (ps *pass) roomForLeast(q *index.Queue) bool {
 	s, wanted := q.Set, q.Nodes()
 	ps.slots.WithRoom(s.Least, func(sl *index.Slot) bool {
-		if ps.matcher.Judge(s, 0, sl, sl.Room).Matches {
-			wanted -= sl.Fits(sl.Room, s.Least)
+		if v := ps.matcher.Judge(s, 0, sl, sl.Room); v.Matches {
+			wanted -= fitsWith(sl, sl.Room, sl.RoomGPUs&v.GPUs(), s.Least)
 		}
 		return wanted > 0
 	})

@@ -147,17 +147,22 @@ func (ev *eviction) offers() []offer {
 		if ev.reserved[sl] != nil || ev.now.Before(sl.RefusedUntil) || !ev.suits(q, sl) {
 			continue
 		}
-		o := offer{slot: sl, room: ev.roomSoon(sl)}
-		spared := sl.Fits(o.room, q.Request())
+		o := offer{slot: sl, room: ev.roomSoon(sl), gpus: ev.outlook(sl).gpusOnce(endsBy(ev.now))}
+		suitable := ev.matcher.Judge(q.Set, 0, sl, sl.Total).GPUs()
+		spared := fitsWith(sl, o.room, o.gpus&suitable, q.Request())
 		if enough < choice {
 			o.room = o.room.Plus(ev.findEvictable(sl))
+			for _, c := range ev.evictable[sl] {
+				o.gpus |= sl.GPUSetOf(c.GPUIDs)
+			}
 		}
+		fits := fitsWith(sl, o.room, o.gpus&suitable, q.Request())
 		if o.seen = o.room; q.Nodes() == 1 {
 			// It takes from one slot only.
 			ev.uncount()
-			enough += min(sl.Fits(o.room, q.Request()), 1)
+			enough += min(fits, 1)
 		}
-		if spared > 0 && (spared >= q.Nodes() || spared == sl.Fits(o.room, q.Request())) {
+		if spared > 0 && (spared >= q.Nodes() || spared == fits) {
 			free = append(free, o)
 		} else {
 			taken = append(taken, o)
@@ -247,8 +252,9 @@ func (ev *eviction) victims(places []placement) (victims []victim) {
 	for _, p := range places {
 		needs[p.slot] = needs[p.slot].Plus(p.takes(q))
 	}
-	chosen := map[*projection.Job]bool{}
+	chosen, gpus := map[*projection.Job]bool{}, map[*index.Slot]projection.GPUSet{}
 	for _, p := range places {
+		victims = append(victims, ev.gpuVictims(p, chosen, gpus)...)
 		claims := ev.evictable[p.slot]
 		for _, next := range claims {
 			room := ps.roomSoon(p.slot)

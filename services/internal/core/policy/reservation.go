@@ -147,9 +147,9 @@ func (ps *pass) candidates(r *reservation) []*index.Slot {
 	add := func(sl *index.Slot) bool {
 		if sl != nil && ps.reserved[sl] == nil && ps.suits(q, sl) && !chosen[sl] {
 			chosen[sl], slots = true, append(slots, sl)
-			wantedNodes -= min(sl.Fits(sl.Total, q.Request()), q.Nodes())
+			wantedNodes -= min(fitsWith(sl, sl.Total, ps.matcher.Judge(q.Set, 0, sl, sl.Total).GPUs(), q.Request()), q.Nodes())
 		}
-		return len(slots) < wantedSlots || wantedNodes > 0 || len(q.Parts) > 1
+		return len(slots) < wantedSlots || wantedNodes > 0 || len(q.Parts) > 1 || q.OneGroup
 	}
 	if r.logged != nil {
 		for _, had := range r.logged.Slots {
@@ -221,6 +221,7 @@ func (ps *pass) reserveSlots(r *reservation, places []placement) {
 			put(&ps.reserved, sl, rs)
 			r.slots = append(r.slots, rs)
 		}
+		ps.reserveGPUs(rs, p)
 		amount := p.takes(r.queue)
 		rs.amount, rs.spare, rs.passable = rs.amount.Plus(amount), rs.spare.Minus(amount), rs.passable.Minus(amount)
 		if s := r.queue.Set; s.Reads(index.ReadsRoom) && !ps.matcher.Judge(s, p.part, sl, rs.amount).Matches {

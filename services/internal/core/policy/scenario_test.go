@@ -84,7 +84,11 @@ func (s *story) tell(e *events.Event) {
 	var text string
 	switch data := e.Data.(type) {
 	case *events.SlotMatched:
-		if s.nodes = append(s.nodes, string(data.Host)); len(s.nodes) == data.Nodes {
+		node := string(data.Host)
+		if s.State.Slot(data.Host, data.Slot) != nil && len(s.State.Host(data.Host).Ad.Slots[data.Slot-1].GPUProperties) > 0 {
+			node += fmt.Sprint(data.GPUIDs)
+		}
+		if s.nodes = append(s.nodes, node); len(s.nodes) == data.Nodes {
 			text, s.nodes = fmt.Sprintf("%s starts on %s", data.Job, strings.Join(s.nodes, " ")), nil
 		}
 	case *events.ReservationMade:

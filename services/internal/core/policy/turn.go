@@ -34,6 +34,9 @@ func (ps *pass) try(q *index.Queue) outcome {
 }
 
 func (ps *pass) tryLimits(q *index.Queue) outcome {
+	if q.LimitsByHost {
+		ps.presumeLimits(q)
+	}
 	lim, tooSmall := ps.shortLimit(q)
 	if lim == nil {
 		if q.Set.Wait == index.ForLimit {
@@ -43,6 +46,9 @@ func (ps *pass) tryLimits(q *index.Queue) outcome {
 	}
 	if lim.bound != nil {
 		return ps.waitForBound(q, tooSmall)
+	}
+	if q.LimitsByHost {
+		return ps.waitForHostLimit(q, tooSmall)
 	}
 	ps.backlog.WatchLimit(lim.name, lim.left)
 	if tooSmall {
@@ -101,6 +107,7 @@ func (ps *pass) trySlots(q *index.Queue) outcome {
 
 // fitsNow reports whether the next job has its limits and room, as the reservations so far leave it.
 func (ps *pass) fitsNow(q *index.Queue) bool {
+	q.Limits = q.Queue.Limits
 	if short, _ := ps.shortLimit(q); short != nil || q.Set.Wait == index.ForRoom || ps.searchedEnough(q) {
 		return false
 	}
@@ -110,6 +117,7 @@ func (ps *pass) fitsNow(q *index.Queue) bool {
 
 // noRoom deals with a job that does not fit now. reserved says that reservations had a part in that.
 func (ps *pass) noRoom(q *index.Queue, r run, reserved bool) outcome {
+	q.Limits = q.Queue.Limits
 	if !ps.feasible(q) {
 		return ps.infeasible(q)
 	}
@@ -161,8 +169,8 @@ func (ps *pass) start(q *index.Queue, r run, places []placement) {
 	nodes := make([]rules.Placement, 0, q.Nodes())
 	for _, p := range places {
 		sl, amount := p.slot, p.takes(q)
-		ps.slots.Take(sl, amount)
-		ps.foresee(sl, release{r, amount})
+		ps.slots.Take(sl, amount, p.gpus)
+		ps.foresee(sl, release{r, amount, p.gpus})
 		if reserved := ps.reserved[sl]; reserved != nil {
 			reserved.take(amount, r)
 		}
@@ -175,11 +183,11 @@ func (ps *pass) start(q *index.Queue, r run, places []placement) {
 		// The dedicated scheduler may move it, and keeps off only what the log says is reserved.
 		ps.mustRecord = len(ps.made)
 	}
-	ps.propose(q, nodes)
+	ps.propose(q, nodes, gpusOfNodes(q, places))
 }
 
-func (ps *pass) propose(q *index.Queue, nodes []rules.Placement) {
-	ps.plan.Starts = append(ps.plan.Starts, rules.Start{Job: q.Next, Nodes: nodes})
+func (ps *pass) propose(q *index.Queue, nodes []rules.Placement, gpus []projection.GPUSet) {
+	ps.plan.Starts = append(ps.plan.Starts, rules.Start{Job: q.Next, Nodes: nodes, GPUs: gpus, Limits: q.Limits})
 	if ps.state.Reservation(q.Next) != nil {
 		put(&ps.fulfilled, q.Next, true)
 	}

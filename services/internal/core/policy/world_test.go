@@ -181,6 +181,7 @@ func (w *world) host(name events.HostName, set settings) {
 	for i := range slot.GPUs {
 		slot.GPUIDs = append(slot.GPUIDs, strconv.Itoa(i))
 	}
+	addGPUs(&slot, set["kinds"])
 	for range min(cpus, 1) * w.int(set, "static", 1) {
 		ad.Slots = append(ad.Slots, slot)
 	}
@@ -207,6 +208,7 @@ func (w *world) spec(set settings) events.JobSpec {
 		RequestCPUs: w.int(set, "cpus", 0), RequestMemory: events.Megabytes(w.int(set, "memory", 0)), RequestGPUs: w.int(set, "gpus", 0),
 		Requirements: events.Expression(set["requirements"]), Rank: events.Expression(set["rank"]), Attributes: set.attributes(),
 		Priority: w.int(set, "priority", 0), EstimatedRuntime: events.Seconds(w.duration(set["estimate"]).Seconds()),
+		RequireGPUs: events.Expression(set["require"]), ConcurrencyLimitsExpr: events.Expression(set["limits_expr"]), OneSchedulingGroup: set["one_group"] != "",
 		AccountingGroup: events.UserName(set["group"]), BatchName: set["name"], SubmitHost: set["from"], FilesystemDomain: set["domain"],
 	}
 	if spec.MachineCount > 0 {

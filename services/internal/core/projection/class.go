@@ -30,7 +30,7 @@ type Class struct {
 
 // Suits reports whether the slots meet all of some needs. Every match asks it.
 func (c *Class) Suits(n Needs) bool {
-	return c.TakesUniverse(n) && c.InDomain(n) && c.Features.Covers(n.Features)
+	return c.TakesUniverse(n) && c.InDomain(n) && c.Features.Covers(n.Features) && (!n.OneGroup || c.Group != "")
 }
 
 // TakesUniverse reports whether the slots take that sort of job.

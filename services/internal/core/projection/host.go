@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 )
 
@@ -133,6 +134,7 @@ func (s *State) advertise(h *Host) {
 		}
 		slot := h.Slots[i]
 		slot.Total, slot.Partitionable = ad.Resources, ad.Partitionable
+		slot.describeGPUs(ad)
 		reclass(&slot.Class, ad.Attributes)
 		s.touchSlot(slot)
 	}
@@ -203,8 +205,13 @@ type Slot struct {
 	SetAside events.Resources
 	// Claims is in order of id, unused ones included.
 	Claims []*Claim
+	// GPUs has the least capable first, and AllGPUs is their set.
+	GPUs    []GPU
+	AllGPUs GPUSet
 
-	link link[Slot]
+	gpusSetAside GPUSet
+	gpuList      *classad.Expr
+	link         link[Slot]
 }
 
 // SlotStatus is the part of a slot that snapshots store.

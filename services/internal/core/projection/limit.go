@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -27,6 +28,21 @@ func (m Millionths) Float() float64 { return float64(m) / 1e6 }
 type LimitUse struct {
 	Name   events.LimitName `json:"name"`
 	Amount Millionths       `json:"amount"`
+}
+
+// LimitUses returns some amounts in order of name.
+func LimitUses(amounts map[events.LimitName]events.Amount) []LimitUse { return limitUses(amounts) }
+
+// JoinLimits returns each limit of either list at the greater amount. It changes neither.
+func JoinLimits(a, b []LimitUse) []LimitUse {
+	if len(a) == 0 {
+		return b
+	} else if len(b) == 0 {
+		return a
+	}
+	all := slices.Concat(a, b)
+	slices.SortFunc(all, func(x, y LimitUse) int { return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(y.Amount, x.Amount)) })
+	return slices.CompactFunc(all, func(x, y LimitUse) bool { return x.Name == y.Name })
 }
 
 // LimitSize returns a limit's size, or false if it is unlimited.

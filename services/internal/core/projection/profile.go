@@ -15,9 +15,13 @@ import (
 type Profile struct {
 	// Requirements and Rank are nil where the job has none.
 	Requirements, Rank *classad.Expr
+	// RequireGPUs is nil if any GPU will do, and Limits without concurrency_limits_expr.
+	RequireGPUs, Limits *classad.Expr
 	// Ad has the attributes that they, or any host's expressions, can reach.
 	Ad *classad.Ad
 
+	// gpus is how many GPUs must meet RequireGPUs.
+	gpus   int
 	key    string
 	queues int
 }
@@ -138,7 +142,11 @@ func (r *reach) ad() *classad.Ad {
 func (s *State) profileOf(job *JobAd) *Profile {
 	spec := job.spec
 	r := reach{job: job}
-	r.texts(spec.Requirements, spec.Rank)
+	gpus := gpuRequirement(job)
+	r.texts(spec.Requirements, spec.Rank, spec.ConcurrencyLimitsExpr)
+	if gpus != "" {
+		r.ofGPUs(gpus)
+	}
 	if job.record.Origin.Total > MaxToldApart {
 		r.note(procID)
 	}
@@ -147,6 +155,11 @@ func (s *State) profileOf(job *JobAd) *Profile {
 	p := &Profile{Requirements: s.Expressions.Parse(requirements), Rank: s.Expressions.Parse(rank), Ad: r.ad()}
 	if p.Requirements != nil || p.Rank != nil || p.Ad != nil {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%s", requirements, rank, p.Ad))
+		p.key = string(sum[:16])
+	}
+	if gpus != "" || spec.ConcurrencyLimitsExpr != "" {
+		p.RequireGPUs, p.gpus, p.Limits = s.Expressions.Parse(gpus), spec.RequestGPUs, s.Expressions.Parse(spec.ConcurrencyLimitsExpr)
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%d%q", p.key, gpus, p.gpus, spec.ConcurrencyLimitsExpr))
 		p.key = string(sum[:16])
 	}
 	return p
@@ -179,6 +192,10 @@ func ReadsProc(spec *events.JobSpec, expressions *Expressions) bool {
 	record := &Record{Origin: new(Origin), State: events.Idle}
 	r := reach{job: &JobAd{record: record, spec: spec, expressions: expressions}}
 	r.texts(spec.Requirements, spec.Rank, spec.PeriodicHold, spec.PeriodicRelease, spec.PeriodicRemove, spec.PeriodicVacate)
+	r.texts(spec.ConcurrencyLimitsExpr)
+	if spec.RequireGPUs != "" || spec.RequestGPUs > 0 {
+		r.ofGPUs(spec.RequireGPUs)
+	}
 	for _, text := range spec.RequestExpressions() {
 		r.texts(*text)
 	}

@@ -25,6 +25,8 @@ type Queue struct {
 	// Parts has one entry, except for a gang whose nodes differ.
 	Parts  []Part
 	Limits []LimitUse
+	// LimitsByHost says that concurrency_limits_expr may add to them.
+	LimitsByHost bool
 	// Jobs is in order of id, and Len adds up their counts.
 	Jobs []*Job
 	Len  int
@@ -46,6 +48,8 @@ type Needs struct {
 	Machine string
 	// Features is what their agent must be able to do.
 	Features feature.Set
+	// OneGroup keeps all nodes of a gang in one ParallelSchedulingGroup.
+	OneGroup bool
 }
 
 // Part is some like nodes of a job. A local job requests nothing.
@@ -94,6 +98,8 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 	}
 	shape.Machine = when(first.Universe == events.Local, first.SubmitHost)
 	for _, part := range spec.Parts() {
+		shape.OneGroup = shape.OneGroup || part.OneSchedulingGroup && part.Universe == events.Parallel
+		shape.LimitsByHost = shape.LimitsByHost || part.ConcurrencyLimitsExpr != ""
 		ad := s.partAd(&j.Record, part)
 		request, err := ad.Request()
 		if err != nil {
@@ -143,7 +149,7 @@ func (q *Queue) appendKey(key []byte) []byte {
 	text(q.Domain)
 	text(q.Machine)
 	key = binary.AppendUvarint(key, math.Float64bits(float64(q.Estimate)))
-	numbers(int64(q.Features), int64(q.Priority), int64(len(q.Limits)))
+	numbers(int64(q.Features), int64(q.Priority), int64(len(q.Limits)), when[int64](q.OneGroup, 1))
 	for _, use := range q.Limits {
 		text(string(use.Name))
 		numbers(int64(use.Amount))

@@ -64,6 +64,9 @@ func (ad *SlotAd) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool)
 		if _, own := ad.Slot.Class.Ad.Get("UidDomain"); !own {
 			return classad.String("roost"), nil, true
 		}
+	case "availablegpus":
+		ad.ReadSlot = true
+		return classad.Value{}, ad.Slot.gpuList, ad.Slot.gpuList != nil
 	case "state":
 		return classad.String("Unclaimed"), nil, true
 	case "activity":

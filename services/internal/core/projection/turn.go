@@ -20,6 +20,8 @@ type Turn struct {
 	Job *Job
 	// Queue is the one that the gang left, and says what it needs.
 	Queue *Queue
+	// Uses are the limits that it takes in that room.
+	Uses []LimitUse
 }
 
 // Turns returns the gangs' turns, oldest first.
@@ -47,7 +49,10 @@ func (s *State) beginTurn(e *events.ReservationMade, seq events.Seq) (*Queue, er
 	if err != nil {
 		return nil, err
 	}
-	j.Turn, j.Spec = &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q}, j.Spec.unpacked()
+	j.Turn, j.Spec = &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q, Uses: q.Limits}, j.Spec.unpacked()
+	if q.LimitsByHost {
+		j.Turn.Uses = limitUses(e.Limits)
+	}
 	s.turns = append(s.turns, j.Turn)
 	s.setAside(j.Turn, 1)
 	s.file(j)
@@ -61,11 +66,11 @@ func (s *State) endTurn(j *Job) {
 
 // setAside counts a turn in, with a sign of 1, or out, with -1.
 func (s *State) setAside(t *Turn, sign int) {
-	s.useLimits(t.Queue.Limits, Millionths(sign))
+	s.useLimits(t.Uses, Millionths(sign))
 	owner := s.owner(t.Queue.Owner)
 	for _, room := range t.Slots {
 		slot, amount := s.Slot(room.Host, room.Slot), room.Resources.Times(sign)
-		slot.SetAside = slot.SetAside.Plus(amount)
+		slot.SetAside, slot.gpusSetAside = slot.SetAside.Plus(amount), slot.gpusSetAside^slot.GPUSetOf(room.GPUIDs)
 		owner.CPUs, owner.GPUs = owner.CPUs+amount.CPUs, owner.GPUs+amount.GPUs
 		t.Queue.Account.SetAside += Millionths(sign*room.Nodes) * s.Weigh(oneOf(room))
 		s.touchSlot(slot)

@@ -19,10 +19,10 @@ func (tx *Tx) start(actor events.Actor, start *Start, q *projection.Queue) {
 				Slot:     place.Slot, Nodes: len(start.Nodes),
 			}
 			if node == 0 {
-				match.Limits = amounts(q.Limits)
+				match.Limits = amounts(start.limits(q))
 			}
 			if place.Slot > 0 {
-				tx.claimOn(tx.State.Host(place.Host).Slots[place.Slot-1], part.Request, waiting, match)
+				tx.claimOn(tx.State.Host(place.Host).Slots[place.Slot-1], part.Request, start.gpusOf(node), waiting, match)
 			}
 			tx.emit(actor, match)
 			node++
@@ -44,20 +44,23 @@ func amounts(uses []projection.LimitUse) map[events.LimitName]events.Amount {
 
 // claimOn fills in the claim of a match: an unused one that the job may have,
 // or else a new one, for which it releases those that are in the way.
-func (tx *Tx) claimOn(slot *projection.Slot, request events.Resources, j *projection.Job, match *events.SlotMatched) {
+func (tx *Tx) claimOn(slot *projection.Slot, request events.Resources, gpus projection.GPUSet, j *projection.Job, match *events.SlotMatched) {
 	match.Resources = slot.Takes(request)
 	for _, c := range slot.Claims {
-		if tx.reusable(c, j, match.Resources) {
+		if tx.reusable(c, j, match.Resources) && gpus&^slot.GPUSetOf(c.GPUIDs) == 0 {
 			match.Claim, match.Piece, match.Reused = c.ID, c.Piece, true
-			giveDevices(match, c.Devices(), nil)
+			giveDevices(match, c.Devices(), nil, slot.GPUIDsOf(gpus))
 			return
 		}
+	}
+	if gpus != 0 {
+		tx.releaseHolders(slot, gpus)
 	}
 	tx.makeRoom(slot, match.Resources)
 	if slot.Partitionable {
 		match.Piece = freePiece(slot)
 	}
-	giveDevices(match, slot.Devices(), slot.Claims)
+	giveDevices(match, slot.Devices(), slot.Claims, slot.GPUIDsOf(gpus))
 }
 
 func (tx *Tx) reusable(c *projection.Claim, j *projection.Job, resources events.Resources) bool {
@@ -103,7 +106,8 @@ func freePiece(slot *projection.Slot) int {
 }
 
 // giveDevices picks, for each resource that has ids, the first that none of some claims has.
-func giveDevices(match *events.SlotMatched, from events.Devices, others []*projection.Claim) {
+// The GPUs may have been chosen already.
+func giveDevices(match *events.SlotMatched, from events.Devices, others []*projection.Claim, gpus []string) {
 	if len(from) == 0 {
 		return
 	}
@@ -123,6 +127,9 @@ func giveDevices(match *events.SlotMatched, from events.Devices, others []*proje
 		}
 		// A host may have changed a count into a list while jobs held some of it.
 		given[name] = ids[:min(int(n), len(ids))]
+	}
+	if gpus != nil {
+		given[events.ResourceGPUs] = gpus
 	}
 	match.GPUIDs, match.Devices = given.Split()
 }

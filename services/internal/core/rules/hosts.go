@@ -63,7 +63,7 @@ func checkJoin(join *Join) error {
 		return invalid("ad.attributes", "written out for each slot, they are past the limit of %d MiB", maxLoad>>20)
 	}
 	for i, slot := range join.Ad.Slots {
-		if err := cmp.Or(checkSlotResources(&slot), v.attributes(slot.Attributes)); err != nil {
+		if err := cmp.Or(checkSlotResources(&slot), checkGPUs(&slot), v.attributes(slot.Attributes)); err != nil {
 			return inField(fmt.Sprintf("ad.slots[%d].", i), err)
 		}
 	}

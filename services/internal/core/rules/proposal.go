@@ -25,6 +25,17 @@ type Start struct {
 	Job events.JobID
 	// Nodes has a place for each node, in the order of the queue's parts.
 	Nodes []Placement
+	// GPUs, if set, has each node's, on the slots that choose them.
+	GPUs []projection.GPUSet
+	// Limits takes the place of the queue's where they depend on the host.
+	Limits []projection.LimitUse
+}
+
+func (s *Start) limits(q *projection.Queue) []projection.LimitUse {
+	if q.LimitsByHost {
+		return s.Limits
+	}
+	return q.Limits
 }
 
 // Placement is a slot by number, or slot 0 of a host for a local job.
@@ -80,6 +91,7 @@ type proposalCheck struct {
 	basis   events.Seq
 	started map[events.JobID]bool
 	slots   map[*projection.Slot]events.Resources
+	gpus    map[*projection.Slot]projection.GPUSet
 	limits  map[events.LimitName]projection.Millionths
 }
 
@@ -99,7 +111,7 @@ func (c *proposalCheck) start(start *Start) error {
 		c.limits = map[events.LimitName]projection.Millionths{}
 	}
 	c.started[start.Job] = true
-	for _, use := range j.Queue.Limits {
+	for _, use := range start.limits(j.Queue) {
 		c.limits[use.Name] += use.Amount
 		if size, limited := c.tx.State.LimitSize(use.Name); limited && c.tx.State.LimitInUse(use.Name)+c.limits[use.Name] > size {
 			return c.tx.stale("job %s would overdraw %s", start.Job, use.Name)
@@ -114,8 +126,8 @@ func (c *proposalCheck) nodes(start *Start, q *projection.Queue) error {
 		return c.tx.stale("job %s does not have %d nodes", start.Job, len(nodes))
 	}
 	for _, part := range q.Parts {
-		for _, place := range nodes[:part.Nodes] {
-			if !c.take(place, q.Universe, part.Request) {
+		for i, place := range nodes[:part.Nodes] {
+			if !c.take(place, q.Universe, part.Request) || !c.takeGPUs(place, start.gpusOf(len(start.Nodes)-len(nodes)+i), part.Request) {
 				return c.tx.stale("job %s does not fit slot %d of %s", start.Job, place.Slot, place.Host)
 			}
 		}

@@ -25,7 +25,7 @@ type Allocation struct {
 func (tx *Tx) giveTurn(start *Start, q *projection.Queue) {
 	turn := &events.ReservationMade{
 		Job: start.Job, Start: tx.now, Since: tx.now, Due: tx.now, Expires: tx.now.Add(turnLength),
-		Limits: amounts(q.Limits), Strict: true, Turn: true,
+		Limits: amounts(start.limits(q)), Strict: true, Turn: true,
 	}
 	nodes := start.Nodes
 	for _, part := range q.Parts {
@@ -34,7 +34,9 @@ func (tx *Tx) giveTurn(start *Start, q *projection.Queue) {
 				turn.Slots = append(turn.Slots, events.ReservedSlot{Host: place.Host, Slot: place.Slot})
 			}
 			room := &turn.Slots[len(turn.Slots)-1]
-			room.Nodes, room.Resources = room.Nodes+1, room.Resources.Plus(tx.State.Slot(place.Host, place.Slot).Takes(part.Request))
+			slot := tx.State.Slot(place.Host, place.Slot)
+			room.Nodes, room.Resources = room.Nodes+1, room.Resources.Plus(slot.Takes(part.Request))
+			room.GPUIDs = append(room.GPUIDs, slot.GPUIDsOf(start.gpusOf(len(start.Nodes)-len(nodes)+i))...)
 		}
 		nodes = nodes[part.Nodes:]
 	}
@@ -50,14 +52,19 @@ func (tx *Tx) allocate(allocations []Allocation) {
 			continue
 		}
 		turn, nodes := j.Turn, a.Nodes
-		if len(nodes) == 0 || !tx.mayHave(turn, nodes) || tx.takesReserved(turn, nodes) || tx.takesMore(turn, nodes) {
-			if nodes = roomOf(turn); !tx.mayHave(turn, nodes) {
-				// A limit has shrunk since.
-				tx.withdraw(turn)
-				continue
-			}
+		var start *Start
+		if len(nodes) > 0 && tx.mayHave(turn, nodes) && !tx.takesReserved(turn, nodes) && !tx.takesMore(turn, nodes) {
+			start = tx.startOn(turn, nodes)
 		}
-		tx.start(events.ActorDedicated, &Start{Job: a.Job, Nodes: nodes}, turn.Queue)
+		if start == nil && tx.mayHave(turn, roomOf(turn)) {
+			start = tx.startOn(turn, roomOf(turn))
+		}
+		if start == nil {
+			// A limit has shrunk since.
+			tx.withdraw(turn)
+			continue
+		}
+		tx.start(events.ActorDedicated, start, turn.Queue)
 	}
 }
 
@@ -78,7 +85,7 @@ func (tx *Tx) mayHave(turn *projection.Turn, nodes []Placement) bool {
 		slot := tx.State.Slot(room.Host, room.Slot)
 		check.slots[slot] = check.slots[slot].Minus(room.Resources)
 	}
-	for _, use := range turn.Queue.Limits {
+	for _, use := range turn.Uses {
 		if size, limited := tx.State.LimitSize(use.Name); limited && tx.State.LimitInUse(use.Name) > size {
 			return false
 		}

@@ -31,7 +31,7 @@ func (a *admission) warnOfUnset(spec, other *events.JobSpec) {
 	}
 	for _, f := range expressionFields {
 		use := adnames.Policy
-		if f.Name == "requirements" || f.Name == "rank" {
+		if f.Name == "requirements" || f.Name == "rank" || f.Name == "concurrency_limits_expr" {
 			use = adnames.Matching
 		}
 		check(f.Name, events.Expression(f.In(spec).String()), use)

@@ -55,7 +55,7 @@ func checkWhole(s *events.JobSpec) error {
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
-	return cmp.Or(checkTransfer(s), checkContainer(s))
+	return cmp.Or(checkChoices(s), checkTransfer(s), checkContainer(s))
 }
 
 func hasNUL(text string) bool { return strings.IndexByte(text, 0) >= 0 }

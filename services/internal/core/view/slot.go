@@ -23,6 +23,8 @@ type Slot struct {
 	// claim is nil where no job holds it, and pieces counts those of a partitionable slot.
 	claim  *heldClaim
 	pieces int
+	// freeGPUs has the ids of those that no job holds.
+	freeGPUs []string
 }
 
 // heldClaim is what a slot's ad tells of the job that holds it.

@@ -116,6 +116,9 @@ func (s *Slot) Lookup(name classad.Name) (classad.Value, *classad.Expr, bool) {
 			return classad.String(strings.Join(ids, ",")), nil, true
 		}
 	}
+	if value, expr, ok := s.lookupGPUs(name); ok {
+		return value, expr, true
+	}
 	ad := projection.SlotAd{Slot: s.of, Free: s.amounts}
 	return ad.Lookup(name)
 }
@@ -145,5 +148,6 @@ func (s *Slot) Texts() map[string]events.Expression {
 			ad.SetValue(name, value)
 		}
 	}
+	s.addGPUs(&ad)
 	return projection.Texts(&ad)
 }

@@ -51,7 +51,7 @@ func (st *Status) Host(h *projection.Host) api.Host {
 		Machine: h.Ad.Machine, FilesystemDomain: h.Ad.FilesystemDomain, Account: h.Ad.Account, Attributes: h.Ad.Attributes,
 		State: api.Exhausted, Detail: "it has no slots",
 	}
-	if host.Attributes == nil {
+	if host.GPUDevices = gpusOf(h); host.Attributes == nil {
 		host.Attributes = map[string]events.Expression{}
 	}
 	for _, c := range h.Claims {
@@ -184,6 +184,7 @@ func (st *Status) Slots(h *projection.Host) []Slot {
 		}}
 		whole.State, whole.Detail = st.rest(slot)
 		whole.size(slot.Total)
+		whole.freeGPUs = freeGPUs(slot)
 		if slot.Partitionable {
 			whole.Type = api.Partitionable
 			whole.size(slot.Free())

@@ -70,7 +70,7 @@ func (b *Backlog) Headed(j *projection.Job, id events.JobID) *Queue {
 // Single returns a queue of its own for one waiting job, which is in no order.
 func (b *Backlog) Single(of *projection.Queue, id events.JobID) *Queue {
 	q := b.queue(of)
-	return &Queue{Queue: of, Set: q.Set, Weight: q.Weight, Next: id, Since: b.state.Job(id).Since}
+	return &Queue{Queue: of, Set: q.Set, Limits: of.Limits, Weight: q.Weight, Next: id, Since: b.state.Job(id).Since}
 }
 
 // Advance moves on to the queue's job after Next, for the rest of the pass.
@@ -121,7 +121,7 @@ func (b *Backlog) catchUp(after events.Seq, change *slotsChange, now time.Time) 
 func (b *Backlog) queue(of *projection.Queue) *Queue {
 	q := b.queues[of]
 	if q == nil {
-		q = &Queue{Queue: of, Set: b.set(of)}
+		q = &Queue{Queue: of, Set: b.set(of), Limits: of.Limits}
 		if b.state.Config.Policy == events.PolicyDefault {
 			q.Priority = of.Priority
 		}

@@ -14,6 +14,8 @@ import (
 type Queue struct {
 	*projection.Queue
 	Set *Set
+	// Limits are the queue's own. If they depend on the host, the planner adds those of the slots at hand.
+	Limits []projection.LimitUse
 	// Next is that job, and Since when it began to wait.
 	Next  events.JobID
 	Since time.Time

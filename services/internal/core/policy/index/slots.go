@@ -17,6 +17,8 @@ type Slot struct {
 	*projection.Slot
 	// Room is what it has free, and nothing while it takes no new work.
 	Room events.Resources
+	// RoomGPUs says which GPUs those are.
+	RoomGPUs projection.GPUSet
 	// Kind is nil while its host is not open.
 	Kind *Kind
 
@@ -149,8 +151,9 @@ func (x *Slots) WithRoom(request events.Resources, visit func(*Slot) bool) {
 }
 
 // Take counts some of a slot's room as taken, for the rest of the pass.
-func (x *Slots) Take(sl *Slot, amount events.Resources) {
+func (x *Slots) Take(sl *Slot, amount events.Resources, gpus projection.GPUSet) {
 	x.readAgain(sl)
+	sl.RoomGPUs &^= gpus
 	x.setRoom(sl, sl.Room.Minus(amount))
 }
 
@@ -193,10 +196,11 @@ func (x *Slots) refresh(sl *Slot, now time.Time) {
 	if now.Before(sl.RefusedUntil) {
 		x.Paused = append(x.Paused, sl)
 	}
-	room := match.Available(sl.Slot, now)
-	if room.CPUs > 0 && (altered || !sl.Room.Covers(room)) {
+	room, gpus := match.Available(sl.Slot, now), sl.FreeGPUs()
+	if room.CPUs > 0 && (altered || !sl.Room.Covers(room) || gpus&^sl.RoomGPUs != 0) {
 		x.change.gained = append(x.change.gained, sl)
 	}
+	sl.RoomGPUs = gpus
 	x.setRoom(sl, room)
 }
 

@@ -25,6 +25,32 @@ type Verdict struct {
 	Matches bool
 	// Rank is the job's of the slot, and HostRank the slot's of the job.
 	Rank, HostRank float64
+	// terms is nil for most jobs.
+	terms *terms
+}
+
+type terms struct {
+	gpus   projection.GPUSet
+	limits []projection.LimitUse
+}
+
+// GPUs returns those of the slot that the job may be given.
+func (v Verdict) GPUs() projection.GPUSet {
+	switch {
+	case !v.Matches:
+		return 0
+	case v.terms == nil:
+		return projection.AnyGPU
+	}
+	return v.terms.gpus
+}
+
+// Limits returns what concurrency_limits_expr has the job take there.
+func (v Verdict) Limits() []projection.LimitUse {
+	if !v.Matches || v.terms == nil {
+		return nil
+	}
+	return v.terms.limits
 }
 
 // Reads is what expressions have read that slots of one class need not share.
@@ -168,7 +194,12 @@ func (m *Matcher) evaluate(account *projection.Account, p *profile, sl *Slot, ro
 	pair := &m.pair
 	before := pair.Env.Steps
 	pair.Slot, pair.Job, pair.Env.ClockRead = projection.SlotAd{Slot: sl.Slot, Free: room}, p.Ad, false
-	if v.Matches = pair.Wants(p.Requirements) && pair.Starts(); v.Matches {
+	if v.Matches = pair.Wants(p.Requirements) && pair.Starts(); v.Matches && (p.RequireGPUs != nil || p.Limits != nil) {
+		gpus, enough := pair.GPUs(p.Profile)
+		limits, valid := pair.Limits(p.Profile)
+		v.Matches, v.terms = enough && valid, &terms{gpus, limits}
+	}
+	if v.Matches {
 		if p.Rank != nil {
 			v.Rank = match.Number(pair.OfJob(p.Rank))
 		}
