@@ -29,7 +29,7 @@ func ReadBatch(files []string, stderr io.Writer) (func(ctx context.Context, clie
 	batch := &batch{files: files, workflows: map[int]*workflow.Workflow{}}
 	for i, file := range files {
 		if workflow.IsFile(file) {
-			loaded, err := loadWorkflow(&console{stderr: stderr}, file, workflow.Defaults())
+			loaded, err := loadWorkflow(&console{stderr: stderr}, file, workflow.Options{})
 			if err != nil {
 				return nil, errors.New(table.Clean(err.Error()))
 			}

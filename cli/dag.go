@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -23,9 +24,9 @@ import (
 )
 
 func workflowFlags(flags *pflag.FlagSet, options *workflow.Options) {
-	*options = workflow.Defaults()
 	flags.BoolVarP(&options.Force, "force", "f", false, "start a DAG over, and do not resume it")
-	flags.IntVar(&options.MaxJobs, "max-jobs", 0, "keep at most `N` nodes of a DAG in the queue")
+	options.Flag(flags, workflow.MaxJobs, "keep at most `N` nodes of a DAG in the queue")
+	options.Flag(flags, workflow.MaxIdle, "submit no node of a DAG while `N` of its jobs wait")
 	flags.StringVar(&options.Getenv, "getenv", "", "give a DAG these `NAMES` of your environment too, or with true all of it")
 }
 
@@ -45,11 +46,8 @@ func loadWorkflow(c *console, file string, options workflow.Options) (*workflow.
 }
 
 func (c *submitCommand) runWorkflow(ctx context.Context, s *session, file string) error {
-	switch {
-	case len(c.options.Definitions)+len(c.options.Append) > 0 || c.options.Queue != "":
+	if len(c.options.Definitions)+len(c.options.Append) > 0 || c.options.Queue != "" {
 		return errors.New("name=value, --append and --queue are for submit files; in a DAG, use VARS")
-	case c.workflow.MaxJobs < 0:
-		return errors.New("--max-jobs cannot be negative")
 	}
 	loaded, err := loadWorkflow(s.console, file, c.workflow)
 	if err != nil {
@@ -72,12 +70,13 @@ type plannedNode struct {
 	Category string   `json:"category,omitempty"`
 	Done     bool     `json:"done,omitempty"`
 	Final    bool     `json:"final,omitempty"`
+	Service  bool     `json:"service,omitempty"`
 }
 
 func printNodes(s *session, graph *workflow.Graph) error {
 	const mostParents = 100
 	nodes := func(yield func(plannedNode, error) bool) {
-		for _, n := range append(graph.Nodes, graph.Final) {
+		for _, n := range append(slices.Concat(graph.Services, graph.Nodes), graph.Final) {
 			if n == nil {
 				return
 			}
@@ -85,7 +84,7 @@ func printNodes(s *session, graph *workflow.Graph) error {
 			if !all {
 				parents = append(parents, "…")
 			}
-			if !yield(plannedNode{n.Name, n.File, n.Dir, parents, n.Retries, n.Priority, n.Category, n.Done, n == graph.Final}, nil) {
+			if !yield(plannedNode{n.Name, n.File, n.Dir, parents, n.Retries, n.Priority, n.Category, n.Done, n == graph.Final, n.Service}, nil) {
 				return
 			}
 		}
@@ -100,6 +99,8 @@ func printNodes(s *session, graph *workflow.Graph) error {
 			switch {
 			case n.Done:
 				runs = "no more: it is done"
+			case n.Service:
+				runs = "beside the others"
 			case n.Final:
 				runs = "last"
 			case len(n.Parents) > 0:
@@ -114,12 +115,12 @@ func printNodes(s *session, graph *workflow.Graph) error {
 func newRunnerCommand() *cobra.Command {
 	var config workflow.Config
 	cmd := poolCommand(&cobra.Command{
-		Use: workflow.RunCommand + " FILE.dag", Short: "Run a workflow, as its job", Hidden: true, Args: takes(1, 1),
+		Use: workflow.RunCommand + " FILE.dag…", Short: "Run a workflow, as its job", Hidden: true, Args: takes(1, unlimited),
 	}, func(ctx context.Context, s *session, args []string) (err error) {
 		if config.Self, err = events.ParseJobID(os.Getenv("ROOST_JOB_ID")); err != nil {
 			return errors.New("this command is for a workflow's own job; use roost submit FILE.dag")
 		}
-		config.File, config.Client = args[0], s.client
+		config.File, config.More, config.Client = args[0], args[1:], s.client
 		config.Say = func(line string) { s.sayf("%s  %s", time.Now().Format(time.TimeOnly), line) }
 		code, err := workflow.Run(ctx, config)
 		if err != nil {
@@ -131,13 +132,7 @@ func newRunnerCommand() *cobra.Command {
 		}
 		return &exitError{code: code}
 	})
-	flags := cmd.Flags()
-	workflowFlags(flags, &config.Options)
-	flags.IntVar(&config.MaxPre, "max-pre", config.MaxPre, "run at most `N` PRE scripts at once")
-	flags.IntVar(&config.MaxPost, "max-post", config.MaxPost, "run at most `N` POST scripts at once")
-	flags.IntVar(&config.Priority, "priority", 0, "add `N` to each node's priority")
-	flags.BoolVar(&config.AlwaysRunPost, "always-run-post", false, "run a POST script even if the PRE script failed")
-	flags.Int64Var((*int64)(&config.Finishes), "finishes", 0, "run only the FINAL node of this removed `CLUSTER`")
+	config.RunFlags(cmd.Flags())
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,8 +69,8 @@ func (c *submitCommand) run(ctx context.Context, s *session, args []string) erro
 	if workflow.IsFile(files[0]) {
 		return c.runWorkflow(ctx, s, files[0])
 	}
-	if c.workflow != workflow.Defaults() {
-		return errors.New("--force, --max-jobs and --getenv are for a DAG, whose file's name ends in .dag")
+	if !reflect.ValueOf(c.workflow).IsZero() {
+		return errors.New("--force, --max-jobs, --max-idle and --getenv are for a DAG, whose file's name ends in .dag")
 	}
 	parsed, err := parseFile(s.console, files[0], c.stdin(), c.options)
 	if err != nil {

@@ -108,6 +108,7 @@ func TestDAG(t *testing.T) {
 		"diamond": dagDiamond, "rescue": dagRescue, "written by its parent": dagWrittenByParent, "scripts": dagScripts,
 		"throttle": dagThrottle, "abort": dagAbort, "removal": dagRemoval, "removal while held": dagRemovalWhileHeld,
 		"one of a node's jobs fails": dagPartlyFailed, "nested": dagNested, "refused": dagRefused, "condor_submit_dag": dagCondor,
+		"idle jobs": dagMaxIdle, "settings": dagSettings, "services": dagServices, "files of status": dagStatusFiles,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -286,7 +287,7 @@ func dagCondor(t *testing.T, p *pool.Pool) {
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}
-	if out, err := run("condor_submit_dag", "-usedagdir", "w.dag"); err == nil {
+	if out, err := run("condor_submit_dag", "-valgrind", "w.dag"); err == nil {
 		t.Errorf("an option that is not honoured was accepted: %s", out)
 	}
 	d.wantText(pool.Must(run("condor_submit_dag", "-no_submit", "w.dag")).Or(t), "is valid")

@@ -7,7 +7,7 @@ const (
 		ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration Args AuthToken* BatchExtraSubmitArgs
 		BatchProject BatchQueue BatchRuntime BlockRead* BlockWrite* CheckpointDestination CloudLabelNames CondorPlatform
 		CondorVersion ContainerImageSource CronDayOfMonth CronDayOfWeek CronHour CronMinute CronMonth
-		CumulativeTransferTime DAG_* DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime
+		CumulativeTransferTime DAG_AdUpdateTime DAG_InRecovery DAG_Jobs* DAG_NodesHoldrun DAG_Stats DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime
 		DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
 		EraseOutputAndErrorOnRestart ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
 		GPUsMinCapability GPUsMinMemory GPUsMinRuntime GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache

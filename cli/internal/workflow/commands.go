@@ -25,6 +25,7 @@ func commands() map[string]command {
 	return map[string]command{
 		"JOB":                {true, (*scope).job},
 		"FINAL":              {true, (*scope).final},
+		"SERVICE":            {true, (*scope).service},
 		"SUBDAG":             {true, (*scope).subdag},
 		"SPLICE":             {true, (*scope).splice},
 		"SUBMIT-DESCRIPTION": {true, (*scope).submitDescription},
@@ -43,16 +44,15 @@ func commands() map[string]command {
 		"CATEGORY":     setting(readCategory, false),
 		"DONE":         setting(readDone, false),
 
-		"DOT":              ignored("no Graphviz file is written"),
-		"NODE_STATUS_FILE": ignored("no status file is written"),
-		"JOBSTATE_LOG":     ignored("no such log is written; `roost events` has the jobs' history"),
+		"CONFIG":           {obey: (*scope).config},
+		"DOT":              {obey: (*scope).dot},
+		"NODE_STATUS_FILE": {obey: (*scope).nodeStatusFile},
+		"JOBSTATE_LOG":     {obey: (*scope).jobStateLog},
 		"SAVE_POINT_FILE":  ignored("no save file is written"),
 
 		"REJECT":      {obey: func(_ *scope, s *statement) { s.failf("the file is marked as not to be run") }},
-		"CONFIG":      refused("limit the nodes with MAXJOBS or --max-jobs"),
 		"WEAK":        refused("give the parent a POST script that exits 0"),
 		"TOLERANCE":   refused("give each job a node of its own"),
-		"SERVICE":     refused("submit that job by itself"),
 		"PROVISIONER": refused("make it the parent of the other nodes"),
 		"CONNECT":     refused("join the splices with PARENT and CHILD"),
 		"PIN_IN":      refused("join the splices with PARENT and CHILD"),
@@ -74,11 +74,16 @@ func suggestion(name string, known []string) string {
 // ignored is a command that changes nothing that runs.
 func ignored(effect string) command {
 	return command{obey: func(sc *scope, s *statement) {
-		if s.rest = ""; !sc.warned[s.keyword] {
-			sc.warned[s.keyword] = true
-			sc.Warnings = append(sc.Warnings, fmt.Sprintf("%s: %s is ignored: %s", s.pos, s.keyword, effect))
-		}
+		s.rest = ""
+		sc.warnOnce(s, effect)
 	}}
+}
+
+func (sc *scope) warnOnce(s *statement, effect string) {
+	if !sc.warned[s.keyword] {
+		sc.warned[s.keyword] = true
+		sc.Warnings = append(sc.Warnings, fmt.Sprintf("%s: %s is ignored: %s", s.pos, s.keyword, effect))
+	}
 }
 
 func refused(advice string) command {
@@ -138,7 +143,7 @@ func (sc *scope) subdag(s *statement) {
 }
 
 func (sc *scope) final(s *statement) {
-	if sc.prefix != "" {
+	if sc.spliced {
 		s.failf("a splice cannot have a FINAL node")
 	} else if sc.Final != nil {
 		s.failf("there is one already, at %s", sc.Final.pos)
@@ -146,6 +151,7 @@ func (sc *scope) final(s *statement) {
 	if sc.Final = sc.declare(s); sc.Final.Done {
 		s.failf("the FINAL node always runs, so it cannot be DONE")
 	}
+	sc.apart = append(sc.apart, sc.Final)
 }
 
 func (sc *scope) submitDescription(s *statement) {
@@ -166,7 +172,7 @@ func (sc *scope) includeFile(s *statement) {
 
 func (sc *scope) splice(s *statement) {
 	name, path := sc.newName(s), s.word("the file")
-	inner := &scope{reader: sc.reader, prefix: sc.prefix + name + "+", subdir: sc.subdir}
+	inner := &scope{reader: sc.reader, prefix: sc.prefix + name + "+", subdir: sc.subdir, spliced: true}
 	if s.takes("DIR") {
 		inner.subdir = within(sc.subdir, s.word("the directory"))
 	}
@@ -238,6 +244,8 @@ func (sc *scope) ends(s *statement) splice {
 	n := sc.node(s, name)
 	if n != nil && n == sc.Final {
 		s.failf("%s is the FINAL node, which runs after all others", name)
+	} else if n != nil && n.Service {
+		s.failf("%s is a SERVICE node, which runs beside all others", name)
 	}
 	if !sc.spend(s, 1) {
 		return splice{}
@@ -248,7 +256,7 @@ func (sc *scope) ends(s *statement) splice {
 // category takes a name that is the scope's own, unless it starts with a plus.
 func (sc *scope) category(s *statement) string {
 	name := s.word("the category")
-	if strings.HasPrefix(name, "+") {
+	if strings.HasPrefix(name, "+") || !sc.spliced {
 		return name
 	}
 	return sc.prefix + name

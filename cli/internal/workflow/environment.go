@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"fmt"
 	"maps"
 	"strings"
 
@@ -20,15 +19,8 @@ func (g *Graph) environment(environ []string, options Options) map[string]string
 		maps.Copy(variables, submitfile.Getenv(getenv, environ))
 	}
 	maps.Copy(variables, g.Environment)
+	maps.Copy(variables, options.Variables)
 	return variables
-}
-
-// refuseSetting fails for a variable by which DAGMan would be configured.
-func refuseSetting(name string) error {
-	if !strings.HasPrefix(strings.ToUpper(name), "_CONDOR_DAGMAN_") {
-		return nil
-	}
-	return fmt.Errorf("Roost reads none of DAGMan's settings, such as %s; limit the nodes with MAXJOBS or --max-jobs", macro.Excerpt(name))
 }
 
 func (sc *scope) env(s *statement) {
@@ -42,8 +34,10 @@ func (sc *scope) env(s *statement) {
 			name, value, ok := strings.Cut(strings.TrimSpace(pair), "=")
 			if sc.Environment[name] = value; !ok || !macro.IsName(name) {
 				s.failf("%q is not NAME=VALUE", macro.Excerpt(pair))
-			} else if err := refuseSetting(name); err != nil {
-				s.failf("%w", err)
+			} else if setting, ok := settingIn(name); ok {
+				if _, err := new(settings).set(setting, value); err != nil {
+					s.failf("%w", err)
+				}
 			}
 		}
 	default:

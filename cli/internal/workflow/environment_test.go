@@ -29,16 +29,12 @@ func TestAWorkflowGetsOnlyTheVariablesThatItAsksFor(t *testing.T) {
 
 func TestWhatAWorkflowWouldPassOverIsRefused(t *testing.T) {
 	t.Parallel()
-	const setting = "_condor_DAGMAN_MAX_JOBS_SUBMITTED"
-	if _, err := Load(write(t, "w.dag", "JOB A a"), "w.dag", []string{setting + "=1"}, Options{}); err == nil || !strings.Contains(err.Error(), setting) {
-		t.Errorf("with %s in the environment: got %v", setting, err)
-	}
 	for line, want := range map[string]string{
-		"ENV SET _CONDOR_DAGMAN_MAX_JOBS_SUBMITTED=2": "w.dag:2: ENV: Roost reads none of DAGMan's settings",
-		"SET_JOB_ATTR cronhour = 3":                   "w.dag:2: SET_JOB_ATTR: CronHour: not supported",
-		"VARS A x=\"caf\xe9\"":                        `w.dag:2: "VARS A x=\"caf\xe9\"" is not UTF-8`,
+		"ENV SET _CONDOR_DAGMAN_INHERIT_ATTRS=X": "w.dag:2: ENV: DAGMAN_INHERIT_ATTRS is not a setting that Roost supports",
+		"SET_JOB_ATTR cronhour = 3":              "w.dag:2: SET_JOB_ATTR: CronHour: not supported",
+		"VARS A x=\"caf\xe9\"":                   `w.dag:2: "VARS A x=\"caf\xe9\"" is not UTF-8`,
 	} {
-		if _, err := Read(write(t, "w.dag", "JOB A a / "+line+" / # caf\xe9"), "w.dag"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(write(t, "w.dag", "JOB A a / "+line+" / # caf\xe9"), "w.dag", Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", line, err, want)
 		}
 	}

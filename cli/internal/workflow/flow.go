@@ -33,6 +33,9 @@ type task struct {
 	// pre and result are the values of its PRE script and its jobs.
 	pre, result int
 	jobs        *cluster
+	stage       stage
+	// failure says why the node failed, if this was its last try.
+	failure string
 }
 
 func (t *task) id(s step) stepID { return stepID{t.Name, t.try, s} }
@@ -50,10 +53,18 @@ type flow struct {
 	status status
 	// finale says that the FINAL node has begun.
 	finale bool
+	// over says that the workflow has ended, and succeeded how.
+	over, succeeded bool
+	// latest has each node's last try, and changes counts what has happened to them.
+	latest  map[*Node]*task
+	changes int
 }
 
 func newFlow() flow {
-	return flow{countdown: newCountdown(), done: map[*Node]bool{}, futile: map[*Node]bool{}, doomed: map[*link]bool{}}
+	return flow{
+		countdown: newCountdown(), done: map[*Node]bool{}, futile: map[*Node]bool{}, doomed: map[*link]bool{},
+		latest: map[*Node]*task{}, changes: 1,
+	}
 }
 
 // stopping says that nothing more may start.
@@ -73,6 +84,7 @@ func (r *runner) resume(ctx context.Context) {
 			r.done[n] = true
 		}
 	}
+	r.release(r.Services)
 	for _, n := range r.Nodes {
 		if r.done[n] {
 			r.release(r.countdown.end(n))
@@ -81,11 +93,11 @@ func (r *runner) resume(ctx context.Context) {
 		}
 	}
 	r.advance(ctx)
-	r.quiet = false
+	if r.quiet = false; r.recovering {
+		r.logRun("RECOVERY_FINISHED")
+	}
 	r.sayf("%s: %d of %d nodes are done.", r.File, len(r.done), r.nodeCount())
 }
-
-func (r *runner) nodeCount() int { return len(r.byName) }
 
 func (r *runner) release(nodes []*Node) {
 	for _, n := range nodes {
@@ -100,7 +112,7 @@ func (r *runner) advance(ctx context.Context) {
 	for r.tendJobs(ctx); len(r.ready) > 0; r.tendJobs(ctx) {
 		t := r.ready[0]
 		r.ready, t.pre = r.ready[1:], noPreScript
-		if t.Node.pre != nil {
+		if r.enter(t, stageReady); t.Node.pre != nil {
 			r.wantScript(t, preStep)
 		} else {
 			r.wantJobs(t)
@@ -110,7 +122,7 @@ func (r *runner) advance(ctx context.Context) {
 
 // dispatch starts scripts, and submits one node. It reports whether it did that.
 func (r *runner) dispatch(ctx context.Context) (bool, error) {
-	if r.stopping() {
+	if r.delayed = false; r.stopping() {
 		return false, nil
 	}
 	r.startScripts(ctx)
@@ -121,10 +133,10 @@ func (r *runner) dispatch(ctx context.Context) (bool, error) {
 	return true, r.submit(ctx, t)
 }
 
-// idle says that nothing runs, and that nothing more will start.
+// idle says that nothing runs but services, and that nothing more will start.
 func (r *runner) idle() bool {
 	pre, post := r.scripts[preStep], r.scripts[postStep]
-	return len(r.active)+r.scriptsUnderWay() == 0 && (r.stopping() || len(r.waiting)+len(pre.waiting)+len(post.waiting) == 0)
+	return r.queuedNodes()+r.scriptsUnderWay() == 0 && (r.stopping() || len(r.waiting)+len(pre.waiting)+len(post.waiting) == 0)
 }
 
 func (r *runner) scriptsUnderWay() (n int) {
@@ -149,13 +161,15 @@ func (r *runner) beginFinal(ctx context.Context) bool {
 
 // stepEnded decides what follows a step.
 func (r *runner) stepEnded(t *task, s step, value int) {
-	if s == preStep {
+	if r.logEnd(t, s, value); s == preStep {
 		t.pre = value
 	}
 	if s == jobStep {
 		t.result = value
 	}
 	switch {
+	case t.Service:
+		r.serviceEnded(t, value)
 	case s == jobStep && t.post != nil:
 		r.wantScript(t, postStep)
 	case s == preStep && t.preSkip != nil && value == *t.preSkip:
@@ -164,7 +178,7 @@ func (r *runner) stepEnded(t *task, s step, value int) {
 		r.abort(t, s, value)
 	case s == preStep && value == 0:
 		r.wantJobs(t)
-	case s == preStep && r.AlwaysRunPost && t.post != nil:
+	case s == preStep && r.settings.alwaysRunPost && t.post != nil:
 		t.result = preFailed
 		r.wantScript(t, postStep)
 	case value == 0:
@@ -192,6 +206,7 @@ func outcome(value int) string {
 }
 
 func (r *runner) succeed(t *task, how string) {
+	r.enter(t, stageDone)
 	if r.done[t.Node] = true; t.Node != r.Final {
 		r.note(stepID{Node: t.Name, Step: wholeNode}, 0)
 	}
@@ -201,7 +216,9 @@ func (r *runner) succeed(t *task, how string) {
 
 func (r *runner) fail(t *task, s step, value int) {
 	r.failed, r.status = append(r.failed, t.Node), max(r.status, statusFailed)
-	r.sayf("%s failed: its %s %s", t.Name, s, outcome(value))
+	t.failure = fmt.Sprintf("its %s %s", s, outcome(value))
+	r.enter(t, stageFailed)
+	r.sayf("%s failed: %s", t.Name, t.failure)
 	for after := []*Node{t.Node}; len(after) > 0; after = after[1:] {
 		for _, l := range after[0].out {
 			if r.doomed[l] {

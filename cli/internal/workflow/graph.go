@@ -20,9 +20,9 @@ import (
 
 // Graph is a workflow, with its splices in place. It has no cycle.
 type Graph struct {
-	// Nodes are in the order of the files. Final is not among them.
-	Nodes []*Node
-	Final *Node
+	// Nodes are in the order of the files. Final and Services are not among them.
+	Nodes, Services []*Node
+	Final           *Node
 	// MaxJobs limits the nodes of a category that have jobs in the queue.
 	MaxJobs map[string]int
 	// Attributes and Environment are for the workflow's own job.
@@ -33,7 +33,24 @@ type Graph struct {
 	byName map[string]*Node
 	// getenv has what each ENV GET line names.
 	getenv []string
+
+	// configLine is the place that names configFile, unless the command line does.
+	configFile, configLine string
+	settings               settings
+	statusFile             *statusFile
+	dotFile                *dotFile
+	stateLog               string
 }
+
+// counted returns the nodes that make up the workflow's progress: all but the services.
+func (g *Graph) counted() []*Node {
+	if g.Final == nil {
+		return g.Nodes
+	}
+	return append(slices.Clip(g.Nodes), g.Final)
+}
+
+func (g *Graph) nodeCount() int { return len(g.byName) - len(g.Services) }
 
 // Node is a cluster of jobs, with the scripts around it.
 type Node struct {
@@ -41,21 +58,35 @@ type Node struct {
 	// File is the submit file, or with Subdag a workflow. It starts at Dir.
 	File string
 	// Dir starts at the directory from which the workflow was submitted.
-	Dir                string
-	Subdag, Noop, Done bool
-	Retries, Priority  int
-	Category           string
+	Dir                         string
+	Subdag, Service, Noop, Done bool
+	Retries, Priority           int
+	Category                    string
 
 	pos macro.Pos
 	// inline, if set, takes the place of File.
-	inline              *description
-	prepended, appended []string
-	pre, post           *script
+	inline    *description
+	variables []variable
+	pre, post *script
 	// The exit values of UNLESS-EXIT and PRE_SKIP.
 	unlessExit, preSkip *int
 	abort               *abortRule
 	in, out             []*link
 }
+
+// variable is a line of a submit file, from VARS.
+type variable struct {
+	line  string
+	where placement
+}
+
+// placement says whether a variable comes before the submit file or after it. Zero leaves that to the settings.
+type placement int8
+
+const (
+	prepended placement = iota + 1
+	appended
+)
 
 // link is one PARENT line: each of its children waits for all of its parents.
 // A line thus costs their sum, not their product.

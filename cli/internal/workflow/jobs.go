@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
@@ -19,6 +20,7 @@ const (
 
 // cluster is the jobs of one try of a node, as the pool's events tell of them.
 type cluster struct {
+	of stepID
 	// id is 0 until its first event has come.
 	id                     events.ClusterID
 	count, ended, removals int
@@ -29,6 +31,10 @@ type cluster struct {
 	// owed has the jobs that succeeded, and end only once their outputs are written.
 	owed map[int]bool
 	task *task
+	// running and held have jobs by their numbers, if [runner.watchesJobs].
+	running, held map[int]bool
+	// idle is its part of [jobBook.idleJobs], and holds is how often its jobs have been held.
+	idle, holds int
 	// hindered says that a job has been held, and hopeless that one could never run when it was submitted.
 	hindered, hopeless bool
 	// removing and draining say that the pool has been asked, and gone that the processes are.
@@ -42,6 +48,14 @@ type jobBook struct {
 	// active has the tasks whose jobs are in the queue, and inCategory counts them.
 	active     map[*task]bool
 	inCategory map[string]int
+	// serving is how many of them are services, and idleJobs how many jobs of the others wait or are held.
+	serving, idleJobs int
+	// services wait to be submitted, until they are dismissed.
+	services  []*task
+	dismissed bool
+	// delayed says that at the last look, a node had to wait until nextSubmission.
+	delayed        bool
+	nextSubmission time.Time
 	// waiting has no empty line.
 	waiting  map[string]*line
 	arrivals int
@@ -58,28 +72,45 @@ func newJobBook() jobBook {
 	}
 }
 
-func (b *jobBook) touch(c *cluster) { b.touched = append(b.touched, c) }
+func (r *runner) touch(c *cluster) {
+	r.touched = append(r.touched, c)
+	r.changes++
+	if c.task != nil && !c.task.Service {
+		idle := c.count - c.ended - len(c.owed) - len(c.running)
+		r.idleJobs, c.idle = r.idleJobs+idle-c.idle, idle
+	}
+}
+
+// queuedNodes counts those with jobs in the queue, but for the services.
+func (b *jobBook) queuedNodes() int { return len(b.active) - b.serving }
 
 func (b *jobBook) clusterOf(id stepID) *cluster {
 	if b.byStep[id] == nil {
-		b.byStep[id] = &cluster{exits: map[int]int{}, owed: map[int]bool{}}
+		b.byStep[id] = &cluster{of: id, exits: map[int]int{}, owed: map[int]bool{}}
 	}
 	return b.byStep[id]
 }
 
 // adopt makes a task wait for its jobs.
-func (b *jobBook) adopt(t *task) {
-	t.jobs = b.clusterOf(t.id(jobStep))
-	t.jobs.task, b.active[t] = t, true
-	b.inCategory[t.Category]++
-	b.touch(t.jobs)
+func (r *runner) adopt(t *task) {
+	t.jobs = r.clusterOf(t.id(jobStep))
+	t.jobs.task, r.active[t] = t, true
+	if r.inCategory[t.Category]++; t.Service {
+		r.serving++
+	}
+	r.enter(t, stageQueued)
+	r.touch(t.jobs)
 }
 
 func (r *runner) news() sdk.EventFilter {
-	return sdk.EventFilter{After: r.seen, Types: []events.Type{
+	types := []events.Type{
 		events.TypeJobSubmitted, events.TypeJobCompleted, events.TypeJobRemoved, events.TypeJobHeld,
 		events.TypeOutputsDelivered, events.TypeOutputsFailed,
-	}}
+	}
+	if r.watchesJobs() {
+		types = append(types, events.TypeClaimActivated, events.TypeJobRequeued, events.TypeJobReleased)
+	}
+	return sdk.EventFilter{After: r.seen, Types: types}
 }
 
 func (r *runner) catchUp(ctx context.Context) error {
@@ -122,6 +153,9 @@ func (r *runner) hear(event events.Event) {
 	if c == nil {
 		return
 	}
+	if r.watchesJobs() {
+		r.watch(c, &event, jobs)
+	}
 	switch e := event.Data.(type) {
 	case *events.JobCompleted:
 		if c.exits[e.Job.Proc] = exitValue(e.Exit); e.Owed && e.Succeeded() {
@@ -137,7 +171,7 @@ func (r *runner) hear(event events.Event) {
 	case *events.JobRemoved:
 		c.ended, c.removals, c.result = c.ended+jobs.Count, c.removals+jobs.Count, cmp.Or(c.result, jobRemoved)
 	case *events.JobHeld:
-		if c.hindered = true; c.task != nil {
+		if c.hindered, c.holds = true, c.holds+jobs.Count; c.task != nil {
 			r.sayf("%s waits until job %s is released or removed. It is held: %s", c.task.Name, e.Job, e.Reason)
 		}
 	default:
@@ -195,8 +229,8 @@ func (r *runner) tendJobs(ctx context.Context) {
 		c := r.touched[0]
 		switch t := c.task; {
 		case t == nil || c.id == 0:
-		case c.ended < c.count && (c.ended+len(c.owed) < c.count || c.result == 0 && !r.stopping()):
-			if !c.removing && (c.result != 0 || r.stopping()) {
+		case c.ended < c.count && (c.ended+len(c.owed) < c.count || c.result == 0 && !r.stopping() && !t.Service):
+			if !c.removing && (c.result != 0 || r.unwanted(t)) {
 				c.removing = true
 				r.aside(ctx, c, func() error { return r.remove(ctx, c.id) })
 			}
@@ -208,7 +242,9 @@ func (r *runner) tendJobs(ctx context.Context) {
 		default:
 			c.task = nil
 			delete(r.active, t)
-			r.inCategory[t.Category]--
+			if r.inCategory[t.Category]--; t.Service {
+				r.serving--
+			}
 			r.stepEnded(t, jobStep, c.result)
 		}
 	}
@@ -218,16 +254,19 @@ func (r *runner) tendJobs(ctx context.Context) {
 const Stalled = "The workflow waits: each of its jobs is held, or can never run on the pool as it is."
 
 func (r *runner) noticeStall(ctx context.Context) {
-	if r.stallChecked || r.scriptsUnderWay() > 0 {
+	if r.stallChecked || r.scriptsUnderWay() > 0 || r.delayed || r.queuedNodes() == 0 {
 		return
 	}
 	r.stallChecked = true
 	for t := range r.active {
-		if c := t.jobs; c.id == 0 || c.result != 0 || !c.hindered && !c.hopeless {
+		if c := t.jobs; !t.Service && (c.id == 0 || c.result != 0 || c.removing || !c.hindered && !c.hopeless) {
 			return
 		}
 	}
 	for t := range r.active {
+		if t.Service {
+			continue
+		}
 		now, err := r.Client.Cluster(ctx, t.jobs.id)
 		if err != nil || now.Running > 0 || now.Idle+now.Held == 0 || now.Idle > 0 && !t.jobs.hopeless {
 			return

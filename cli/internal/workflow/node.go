@@ -48,6 +48,7 @@ func (r *runner) submit(ctx context.Context, t *task) error {
 		if submitted.Warning != "" {
 			r.warnf("%s", submitted.Warning)
 		}
+		r.clusterOf(t.id(jobStep)).count = submitted.Count
 		r.adopt(t)
 	}
 	for _, why := range hopeless {
@@ -88,9 +89,13 @@ func (r *runner) describe(t *task) (spec api.ClusterSpec, err error) {
 }
 
 func (r *runner) describeSubdag(t *task) (api.ClusterSpec, error) {
-	options := r.Options
-	options.Force, options.Priority, options.Finishes = r.Force && t.try == 0, r.Priority+t.Priority, 0
-	options.Getenv = "true" // It has what this workflow has.
+	// It has the environment that this workflow has, but a config file of its own.
+	options := Options{Force: r.Force && t.try == 0, UseDagDir: r.UseDagDir, Getenv: "true", given: maps.Clone(r.given)}
+	if priority := r.settings.priority + t.Priority; priority != 0 {
+		if err := options.Set(Priority, strconv.Itoa(priority)); err != nil {
+			return api.ClusterSpec{}, err
+		}
+	}
 	inner, err := Load(within(r.own.InitialDir, t.Dir), t.File, r.environ(), options)
 	if err != nil {
 		return api.ClusterSpec{}, err
@@ -108,12 +113,11 @@ func (r *runner) describeJobs(t *task, parents string) (_ api.ClusterSpec, err e
 		definition("RETRY", strconv.Itoa(t.try)), definition(events.WorkflowAttribute, string(integer(r.id))),
 		definition("DAG_STATUS", string(integer(r.status))), definition("FAILED_COUNT", strconv.Itoa(len(r.failed))),
 	}
-	if priority := r.Priority + t.Priority; priority != 0 {
+	if priority := r.settings.priority + t.Priority; priority != 0 {
 		given = append(given, definition("priority", strconv.Itoa(priority)))
 	}
-	options := submitfile.Options{
-		Dir: within(r.own.InitialDir, t.Dir), Environ: r.environ(), Definitions: append(given, t.prepended...), Append: t.appended,
-	}
+	before, after := r.settings.linesFor(t.Node)
+	options := submitfile.Options{Dir: within(r.own.InitialDir, t.Dir), Environ: r.environ(), Definitions: append(given, before...), Append: after}
 	var parsed *submitfile.Submission
 	if d := t.inline; d == nil {
 		parsed, err = submitfile.ParseFile(t.File, options)
@@ -130,8 +134,28 @@ func (r *runner) describeJobs(t *task, parents string) (_ api.ClusterSpec, err e
 	for _, warning := range parsed.Warnings {
 		r.warnf("%s", warning)
 	}
-	if len(parsed.Cluster.Jobs) == 0 {
+	if jobs := parsed.Cluster.Jobs; len(jobs) == 0 {
 		err = errors.New("its queue statements make no jobs")
+	} else if r.settings.oneJobEach && !parsed.Cluster.Gang && (len(jobs) > 1 || jobs[0].Over(&parsed.Cluster.Common).Count > 1) {
+		err = errors.New("its queue statements make several jobs, which DAGMAN_PROHIBIT_MULTI_JOBS forbids")
 	}
 	return parsed.Cluster, err
+}
+
+// linesFor returns what goes before a node's submit file, and what goes over it.
+func (s *settings) linesFor(n *Node) (before, after []string) {
+	for _, v := range n.variables {
+		if v.where == appended || v.where != prepended && s.appendVars {
+			after = append(after, v.line)
+		} else {
+			before = append(before, v.line)
+		}
+	}
+	if s.suppressLogs {
+		after = append(after, "log =")
+	}
+	if s.suppressMail {
+		after = append(after, "notification = never")
+	}
+	return before, after
 }

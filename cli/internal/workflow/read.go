@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
@@ -27,13 +28,23 @@ const (
 // IsFile reports whether a file's name is that of a workflow.
 func IsFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".dag") }
 
-// Read reads a workflow. Its path, and those in it, start at dir.
-func Read(dir, path string) (*Graph, error) {
+// Read reads a workflow. Its paths, and those in it, start at dir.
+func Read(dir, path string, options Options) (*Graph, error) {
 	r := newReader(dir, &Graph{
-		MaxJobs: map[string]int{}, Attributes: map[string]events.Expression{}, Environment: map[string]string{}, byName: map[string]*Node{},
+		MaxJobs: map[string]int{}, Attributes: map[string]events.Expression{}, Environment: map[string]string{},
+		byName: map[string]*Node{}, configFile: options.ConfigFile,
 	})
-	if err := (&scope{reader: r}).read(path); err != nil {
-		return nil, err
+	for i, file := range options.files(path) {
+		sc := &scope{reader: r}
+		if len(options.More) > 0 {
+			sc.prefix = strconv.Itoa(i) + "."
+		}
+		if options.UseDagDir {
+			sc.subdir, file = filepath.Split(file)
+		}
+		if err := sc.read(file); err != nil {
+			return nil, err
+		}
 	}
 	if len(r.Nodes) == 0 && r.Final == nil {
 		return nil, fmt.Errorf("%s: there is no node; declare one with JOB NAME FILE.sub", path)
@@ -62,14 +73,16 @@ type file struct {
 	statements []statement
 }
 
-// scope is the top file or one splice, with the files that it includes.
+// scope is a top file or one splice, with the files that it includes.
 type scope struct {
 	*reader
 	// prefix goes before its names, and subdir before its paths.
 	prefix, subdir string
-	own            []*Node
-	splices        map[string]*splice
-	descriptions   map[string]*description
+	spliced        bool
+	// apart has the FINAL and SERVICE nodes, which ALL_NODES leaves out.
+	own, apart   []*Node
+	splices      map[string]*splice
+	descriptions map[string]*description
 	// later has the statements that wait until every name is declared.
 	later []statement
 }
@@ -82,11 +95,8 @@ func (sc *scope) read(path string) error {
 	if err := sc.include(path); err != nil {
 		return err
 	}
-	for _, n := range sc.own {
+	for _, n := range slices.Concat(sc.own, sc.apart) {
 		sc.describe(n)
-	}
-	if sc.prefix == "" && sc.Final != nil {
-		sc.describe(sc.Final)
 	}
 	for _, s := range sc.later {
 		if err := sc.obey(s); err != nil {
@@ -144,10 +154,7 @@ func (r *reader) load(path string) (*file, error) {
 	f := &file{path: path}
 	text, err := f.text(within(r.dir, path))
 	if err != nil {
-		if failed, ok := errors.AsType[*fs.PathError](err); ok {
-			err = failed.Err
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, withoutPath(err))
 	}
 	r.files[path] = f
 	f.statements, err = split(path, text, r.commands)
@@ -183,4 +190,12 @@ func within(dir, path string) string {
 		return dir
 	}
 	return strings.TrimSuffix(dir, "/") + "/" + path
+}
+
+// withoutPath leaves out of an error the name of a file, which the message has already.
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
 }

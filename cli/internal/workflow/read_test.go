@@ -41,7 +41,8 @@ func outline(g *Graph) string {
 		add(n.Done, " done")
 		add(n.Retries > 0, " retry=%d", n.Retries)
 		add(n.Category != "", " %s/%d", n.Category, g.MaxJobs[n.Category])
-		add(len(n.prepended) > 0, " %q", n.prepended)
+		before, _ := g.settings.linesFor(n)
+		add(len(before) > 0, " %q", before)
 		nodes = append(nodes, text)
 	}
 	return strings.Join(append(nodes, g.Warnings...), "; ")
@@ -61,7 +62,7 @@ func TestRead(t *testing.T) {
 		{[]string{"JOB A a / JOB B b / FINAL F f / RETRY A 9 / RETRY all_nodes 3 / RETRY B 1"}, "A(a) retry=3; B(b) retry=1"},
 		{[]string{`JOB A a / VARS A x = "1 \"2\" \\ \n" +y="" / VARS A My.z="é"`}, `A(a) ["x = 1 \"2\" \\ \\n" "+y = " "My.z = é"]`},
 		{[]string{"JOB A { / executable = x / } DIR d / JOB B same / SUBMIT-DESCRIPTION same @=end / } / @end"}, "A(d) inline; B(same) inline"},
-		{[]string{"JOB A a / DOT g.dot / DOT h.dot"}, "A(a); w.dag:2: DOT is ignored: no Graphviz file is written"},
+		{[]string{"JOB A a / DOT g.dot / DOT h.dot"}, "A(a); w.dag:3: DOT is ignored: an earlier line names the file"},
 		{
 			[]string{"JOB A a / SPLICE S p DIR s / SPLICE T s/p / PARENT A CHILD S / PARENT S CHILD T / RETRY ALL_NODES 1", "s/p", pair},
 			"A(a) retry=1; S+X(s/x)<A; S+Y(s/d/y)<S+X; T+X(x)<S+Y; T+Y(d/y)<T+X",
@@ -71,7 +72,7 @@ func TestRead(t *testing.T) {
 			"S+X(x) S+own/2; S+Y(d/y)<S+X +all/7",
 		},
 	} {
-		g, err := Read(write(t, append([]string{"w.dag"}, test.files...)...), "w.dag")
+		g, err := Read(write(t, append([]string{"w.dag"}, test.files...)...), "w.dag", Options{})
 		if err != nil {
 			t.Errorf("%q: %v", test.files, err)
 		} else if got := outline(g); got != test.want {
@@ -97,7 +98,12 @@ func TestReadRefuses(t *testing.T) {
 		`w.dag:2: VARS: write name="value"`:                {"JOB A a / VARS A x=1"},
 		"w.dag:2: VARS: the value of x lacks its closing":  {`JOB A a / VARS A x="1\"`},
 		"w.dag:2: SCRIPT: Roost runs PRE and POST":         {"JOB A a / SCRIPT HOLD A mail"},
-		"w.dag:2: CONFIG: Roost does not support it":       {"JOB A a / CONFIG c"},
+		"w.dag:2: PROVISIONER: Roost does not support it":  {"JOB A a / PROVISIONER P p"},
+		"w.dag:3: CONFIG: a workflow has one config file":  {"JOB A a / CONFIG c / CONFIG d"},
+		"w.dag:3: PARENT: S is a SERVICE node":             {"JOB A a / SERVICE S s / PARENT S CHILD A"},
+		"w.dag:3: RETRY: it does not apply to a SERVICE":   {"JOB A a / SERVICE S s / RETRY S 1"},
+		`w.dag:2: NODE_STATUS_FILE: the number of seconds`: {"JOB A a / NODE_STATUS_FILE s often"},
+		`w.dag:2: DOT: "SOON" does not belong here`:        {"JOB A a / DOT g SOON"},
 		"w.dag:2: RETRY: it does not apply to the FINAL":   {"FINAL F f / RETRY F 1"},
 		"w.dag:3: PARENT: F is the FINAL node":             {"JOB A a / FINAL F f / PARENT A CHILD F"},
 		"w.dag:2: this line makes a cycle":                 {"JOB A a / PARENT A CHILD A"},
@@ -112,7 +118,7 @@ func TestReadRefuses(t *testing.T) {
 		"p:1: SPLICE: the files make a loop: w.dag → p → ./w": {"SPLICE S p", "p", "SPLICE T ./w.dag"},
 		"w.dag:1: INCLUDE: the files make a loop":             {"INCLUDE w.dag"},
 	} {
-		if _, err := Read(write(t, append([]string{"w.dag"}, files...)...), "w.dag"); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := Read(write(t, append([]string{"w.dag"}, files...)...), "w.dag", Options{}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q\n got %v\nwant %s", files, err, want)
 		}
 	}
@@ -124,7 +130,7 @@ func TestReadRefusesSplicesThatDouble(t *testing.T) {
 	for i := range 40 {
 		files = append(files, fmt.Sprint(i), fmt.Sprintf("SPLICE L %d / SPLICE R %[1]d / PARENT L CHILD R", i+1))
 	}
-	if _, err := Read(write(t, files...), "0"); err == nil || !strings.Contains(err.Error(), "past the limit") {
+	if _, err := Read(write(t, files...), "0", Options{}); err == nil || !strings.Contains(err.Error(), "past the limit") {
 		t.Errorf("error = %v", err)
 	}
 }

@@ -36,13 +36,19 @@ func rescues(path string) (numbers []int, err error) {
 	return numbers, err
 }
 
-// rescue applies the newest rescue file and returns its name, if there is one.
-func (g *Graph) rescue(dir, file string) (string, error) {
-	numbers, err := rescues(within(dir, file))
-	if len(numbers) == 0 {
-		return "", err
+// resumes reports whether the workflow takes up where its last run ended.
+func (s *settings) resumes() bool { return s.autoRescue && s.maxRescue > 0 }
+
+// rescue applies the rescue file with a number, or for 0 the newest, and returns its name if there is one.
+func (g *Graph) rescue(dir, file string, number int) (string, error) {
+	if number == 0 {
+		numbers, err := rescues(within(dir, file))
+		if len(numbers) == 0 || !g.settings.resumes() {
+			return "", err
+		}
+		number = slices.Max(numbers)
 	}
-	name := rescueName(file, slices.Max(numbers))
+	name := rescueName(file, number)
 	f, err := newReader(dir, g).load(name)
 	if err != nil {
 		return "", err
@@ -54,7 +60,7 @@ func (g *Graph) rescue(dir, file string) (string, error) {
 			continue
 		case s.keyword != "DONE":
 			s.failf("a rescue file has only DONE lines")
-		case n == nil || n == g.Final:
+		case n == nil || n == g.Final || n.Service:
 			g.Warnings = append(g.Warnings, fmt.Sprintf("%s: the workflow no longer has the node %s", s.pos, node))
 		default:
 			n.Done = true
@@ -66,8 +72,11 @@ func (g *Graph) rescue(dir, file string) (string, error) {
 	return name, nil
 }
 
-// writeRescue writes the next rescue file, whole or not at all, and returns its name.
-func writeRescue(file, summary string, done []string) (string, error) {
+// writeRescue writes the next rescue file, whole or not at all, and returns its name. The one with the highest number is replaced.
+func writeRescue(file string, highest int, summary string, done []string) (string, error) {
+	if highest == 0 {
+		return "", errors.New("DAGMAN_MAX_RESCUE_NUM is 0")
+	}
 	numbers, err := rescues(file)
 	if err != nil {
 		return "", err
@@ -80,15 +89,18 @@ func writeRescue(file, summary string, done []string) (string, error) {
 		}
 		text.WriteString("DONE " + node + "\n")
 	}
-	name := rescueName(file, slices.Max(append(numbers, 0))+1)
+	newest := slices.Max(append(numbers, 0))
+	name := rescueName(file, max(newest, min(newest+1, highest)))
 	return name, renameio.WriteFile(name, []byte(text.String()), 0o666, renameio.WithTempDir(filepath.Dir(name)))
 }
 
-// retireRescues renames the rescue files to NAME.old, so that they no longer count.
-func retireRescues(file string) error {
+// retireRescues renames the rescue files past a number to NAME.old, so that they no longer count.
+func retireRescues(file string, past int) error {
 	numbers, err := rescues(file)
 	for _, n := range numbers {
-		err = errors.Join(err, os.Rename(rescueName(file, n), rescueName(file, n)+".old"))
+		if n > past {
+			err = errors.Join(err, os.Rename(rescueName(file, n), rescueName(file, n)+".old"))
+		}
 	}
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os/signal"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -49,6 +51,8 @@ type runner struct {
 	seen  events.Seq
 	// removed says that Self was.
 	removed bool
+	// recovering says that an earlier run of this job, or of the one that it finishes, had begun.
+	recovering bool
 	// quiet is set while it goes over what an earlier run has told.
 	quiet  bool
 	warned map[string]bool
@@ -60,6 +64,10 @@ type runner struct {
 	scripting   context.Context
 	killScripts context.CancelFunc
 
+	reports []*report
+	// log is nil unless the workflow has one.
+	log *stateLog
+
 	inbox   chan func()
 	workers sync.WaitGroup
 }
@@ -69,12 +77,11 @@ func Run(ctx context.Context, config Config) (int, error) {
 	r := &runner{
 		Config: config, id: config.Self.Cluster, warned: map[string]bool{}, inbox: make(chan func(), 256),
 		flow: newFlow(), jobBook: newJobBook(),
-		scripts: map[step]*scriptQueue{preStep: {limit: config.MaxPre}, postStep: {limit: config.MaxPost}},
 	}
 	if r.Finishes != 0 {
 		r.id = r.Finishes
 	}
-	err := r.state.open(r.File+".state", func() { r.sayf("Waiting for another run of %s to end.", r.File) })
+	err := r.state.open(r.stem(r.File)+".state", func() { r.sayf("Waiting for another run of %s to end.", r.File) })
 	defer r.state.close()
 	if err != nil && r.state.file != nil {
 		return 0, err
@@ -83,20 +90,26 @@ func Run(ctx context.Context, config Config) (int, error) {
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	if err := r.recall(ctx); err != nil {
+	run, err := r.recall(ctx)
+	if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrInterrupted, err)
 	}
-	if code, ended := r.state.ended(); ended {
+	if code, ended := r.state.ended(); ended && r.state.run == run {
 		r.sayf("The workflow had ended, with exit code %d.", code)
 		return code, nil
 	}
-	if err := r.read(); err != nil {
+	if err := r.read(run); err != nil {
 		return 0, err
+	}
+	r.openStateLog()
+	defer r.closeStateLog()
+	if err := r.catchUp(ctx); err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrInterrupted, err)
 	}
 	if err := r.work(ctx); err != nil || r.removed {
 		return 1, r.leave(ctx, err)
 	}
-	return r.conclude(), nil
+	return r.conclude(ctx), nil
 }
 
 func (r *runner) sayf(format string, args ...any) {
@@ -119,10 +132,10 @@ func (r *runner) note(id stepID, value int) {
 	}
 }
 
-// recall learns what the pool and the state file know of this workflow.
-func (r *runner) recall(ctx context.Context) error {
+// recall learns what the pool knows of this job, and returns the name of the workflow's run.
+func (r *runner) recall(ctx context.Context) (run string, err error) {
 	var birth events.Event
-	err := persist(ctx, r.warnf, func() (err error) {
+	err = persist(ctx, r.warnf, func() (err error) {
 		if r.own, err = r.Client.Job(ctx, r.Self); err != nil {
 			return err
 		}
@@ -131,33 +144,37 @@ func (r *runner) recall(ctx context.Context) error {
 		}
 		return err
 	})
-	if err != nil {
+	r.seen = birth.Seq
+	return birth.ID.String(), err
+}
+
+// read reads the workflow's files, and begins the run unless the state file is of it.
+func (r *runner) read(run string) (err error) {
+	if r.Graph, err = Read("", r.File, r.Options); err != nil {
 		return err
 	}
-	if r.seen = birth.Seq; r.state.run != birth.ID.String() {
-		if r.Force {
-			r.retireRescues()
+	if err := r.configure("", r.own.Environment, r.given); err != nil {
+		return err
+	}
+	r.scripts = map[step]*scriptQueue{preStep: {limit: r.settings.maxPre}, postStep: {limit: r.settings.maxPost}}
+	if r.recovering = r.state.run == run; !r.recovering {
+		chosen := r.Force || r.RescueFrom != 0
+		if chosen {
+			r.retireRescues(r.RescueFrom)
 		}
-		if err := r.state.begin(birth.ID.String(), !r.Force); err != nil {
+		if err := r.state.begin(run, !chosen && r.settings.resumes()); err != nil {
 			r.warnf("%v", err)
 		}
 	}
-	return r.catchUp(ctx)
-}
-
-func (r *runner) read() (err error) {
-	if r.Graph, err = Read("", r.File); err != nil {
-		return err
-	}
-	rescue, err := r.rescue("", r.File)
+	rescue, err := r.rescue("", r.stem(r.File), r.RescueFrom)
 	if rescue != "" {
 		r.sayf("Resuming from %s.", rescue)
 	}
 	return err
 }
 
-func (r *runner) retireRescues() {
-	if err := retireRescues(r.File); err != nil {
+func (r *runner) retireRescues(past int) {
+	if err := retireRescues(r.stem(r.File), past); err != nil {
 		r.warnf("%v", err)
 	}
 }
@@ -197,8 +214,11 @@ func (r *runner) work(ctx context.Context) (err error) {
 	filter := r.news()
 	r.workers.Go(func() { fail(r.follow(ctx, filter)) })
 	r.resume(ctx)
+	r.planReports(ctx)
 	for !r.removed {
-		if r.advance(ctx); len(r.inbox) == 0 {
+		r.advance(ctx)
+		wake := r.writeReports(ctx)
+		if len(r.inbox) == 0 {
 			acted, err := r.dispatch(ctx)
 			if err != nil {
 				return err
@@ -208,20 +228,38 @@ func (r *runner) work(ctx context.Context) (err error) {
 			}
 		}
 		if r.idle() {
-			if !r.beginFinal(ctx) {
+			if r.dismissServices() || r.serving == 0 && r.beginFinal(ctx) {
+				continue
+			}
+			if r.serving == 0 {
 				return nil
 			}
-			continue
 		}
-		if len(r.inbox) == 0 {
-			r.noticeStall(ctx)
+		if err := r.await(ctx, wake); err != nil {
+			return err
 		}
-		select {
-		case then := <-r.inbox:
-			then()
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	}
+	return nil
+}
+
+// await takes one piece of news, unless it is time to wake, or to submit, before any comes.
+func (r *runner) await(ctx context.Context, wake time.Time) error {
+	if len(r.inbox) == 0 {
+		r.noticeStall(ctx)
+	}
+	if r.delayed && (wake.IsZero() || r.nextSubmission.Before(wake)) {
+		wake = r.nextSubmission
+	}
+	var alarm <-chan time.Time
+	if !wake.IsZero() {
+		alarm = time.After(time.Until(wake))
+	}
+	select {
+	case then := <-r.inbox:
+		then()
+	case <-alarm:
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 	return nil
 }
@@ -244,7 +282,7 @@ func (r *runner) leave(ctx context.Context, cause error) error {
 		}
 		r.warnf("the FINAL node will not run: %v", err)
 	}
-	r.end(1, true)
+	r.end(ctx, 1, true)
 	return r.removeStragglers(ctx)
 }
 
@@ -259,6 +297,9 @@ func (r *runner) handOver(ctx context.Context) error {
 		Attributes: map[string]events.Expression{fileAttribute: r.own.Attributes[fileAttribute]},
 		SubmitHost: r.own.SubmitHost, FilesystemDomain: r.own.FilesystemDomain,
 	}
+	if extras, needed := r.own.Attributes[events.WorkflowExtrasAttribute]; needed {
+		heir.Attributes[events.WorkflowExtrasAttribute] = extras
+	}
 	submitted, err := r.Client.Submit(ctx, heir)
 	if err == nil {
 		r.sayf("Job %s runs its FINAL node.", submitted.First)
@@ -266,7 +307,7 @@ func (r *runner) handOver(ctx context.Context) error {
 	return err
 }
 
-func (r *runner) conclude() int {
+func (r *runner) conclude(ctx context.Context) int {
 	code, aborted := r.state.values[stepID{Step: abortStep}]
 	switch {
 	case r.Final != nil && r.done[r.Final]:
@@ -274,11 +315,11 @@ func (r *runner) conclude() int {
 	case r.Final != nil && code == 0, !aborted && r.status != statusOK:
 		code = 1
 	}
-	r.end(code, code != 0 || r.status == statusRemoved)
+	r.end(ctx, code, code != 0 || r.status == statusRemoved)
 	return code
 }
 
-func (r *runner) end(code int, rescue bool) {
+func (r *runner) end(ctx context.Context, code int, rescue bool) {
 	var done []string
 	for _, n := range r.Nodes {
 		if r.done[n] {
@@ -287,14 +328,17 @@ func (r *runner) end(code int, rescue bool) {
 	}
 	summary := r.summary()
 	if r.sayf("%s", summary); !rescue {
-		r.retireRescues()
+		r.retireRescues(0)
 		r.sayf("The workflow succeeded.")
-	} else if name, err := writeRescue(r.File, summary, done); err == nil {
-		r.sayf("The workflow did not finish. Submit %s again to resume from %s.", r.File, name)
+	} else if name, err := writeRescue(r.stem(r.File), r.settings.maxRescue, summary, done); err == nil {
+		r.sayf("The workflow did not finish. Submit %s again to resume from %s.", strings.Join(r.files(r.File), " "), name)
 	} else {
 		r.sayf("The workflow did not finish, and has no rescue file: %v", err)
 	}
 	r.note(stepID{Step: endStep}, code)
+	r.over, r.succeeded = true, !rescue
+	r.logRun("DAGMAN_FINISHED " + strconv.Itoa(code))
+	r.writeReports(ctx)
 }
 
 // environ returns the submitter's environment, without what the agent added for this job.

@@ -30,6 +30,7 @@ type scriptQueue struct {
 }
 
 func (r *runner) wantScript(t *task, s step) {
+	r.enter(t, map[step]stage{preStep: stagePre, postStep: stagePost}[s])
 	if value, known := r.state.values[t.id(s)]; known {
 		r.stepEnded(t, s, value)
 	} else {
@@ -55,6 +56,7 @@ func (r *runner) startScript(ctx context.Context, t *task, s step) {
 		arguments = append(arguments, r.expand(word, t, s))
 	}
 	queue.running++
+	r.logStart(t, s)
 	r.workers.Go(func() {
 		value, err := program.run(wanted, within(r.own.InitialDir, t.Dir), arguments)
 		if value < 0 {
@@ -125,7 +127,7 @@ func (r *runner) expand(word string, t *task, s step) string {
 	}
 	numbers := map[string]int{
 		"$RETRY": t.try, "$MAX_RETRIES": t.Retries, "$DAGID": int(r.id), "$DAG_STATUS": int(r.status),
-		"$NODE_COUNT": r.nodeCount(), "$QUEUED_COUNT": len(r.active), "$DONE_COUNT": len(r.done),
+		"$NODE_COUNT": r.nodeCount(), "$QUEUED_COUNT": r.queuedNodes(), "$DONE_COUNT": len(r.done),
 		"$FAILED_COUNT": len(r.failed), "$FUTILE_COUNT": len(r.futile),
 	}
 	if n, ok := numbers[name]; ok {

@@ -23,6 +23,8 @@ func setting(read func(*scope, *statement) func(*Node), suitsFinal bool) command
 			nodes = []*Node{sc.node(s, s.word("the node"))}
 			if nodes[0] == sc.Final && !suitsFinal {
 				s.failf("it does not apply to the FINAL node")
+			} else if nodes[0] != nil && nodes[0].Service && s.keyword != "VARS" && s.keyword != "PRIORITY" {
+				s.failf("it does not apply to a SERVICE node")
 			}
 		}
 		cost := len(nodes) * (1 + strings.Count(s.rest, "="))
@@ -71,21 +73,17 @@ func readAbort(_ *scope, s *statement) func(*Node) {
 }
 
 func readVars(_ *scope, s *statement) func(*Node) {
-	appends := s.takes("APPEND")
-	if !appends {
-		s.takes("PREPEND")
+	var where placement
+	if s.takes("APPEND") {
+		where = appended
+	} else if s.takes("PREPEND") {
+		where = prepended
 	}
-	lines := []string{takeVariable(s)}
+	variables := []variable{{takeVariable(s), where}}
 	for s.err == nil && s.rest != "" && s.rest[0] != '#' {
-		lines = append(lines, takeVariable(s))
+		variables = append(variables, variable{takeVariable(s), where})
 	}
-	return func(n *Node) {
-		if appends {
-			n.appended = append(n.appended, lines...)
-		} else {
-			n.prepended = append(n.prepended, lines...)
-		}
-	}
+	return func(n *Node) { n.variables = append(n.variables, variables...) }
 }
 
 // takeVariable turns name="value" into a line of a submit file.

@@ -93,7 +93,7 @@ func split(file, text string, known map[string]command) ([]statement, error) {
 		if _, ok := known[s.keyword]; !ok {
 			return nil, pos.Wrap(unknownCommand(s.keyword))
 		}
-		if s.keyword == "JOB" || s.keyword == "FINAL" || s.keyword == "SUBMIT-DESCRIPTION" {
+		if s.keyword == "JOB" || s.keyword == "FINAL" || s.keyword == "SERVICE" || s.keyword == "SUBMIT-DESCRIPTION" {
 			if err := s.takeInline(lines); err != nil {
 				return nil, pos.Wrap(err)
 			}

@@ -3,6 +3,7 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -18,54 +19,14 @@ import (
 	"github.com/roost-sched/roost/sdk"
 )
 
-// RunCommand is the command of roost that calls [Run]. Its flags are those that [Options.arguments] writes.
-const RunCommand = "dag-runner"
-
 const (
 	// fileAttribute has the whole path of the workflow that a job runs.
 	fileAttribute = "DAGFile"
+	// totalAttribute has the number of its nodes.
+	totalAttribute = "DAG_NodesTotal"
 	// runAgainIfKilled gives up in the end on a run that something always kills.
 	runAgainIfKilled = "ExitBySignal =!= true || NumJobStarts >= 100"
 )
-
-// Options say how a workflow runs. A limit of 0 is none.
-type Options struct {
-	// Force starts over, whatever earlier runs have finished.
-	Force bool
-	// MaxJobs limits the nodes that have jobs in the queue, and MaxPre and MaxPost the scripts that run.
-	MaxJobs, MaxPre, MaxPost int
-	// Priority is added to each node's.
-	Priority int
-	// AlwaysRunPost lets a POST script decide for a node whose PRE script failed.
-	AlwaysRunPost bool
-	// Getenv names more of the submitter's variables for the workflow, as the submit command does.
-	Getenv string
-	// Finishes is a removed workflow, whose FINAL node is all that is left to run.
-	Finishes events.ClusterID
-}
-
-// Defaults returns the options that DAGMan has.
-func Defaults() Options { return Options{MaxPre: 20, MaxPost: 20} }
-
-func (o Options) arguments(file string) []string {
-	words, usual := []string{RunCommand}, Defaults()
-	add := func(flag string, value, usual any) {
-		if value != usual {
-			words = append(words, fmt.Sprintf("--%s=%v", flag, value))
-		}
-	}
-	add("force", o.Force, usual.Force)
-	add("max-jobs", o.MaxJobs, usual.MaxJobs)
-	add("max-pre", o.MaxPre, usual.MaxPre)
-	add("max-post", o.MaxPost, usual.MaxPost)
-	add("priority", o.Priority, usual.Priority)
-	add("always-run-post", o.AlwaysRunPost, usual.AlwaysRunPost)
-	add("finishes", o.Finishes, usual.Finishes)
-	if strings.HasPrefix(file, "-") {
-		file = "./" + file
-	}
-	return append(words, file)
-}
 
 // Workflow is one that has been checked, and can be queued.
 type Workflow struct {
@@ -83,31 +44,39 @@ func Load(dir, file string, environ []string, options Options) (*Workflow, error
 		return nil, err
 	}
 	w := new(Workflow)
-	if w.Graph, err = Read(dir, file); err != nil {
+	if w.Graph, err = Read(dir, file, options); err != nil {
 		return nil, err
 	}
+	environment := w.environment(environ, options)
+	if err := w.configure(dir, environment, options.given); err != nil {
+		return nil, err
+	}
+	if options.Force && options.RescueFrom != 0 {
+		return nil, errors.New("a workflow cannot both start over and resume from a rescue file")
+	}
 	if !options.Force {
-		if w.Rescue, err = w.rescue(dir, file); err != nil {
+		if w.Rescue, err = w.rescue(dir, options.stem(file), options.RescueFrom); err != nil {
 			return nil, err
 		}
 	}
 	w.Job = api.JobSpec{
 		Universe: events.Local, APIAccess: true, OnExitRemove: runAgainIfKilled,
 		Executable: events.AgentProgram, Arguments: options.arguments(file), InitialDir: dir,
-		Environment: w.environment(environ, options), Attributes: w.Attributes, BatchName: filepath.Base(file),
+		Environment: environment, Attributes: w.Attributes, BatchName: filepath.Base(file),
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Job.Environment)) {
-		if err := refuseSetting(name); err != nil {
-			return nil, fmt.Errorf("your environment: %w", err)
-		}
+	w.Job.Attributes[fileAttribute], w.Job.Attributes[totalAttribute] = quote(filepath.Clean(within(dir, file))), integer(w.nodeCount())
+	if w.needsExtras(environment, &options) {
+		w.Job.Attributes[events.WorkflowExtrasAttribute] = "true"
 	}
-	w.Job.Attributes[fileAttribute] = quote(filepath.Clean(within(dir, file)))
 	// Only submit macros can put the id in the name, and they would take "$$(" for one of theirs.
-	texts := slices.AppendSeq([]string{dir, file}, maps.Values(w.Job.Environment))
+	texts := slices.AppendSeq(append([]string{dir}, w.Job.Arguments...), maps.Values(w.Job.Environment))
 	if w.Job.SubmitMacros = !strings.Contains(strings.Join(texts, " "), "$$("); w.Job.SubmitMacros {
 		w.Job.BatchName += "+$(Cluster)"
 	}
-	return w, nil
+	if len(options.Append) > 0 {
+		err = w.amend(options.Append, environ)
+	}
+	return w, err
 }
 
 func quote(text string) events.Expression { return events.Expression(classad.Quote(text)) }

@@ -1,6 +1,9 @@
 package workflow
 
-import "container/heap"
+import (
+	"container/heap"
+	"time"
+)
 
 // place is a task that waits to be submitted.
 type place struct {
@@ -28,23 +31,37 @@ func (l *line) Pop() any {
 	return nil
 }
 
-func (b *jobBook) enqueue(t *task) {
-	if b.waiting[t.Category] == nil {
-		b.waiting[t.Category] = new(line)
+func (r *runner) enqueue(t *task) {
+	if r.enter(t, stageReady); t.Service {
+		r.services = append(r.services, t)
+		return
 	}
-	b.arrivals++
-	heap.Push(b.waiting[t.Category], place{t, b.arrivals})
+	if r.waiting[t.Category] == nil {
+		r.waiting[t.Category] = new(line)
+	}
+	r.arrivals++
+	arrival := r.arrivals
+	if t.try == 0 && r.settings.depthFirst && len(t.in) > 0 || t.try > 0 && r.settings.retryFirst {
+		arrival = -arrival
+	}
+	heap.Push(r.waiting[t.Category], place{t, arrival})
 }
 
 // nextToSubmit takes the first of the waiting tasks that the limits allow, or returns nil.
 func (r *runner) nextToSubmit() *task {
-	if r.Options.MaxJobs > 0 && len(r.active) >= r.Options.MaxJobs {
+	if len(r.services) > 0 {
+		t := r.services[0]
+		r.services = r.services[1:]
+		return t
+	}
+	reached := func(n, limit int) bool { return limit > 0 && n >= limit }
+	r.delayed = len(r.waiting) > 0 && time.Now().Before(r.nextSubmission)
+	if r.delayed || reached(r.queuedNodes(), r.settings.maxJobs) || reached(r.idleJobs, r.settings.maxIdle) {
 		return nil
 	}
 	var best *line
 	for category, l := range r.waiting {
-		limit := r.MaxJobs[category]
-		if (limit == 0 || r.inCategory[category] < limit) && (best == nil || (*l)[0].before((*best)[0])) {
+		if !reached(r.inCategory[category], r.MaxJobs[category]) && (best == nil || (*l)[0].before((*best)[0])) {
 			best = l
 		}
 	}
@@ -55,5 +72,6 @@ func (r *runner) nextToSubmit() *task {
 	if heap.Pop(best); best.Len() == 0 {
 		delete(r.waiting, t.Category)
 	}
+	r.nextSubmission = time.Now().Add(time.Duration(r.settings.submitDelay) * time.Second)
 	return t
 }

@@ -36,6 +36,9 @@ var table = [...]Feature{
 	{Containers, "run containers", func(s *events.JobSpec) bool { return s.ContainerImage != "" }},
 	{SIFImages, "run .sif images", func(s *events.JobSpec) bool { return events.IsSIF(s.ContainerImage) }},
 	{Apptainer, "fetch oras:// and library:// images", func(s *events.JobSpec) bool { return events.KindOfImage(s.ContainerImage) == events.LibraryImage }},
+	{"HasWorkflowExtras", "follow a workflow's settings", func(s *events.JobSpec) bool {
+		return s.Universe == events.Local && s.Attributes[events.WorkflowExtrasAttribute] != ""
+	}},
 	// To an earlier agent each node lists all the others, which no server could afford for more.
 	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }
