@@ -78,6 +78,7 @@ func (c *runCommand) addRequestFlags(cmd *cobra.Command) {
 	add("nodes", "run as a parallel job of `N` nodes, and show node 0's output", "machine_count=", "universe=parallel")
 	add("requirements", "a ClassAd `EXPR` that the host must meet", "requirements=")
 	add("priority", "the job's place `N` among your own, highest first", "priority=")
+	cmd.Flags().Var(settingFlag{&c.settings, imageSetting}, "image", "run in a container: a registry's `IMAGE` such as python:3.12, a .sif file or a directory")
 	add("set", "any `name=value` of a submit file (repeats)", "")
 	cmd.Flags().Var(settingFlag{&c.settings, func(value string) ([]string, error) {
 		limit, err := when.Duration(value)
@@ -120,7 +121,7 @@ func (c *runCommand) spec(args []string) (api.JobSpec, error) {
 		spec.InitialDir = ""
 	}
 	spec.Executable, spec.Arguments, spec.SubmitMacros = args[0], args[1:], false
-	if spec.ExecutableOnHost = spec.ExecutableOnHost || !strings.Contains(args[0], "/"); !spec.ExecutableOnHost {
+	if spec.ExecutableOnHost = !isOwnProgram(&spec); !spec.ExecutableOnHost {
 		spec.Executable, err = filepath.Abs(args[0])
 	}
 	if c.dir != "" && err == nil {

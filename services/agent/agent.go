@@ -22,6 +22,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/agent/internal/container"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/machine"
@@ -64,10 +65,11 @@ type Config struct {
 }
 
 // Subprocess must be the first call of a program that runs an agent. It never
-// returns in a process that the agent started as its supervisor, or a job as its launcher.
+// returns in a process that the agent started as its supervisor or for a container, or a job as its launcher.
 func Subprocess() {
 	supervisor.Main()
 	launcher.Main()
+	container.Main()
 }
 
 // agent is what lasts from one session to the next.

@@ -120,6 +120,8 @@ func (s *session) excuse(ctx context.Context, r *run, result *execute.Ending) {
 	var reason string
 	if fault := s.examineHost(ctx); fault != "" {
 		reason = fmt.Sprintf("%s is unhealthy: %s", s.Name, fault)
+	} else if fault := s.runtimeFault(ctx, result); fault != "" {
+		reason = fmt.Sprintf("the container runtime of %s is broken: %s", s.Name, fault)
 	} else if result.Hold != nil && passing(result.Hold) {
 		reason = result.Hold.Reason
 	} else {

@@ -29,6 +29,9 @@ var errSessionOver = errors.New("the pool no longer knows this session")
 // session lasts from a join until the agent stops or the pool disowns it.
 type session struct {
 	*agent
+	// runtimeBroke tells watchRuntime of a failed check, and runtimeNews has the host advertised again.
+	runtimeBroke, runtimeNews chan struct{}
+
 	id events.SessionID
 	// running counts the runs' goroutines, and sending those of unsent outputs.
 	running, sending sync.WaitGroup
@@ -61,6 +64,7 @@ func newSession(a *agent) *session {
 	return &session{
 		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(),
 		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
+		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}),
 	}
 }
 
@@ -92,6 +96,7 @@ func (s *session) serve(stop context.Context) error {
 	if s.processes != nil {
 		loops.Go(func() { s.answerCalls(ctx) })
 		loops.Go(func() { s.watchHealth(ctx) })
+		loops.Go(func() { s.watchRuntime(ctx) })
 		loops.Go(func() { s.serveLaunchers(ctx) })
 		loops.Go(func() { s.writeJobLogs(ctx) })
 	}

@@ -45,7 +45,7 @@ func (a *agent) install(host config.Host, ad events.HostAd) {
 	if a.processes != nil {
 		probed.Ad.Account = account.Own()
 	}
-	next := &setup{slotpolicy.New(a.Name, probed, a.platform, &a.gauges), host, make(chan struct{})}
+	next := &setup{slotpolicy.New(a.Name, probed, a.withContainers(&host), &a.gauges), host, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)
 	}
@@ -78,6 +78,8 @@ func (s *session) keepAdFresh(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.Reload:
+			s.reconfigure()
+		case <-s.runtimeNews:
 			s.reconfigure()
 		case <-s.probes.Changed:
 			s.takeProbes()

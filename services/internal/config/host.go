@@ -38,7 +38,8 @@ type Host struct {
 	// Execute is the directory for jobs' scratch directories, or "" if it is not set.
 	Execute string
 	// FileCache bounds the inputs that the host keeps for later jobs.
-	FileCache events.Megabytes
+	FileCache  events.Megabytes
+	Containers Containers
 	// Probes add attributes to the ad.
 	Probes []Probe
 }
@@ -63,7 +64,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 	if host.Execute, _ = v.own("EXECUTE"); host.Execute != "" && !filepath.IsAbs(host.Execute) {
 		host.Execute = filepath.Join(filepath.Dir(c.path), host.Execute)
 	}
-	host.Probes = v.probes(filepath.Dir(c.path))
+	host.Probes, host.Containers = v.probes(filepath.Dir(c.path)), v.containers()
 	hardware := v.hardware(facts, m)
 	v.describe(&host, v.slots(hardware), m.Attributes)
 	hardware.nameResources(&host.Ad)

@@ -38,6 +38,9 @@ func usableUIDs(uidMap string) uids {
 	return fewGuestUIDs
 }
 
+// Guest reports an account that is in none of the host's databases.
+func (a *Account) Guest() bool { return a.whyGuest != "" }
+
 func (d *Directory) guest(ctx context.Context, owner, why string) (*Account, error) {
 	free := guestUIDs
 	if uidMap, err := os.ReadFile("/proc/self/uid_map"); err == nil {

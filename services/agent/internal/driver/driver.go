@@ -21,7 +21,7 @@ type Driver interface {
 	// Start starts the job's own process.
 	Start(ctx context.Context, launch *Launch) (Processes, error)
 	// Resume takes up a job that this driver started for an earlier agent.
-	Resume(family *supervisor.Family) Processes
+	Resume(family *supervisor.Family, scratch string) Processes
 }
 
 // Launch is what the steps have made ready.

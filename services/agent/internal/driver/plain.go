@@ -23,4 +23,4 @@ func (p Plain) Start(_ context.Context, launch *Launch) (Processes, error) {
 }
 
 // Resume implements [Driver].
-func (Plain) Resume(family *supervisor.Family) Processes { return family }
+func (Plain) Resume(family *supervisor.Family, _ string) Processes { return family }

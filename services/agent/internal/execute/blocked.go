@@ -124,5 +124,5 @@ func (s *stuck) await(ctx context.Context, owner events.UserName, wait *Wait, wo
 // usesPaths reports whether the steps before a job touch a path of its choosing. Its executable alone is left to the supervisor.
 func usesPaths(task *hostapi.Task) bool {
 	spec := &task.Spec
-	return task.Travels || !filepath.IsAbs(spec.Executable) || cmp.Or(spec.InitialDir, spec.Input, spec.Output, spec.Error) != ""
+	return task.Travels || !filepath.IsAbs(spec.Executable) || cmp.Or(spec.ContainerImage, spec.InitialDir, spec.Input, spec.Output, spec.Error) != ""
 }

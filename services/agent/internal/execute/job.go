@@ -41,9 +41,10 @@ type Job struct {
 	// named has the files that the job names for stdin, stdout and stderr, until it starts.
 	named [3]*os.File
 	// merged sends stderr to the spool of stdout.
-	merged bool
-	node   *launcher.Node
-	exited <-chan struct{}
+	merged  bool
+	node    *launcher.Node
+	exited  <-chan struct{}
+	verdict startVerdict
 	// cancelStreaming is set for a job whose output streams.
 	cancelStreaming context.CancelFunc
 	streaming       sync.WaitGroup
@@ -64,7 +65,7 @@ func (j *Job) Exit() *events.Exit {
 		return &events.Exit{}
 	}
 	exit, err := j.First().Wait()
-	if err != nil {
+	if err != nil || j.neverStarted(exit) != nil {
 		return nil
 	}
 	return &exit
@@ -90,6 +91,8 @@ func (j *Job) Result() events.Result {
 		result.Outcome, result.Reason = events.OutcomeLost, "the host's supervisor process died"
 	case err != nil:
 		result.Outcome = events.OutcomeStopped
+	case j.neverStarted(exit) != nil:
+		result.Outcome, result.Hold = events.OutcomeFailed, &j.verdict.fault.Hold
 	default:
 		result.Exit = &exit
 	}

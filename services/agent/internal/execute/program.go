@@ -26,6 +26,9 @@ func (j *Job) findProgram(context.Context) error {
 		if err != nil {
 			return j.fault(events.HoldInitialDir, "cannot enter the initial directory "+dir, err)
 		}
+		if spec.ContainerImage != "" {
+			return nil // Its driver looks in the image.
+		}
 		if j.command.Path, err = lookPath(j.command.Path, dir, j.env["PATH"], j.run.Wait); err != nil {
 			return j.fault(events.HoldCannotStart, "cannot find "+spec.Executable+" in PATH ("+j.env["PATH"]+")", err)
 		}

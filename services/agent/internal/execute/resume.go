@@ -11,6 +11,8 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/agent/internal/container"
+	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
@@ -59,6 +61,7 @@ func (j *Job) memo() []byte {
 func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 	r.legacy, r.scratch, r.inherited = legacy, legacy.Scratch, map[hostapi.RunID]*Past{}
 	keep := map[string]bool{filepath.Join(r.scratch, launcher.ProgramName): true, filepath.Join(r.scratch, "ca.pem"): true}
+	keep[filepath.Join(r.scratch, container.ProgramName)] = true
 	for _, family := range legacy.Families {
 		past := &Past{Inherited: family}
 		err := json.Unmarshal(family.Launch.Memo, &past.memo)
@@ -67,6 +70,10 @@ func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 		}
 		if err != nil {
 			return fmt.Errorf("reading what the earlier agent noted of a job: %w", err)
+		}
+		if past.Scratch == "" {
+			past.discard() // It is no job, but a fetch or a check that nobody waits for.
+			continue
 		}
 		r.inherited[past.Run] = past
 		for _, path := range past.paths() {
@@ -86,6 +93,9 @@ func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 
 func (m *memo) paths() []string {
 	paths := []string{m.Scratch, m.Spooled[0], m.Spooled[1]}
+	if m.Scratch != "" {
+		paths = append(paths, driver.PlanDir(m.Scratch), m.Scratch+pinSuffix)
+	}
 	if m.Node != nil {
 		paths = append(paths, m.Node.Litter...)
 	}

@@ -56,6 +56,7 @@ type Runner struct {
 	null       *os.File
 	log        *slog.Logger
 	stuck      stuck
+	containers containers
 	// legacy is set if an earlier agent left a supervisor, and inherited has its jobs until they are claimed.
 	legacy    *supervisor.Legacy
 	inherited map[hostapi.RunID]*Past
@@ -82,7 +83,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.drivers = []driver.Driver{driver.Plain{Supervisor: r.supervisor}}
+	r.drivers = []driver.Driver{driver.Container{Supervisor: r.supervisor}, driver.Plain{Supervisor: r.supervisor}}
 	if legacy != nil {
 		err = r.inherit(legacy)
 	} else {
@@ -98,6 +99,8 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.supervisor.Detach())
 	}
+	r.containers.images.dir, r.containers.images.scratchRoot = r.scratch+"-images", r.scratch
+	r.containers.setup.Store(new(containerSetup))
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }

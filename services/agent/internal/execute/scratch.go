@@ -136,10 +136,14 @@ func (j *Job) DiskUsage() events.Kilobytes { return diskUsage(j.scratch) }
 
 func diskUsage(root string) events.Kilobytes {
 	var bytes int64
+	linked := map[uint64]bool{} // A file with several names takes its room once.
 	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		var stat unix.Stat_t
-		if unix.Lstat(path, &stat) == nil {
-			bytes += 512 * stat.Blocks
+		if unix.Lstat(path, &stat) != nil || linked[stat.Ino] {
+			return nil
+		}
+		if bytes += 512 * stat.Blocks; stat.Nlink > 1 && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+			linked[stat.Ino] = true
 		}
 		return nil
 	})

@@ -22,7 +22,7 @@ func (j *Job) startProcess(ctx context.Context) (err error) {
 }
 
 func (j *Job) resumeProcess(context.Context) error {
-	j.Processes = j.driver().Resume(j.past.Family)
+	j.Processes = j.driver().Resume(j.past.Family, j.scratch)
 	j.watchOwn()
 	return nil
 }

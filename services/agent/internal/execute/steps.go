@@ -32,6 +32,7 @@ func steps() []step {
 		{before: (*Job).openNode, resume: (*Job).resumeNode, undo: (*Job).closeNode},
 		{before: (*Job).giveAccess},
 		{before: (*Job).findProgram},
+		{before: (*Job).planContainer, resume: (*Job).resumeContainer, undo: (*Job).removeContainer},
 		{before: (*Job).openStreams, resume: (*Job).reopenSpools, undo: (*Job).closeStreams},
 		{before: (*Job).startProcess, resume: (*Job).resumeProcess},
 		{before: (*Job).startStreaming, resume: (*Job).startStreaming, after: (*Job).finishStreaming, undo: (*Job).stopStreaming},

@@ -1,0 +1,126 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/roost-sched/roost/events"
+)
+
+// fetch leaves the image as a directory, which either runtime starts quickly and any number of jobs can share.
+// It leaves none if the previous one is current.
+func (p *Plan) fetch() (err error) {
+	switch kind := events.KindOfImage(p.Image); {
+	case kind == events.PathImage:
+		err = p.unpackSIF()
+	case kind == events.LibraryImage:
+		err = p.build(p.Image)
+	default:
+		reference, valid := events.ParseImageReference(p.Image)
+		if !valid || kind != events.RegistryImage {
+			return errors.New("this is not the name of an image")
+		}
+		// It is asked for first, so that a tag that moves during the pull is fetched again.
+		digest := askDigest(context.Background(), reference, p.login(reference.Registry))
+		had, _ := os.ReadFile(filepath.Join(p.Previous, digestFile))
+		if p.Previous != "" && (digest == "" && p.Pull != events.PullAlways || digest != "" && digest == string(had)) {
+			return nil
+		}
+		err = errors.Join(os.WriteFile(p.path(digestFile), []byte(digest), 0o600), p.pull(reference))
+	}
+	if err != nil {
+		return err
+	}
+	addMountPoints(p.path(rootDir), p.Shared)
+	dir, err := os.Open(p.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// Or a host that lost power would run jobs in an image with empty files.
+	return unix.Syncfs(int(dir.Fd()))
+}
+
+func (p *Plan) pull(reference events.ImageReference) error {
+	var options []string
+	if p.Runtime.Kind == Apptainer {
+		if isLoopback(reference.Registry) {
+			options = append(options, "--no-https")
+		}
+		if file := p.loginFile(reference.Registry); file != "" {
+			options = append(options, "--authfile", file)
+		}
+		return p.build(events.RegistryScheme+reference.String(), options...)
+	}
+	if isLoopback(reference.Registry) {
+		options = append(options, "--tls-verify=false")
+	}
+	if file := p.loginFile(reference.Registry); file != "" {
+		options = append(options, "--authfile", file)
+	}
+	return p.inPodmanStore(`id=$("$podman" --log-level=fatal pull --quiet "$@")
+"$podman" image inspect --format '{{json .Config}}' "$id" >`+configFile+`
+layers=$("$podman" image mount "$id")
+cp -a "$layers" `+rootDir+`
+chmod u+rwx `+rootDir, append(options, events.RegistryScheme+reference.String())...)
+}
+
+// inPodmanStore runs a script where it can read the layers of a store that lasts no longer.
+func (p *Plan) inPodmanStore(script string, args ...string) error {
+	state, err := os.MkdirTemp(p.dir, "podman-")
+	if err != nil {
+		return err
+	}
+	env, err := podmanState(state, "overlay")
+	if err != nil {
+		return err
+	}
+	defer dismiss(state)
+	command := slices.Concat([]string{"/bin/sh", "-ec", "podman=$0\n" + script, p.Runtime.Program}, args)
+	if os.Getuid() != 0 {
+		command = append([]string{p.Runtime.Program, "--log-level=fatal", "unshare"}, command...)
+	}
+	return p.run(p.podman(env, command[0], command[1:]...))
+}
+
+func (p *Plan) build(address string, options ...string) error {
+	if host, _, _ := strings.Cut(strings.TrimPrefix(address, "oras://"), "/"); strings.HasPrefix(address, "oras://") {
+		if file := p.loginFile(host); file != "" {
+			options = append(options, "--authfile", file)
+		}
+	}
+	cmd, err := p.apptainer(nil, slices.Concat([]string{"build", "--sandbox", "--disable-cache"}, options, []string{p.path(rootDir), address}))
+	if err != nil {
+		return err
+	}
+	return p.run(cmd)
+}
+
+func (p *Plan) unpackSIF() error {
+	offset, err := filesystemIn(p.Image)
+	if err != nil {
+		return err
+	} else if p.Runtime.Unsquashfs == "" {
+		return errors.New("it is a file, and Podman needs unsquashfs for that")
+	}
+	return p.run(p.command(nil, p.Runtime.Unsquashfs,
+		"-quiet", "-no-progress", "-no-xattrs", "-no-exit-code", "-processors", "2", "-offset", strconv.FormatInt(offset, 10), "-dest", p.path(rootDir), p.Image))
+}
+
+// Leftovers lists what a finished fetch no longer needs.
+func Leftovers(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !slices.Contains([]string{rootDir, configFile, digestFile}, entry.Name()) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,136 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/container"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+)
+
+const (
+	// fetchPatience bounds one fetch.
+	fetchPatience = 2 * time.Hour
+	// fetchGrowth is how many times its size an image may take while it is unpacked.
+	fetchGrowth = 3
+)
+
+// findImage turns the name in a plan into the path of an image that its runtime can start.
+func (j *Job) findImage(ctx context.Context, plan *container.Plan, limit events.Megabytes) error {
+	version, changes := plan.Image, true
+	switch events.KindOfImage(plan.Image) {
+	case events.PathImage:
+		var err error
+		plan.Image, changes = within(j.command.Dir, plan.Image), false
+		if version, err = j.versionOfFile(plan); version == "" || err != nil {
+			return err
+		}
+	case events.RegistryImage:
+		reference, _ := events.ParseImageReference(plan.Image)
+		version, changes = reference.String(), !reference.Pinned()
+	default:
+	}
+	cache, cluster := &j.runner.containers.images, j.task.Job.Cluster
+	defer cache.trim(limit)
+	key := string(events.DigestOf(fmt.Appendln(nil, plan.Runtime.Kind, j.task.Owner, j.account.Name, uidOf(j.account), version)))[:32]
+	image, done, err := cache.take(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer done()
+	// A cluster's id is given at submission, so no job gets an image that was outdated by then.
+	if image == nil || changes && plan.Pull != events.PullMissing && (image.checked < cluster || plan.Pull == events.PullAlways) {
+		if image, err = j.fetchImage(ctx, *plan, key, image, limit); err != nil {
+			return err
+		}
+		image.checked = max(image.checked, cluster)
+	}
+	plan.Image, plan.Config = container.Fetched(image.data())
+	return cache.use(image, j.scratch)
+}
+
+func uidOf(who *account.Account) int {
+	if who.Credential == nil {
+		return os.Geteuid()
+	}
+	return int(who.Credential.Uid)
+}
+
+// versionOfFile tells an image at a path from any other, or returns "" if the runtime starts it as it is.
+func (j *Job) versionOfFile(plan *container.Plan) (version string, _ error) {
+	j.run.Wait.On(plan.Image)
+	defer j.run.Wait.On("")
+	err := j.account.Do(func() error {
+		file, err := account.Open(plan.Image, os.O_RDONLY)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		switch _, travelled := manifest.Image(&j.run.Task.Spec); {
+		case err != nil || info.IsDir():
+		case !info.Mode().IsRegular():
+			err = errors.New("it is neither a file nor a directory")
+		case plan.Runtime.Kind == container.Apptainer:
+		case travelled && j.sandbox != nil:
+			j.run.Wait.On("")
+			var digest events.Digest
+			digest, _, err = manifest.Sum(file)
+			version = string(digest)
+		default:
+			stat := info.Sys().(*syscall.Stat_t)
+			version = fmt.Sprint(plan.Image, stat.Ino, stat.Size, stat.Mtim, stat.Ctim)
+		}
+		return err
+	})
+	return version, err
+}
+
+// fetchImage returns a new image, or the previous one if that is current.
+func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, previous *cachedImage, limit events.Megabytes) (_ *cachedImage, err error) {
+	if plan.Shared = []string{j.runner.scratch}; previous != nil {
+		plan.Previous = previous.data()
+	}
+	image, err := j.runner.containers.images.begin(key)
+	defer func() {
+		if image.size == 0 || err != nil {
+			_ = removeTree(image.dir) // or else the next agent does
+		}
+	}()
+	if err == nil {
+		err = errors.Join(plan.Write(image.data()), j.account.Give(image.data()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	tooLarge := fmt.Errorf("it is larger than this host's CONTAINER_CACHE_MB, which is %d", limit)
+	ctx, stop := context.WithTimeoutCause(ctx, fetchPatience, fmt.Errorf("it has not arrived in %s", fetchPatience))
+	defer stop()
+	err = j.runner.runPlan(ctx, container.Fetch, image.data(), supervisor.Command{Env: plan.Runtime.Env}, j.account, func() error {
+		if diskUsage(image.dir) > fetchGrowth*events.Kilobytes(limit)<<10 {
+			return tooLarge
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	root, _ := container.Fetched(image.data())
+	if _, err := os.Lstat(root); err != nil && previous != nil {
+		return previous, nil
+	}
+	for _, path := range container.Leftovers(image.data()) {
+		_ = removeTree(path) // What stays is counted.
+	}
+	if image.size = max(diskUsage(image.dir), 1); image.size > events.Kilobytes(limit)<<10 {
+		return nil, tooLarge
+	}
+	return image, nil
+}

@@ -1,0 +1,179 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
+	"github.com/roost-sched/roost/services/agent/internal/container"
+	"github.com/roost-sched/roost/services/agent/internal/launcher"
+	"github.com/roost-sched/roost/services/agent/internal/supervisor"
+	"github.com/roost-sched/roost/services/internal/config"
+)
+
+const (
+	// checkPatience bounds a container that only looks around.
+	checkPatience = 5 * time.Minute
+	// checkOwner has the guest's account as which the runtime is checked. No user can have this name.
+	checkOwner = "roost:containers"
+	// planMemory bounds a fetch or a check, which no job's request covers.
+	planMemory = 4096
+)
+
+// containers is the host's side of the jobs that have an image.
+type containers struct {
+	setup  atomic.Pointer[containerSetup]
+	images imageCache
+	checks singleflight.Group
+	// offline is why the last check failed, if it did.
+	offline atomic.Pointer[string]
+	// installed says that the scratch root has this agent's binary. The runner's lock for installing guards it.
+	installed bool
+}
+
+// containerSetup is the configuration in force.
+type containerSetup struct {
+	runtime container.Runtime
+	// fault is why the runtime that the config names was not found.
+	fault  error
+	mounts []container.Mount
+	cache  events.Megabytes
+}
+
+// SetContainers puts a configuration in force, and returns the attributes that the host has with it.
+func (r *Runner) SetContainers(c config.Containers) map[string]events.Expression {
+	setup := &containerSetup{cache: c.Cache}
+	for _, m := range c.Mounts {
+		setup.mounts = append(setup.mounts, container.Mount(m))
+	}
+	setup.runtime, setup.fault = container.Find(c.Runtime)
+	r.containers.setup.Store(setup)
+	reason := r.ContainersOffline()
+	if setup.fault != nil {
+		reason = setup.fault.Error()
+	}
+	if reason != "" {
+		return map[string]events.Expression{"ContainerOfflineReason": events.Expression(classad.Quote(strings.ToValidUTF8(reason, "")))}
+	}
+	return setup.runtime.Attributes()
+}
+
+// ContainersOffline says why the last check of the runtime failed, or is empty.
+func (r *Runner) ContainersOffline() string {
+	if reason := r.containers.offline.Load(); reason != nil {
+		return *reason
+	}
+	return ""
+}
+
+// CheckContainers starts a container that has nothing of any user's, and returns [Runner.ContainersOffline] after that.
+func (r *Runner) CheckContainers(ctx context.Context) string {
+	_, _, _ = r.containers.checks.Do("", func() (any, error) {
+		reason := ""
+		if err := r.checkRuntime(ctx); ctx.Err() != nil || errors.Is(err, syscall.EAGAIN) {
+			return nil, err
+		} else if err != nil {
+			reason = err.Error()
+		}
+		r.containers.offline.Store(&reason)
+		return nil, nil
+	})
+	return r.ContainersOffline()
+}
+
+func (r *Runner) checkRuntime(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, checkPatience, fmt.Errorf("it has started no container in %s", checkPatience))
+	defer cancel()
+	who, err := r.accounts.For(ctx, checkOwner)
+	if err != nil {
+		return err
+	}
+	setup := r.containers.setup.Load()
+	plan, err := r.newPlan(setup, who)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(r.scratch, ".check-"+rand.Text())
+	defer func() { _ = removeTree(dir) }() // or else with the scratch root
+	plan.Mounts = setup.mounts
+	if err := errors.Join(plan.Write(dir), who.Give(dir)); err != nil {
+		return err
+	}
+	return r.runPlan(ctx, container.Check, dir, supervisor.Command{}, who, nil)
+}
+
+// runPlan does a verb that is not a job's own, in a family for that alone. Now and then it asks veto, if that is set, whether to go on.
+func (r *Runner) runPlan(ctx context.Context, verb container.Verb, dir string, command supervisor.Command, who *account.Account, veto func() error) error {
+	command = supervisor.Command{Path: command.Path, Env: command.Env, Dir: cmp.Or(command.Dir, dir), Credential: who.Credential}
+	family, err := r.supervisor.Start(&supervisor.Launch{
+		Command: container.Wrap(filepath.Join(r.scratch, container.ProgramName), verb, dir, command),
+		Limits:  supervisor.Limits{Memory: planMemory}, Memo: []byte("{}"),
+	}, r.null, r.null, r.null)
+	if err != nil {
+		return err
+	}
+	defer family.Forget()
+	for gone := false; err == nil && !gone; {
+		select {
+		case <-family.Gone():
+			gone = true
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-time.After(5 * time.Second):
+			if veto != nil {
+				err = veto()
+			}
+		}
+	}
+	family.Kill()
+	<-family.Gone()
+	exit, failure := family.First().Wait()
+	switch fate := family.Fate(); {
+	case err != nil:
+		return err
+	case fate == supervisor.OverMemory:
+		return fmt.Errorf("the runtime took over %d MiB of memory", planMemory)
+	case fate != supervisor.Finished:
+		return syscall.EAGAIN
+	case failure != nil || exit == events.Exit{}:
+		return failure
+	}
+	if fault := container.ReadFault(who, dir); fault != nil {
+		return fault
+	}
+	return fmt.Errorf("%s %s failed, and could not write why in %s", container.ProgramName, verb, dir)
+}
+
+// installForContainers puts this binary in the scratch root, which containers have. The launcher's usual symlink would lead nowhere in them.
+func (r *Runner) installForContainers() error {
+	r.installing.Lock()
+	defer r.installing.Unlock()
+	path := filepath.Join(r.scratch, container.ProgramName)
+	if _, err := os.Stat(path); err == nil && r.containers.installed {
+		return nil
+	}
+	fresh := path + "-" + rand.Text()
+	defer os.Remove(fresh)
+	err := copySelf(fresh)
+	if err == nil {
+		err = os.Link(fresh, fresh+"-link")
+	}
+	if err == nil {
+		err = errors.Join(os.Rename(fresh+"-link", filepath.Join(r.scratch, launcher.ProgramName)), os.Rename(fresh, path))
+	}
+	r.containers.installed = err == nil
+	return err
+}
