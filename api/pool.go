@@ -61,7 +61,7 @@ type Host struct {
 	FreeDisk         events.Kilobytes              `json:"free_disk_kb"`
 	GPUs             int                           `json:"gpus"`
 	FreeGPUs         int                           `json:"free_gpus"`
-	GPUDevices       []GPU                         `json:"gpu_devices,omitempty"`
+	GPUDevices       []HostGPU                     `json:"gpu_devices,omitempty"`
 	Resources        map[events.ResourceName]int64 `json:"resources,omitempty" doc:"Those that its configuration defines."`
 	FreeResources    map[events.ResourceName]int64 `json:"free_resources,omitempty" doc:"One of which none is free is left out."`
 	Jobs             int                           `json:"jobs" doc:"The claims that are in use."`
@@ -71,8 +71,8 @@ type Host struct {
 	Attributes       map[string]events.Expression  `json:"attributes"`
 }
 
-// GPU is one of a host's GPUs, and the job that has it, if any.
-type GPU struct {
+// HostGPU is one of a host's GPUs, and the job that has it, if any.
+type HostGPU struct {
 	events.GPU
 	Slot  events.SlotName `json:"slot"`
 	Job   events.JobID    `json:"job,omitzero"`

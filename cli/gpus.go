@@ -11,7 +11,7 @@ import (
 // hostGPU is a row of status --gpus.
 type hostGPU struct {
 	Host events.HostName `json:"host"`
-	api.GPU
+	api.HostGPU
 }
 
 func printGPUs(s *session, hosts iter.Seq2[api.Host, error]) error {

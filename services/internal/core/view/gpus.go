@@ -12,11 +12,11 @@ import (
 )
 
 // gpusOf lists a host's GPUs, and who has each.
-func gpusOf(h *projection.Host) (all []api.GPU) {
+func gpusOf(h *projection.Host) (all []api.HostGPU) {
 	for i, slot := range h.Slots {
 		ad := &h.Ad.Slots[i]
 		for _, gpu := range gpuad.Of(ad, ad.GPUIDs) {
-			shown := api.GPU{GPU: gpu, Slot: slot.Name}
+			shown := api.HostGPU{GPU: gpu, Slot: slot.Name}
 			if c := holderOf(slot, gpu.ID); c != nil {
 				shown.Slot, shown.Job, shown.Owner = c.Name(), c.JobID, c.Owner
 			}
