@@ -21,6 +21,7 @@ var usualLines = [...]string{
 	"NumJobStarts = 0", "NumShadowStarts = 0", "NumJobMatches = 0", "JobRunCount = 0",
 	"NumJobStarts = 1", "NumShadowStarts = 1", "NumJobMatches = 1", "JobRunCount = 1",
 	"NumJobCompletions = 0", "NumHolds = 0", "NumSystemHolds = 0", "NumVacates = 0", "NumJobCoolDowns = 0", "TotalSuspensions = 0",
+	`TargetType = "Machine"`, `In = "/dev/null"`, `Out = "/dev/null"`, `Err = "/dev/null"`, "LeaveJobInQueue = false", "ExitBySignal = false",
 }
 
 var usualBits = func() map[string]uint64 {

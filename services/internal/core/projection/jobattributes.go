@@ -29,6 +29,7 @@ var (
 func identityAttributes() []attribute {
 	return []attribute{
 		text("MyType", func(*JobAd) string { return "Job" }),
+		text("TargetType", func(*JobAd) string { return "Machine" }),
 		integer("ClusterId", func(ad *JobAd) events.ClusterID { return ad.record.ID.Cluster }),
 		integer("ProcId", func(ad *JobAd) int { return ad.record.ID.Proc }),
 		integer("TotalSubmitProcs", func(ad *JobAd) int { return ad.record.Origin.Total }),

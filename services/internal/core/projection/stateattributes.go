@@ -136,7 +136,10 @@ func pastAttributes() []attribute {
 		integer("NumJobMatches", starts),
 		integer("JobRunCount", starts),
 		integer("NumJobCompletions", func(ad *JobAd) int { return ad.record.History().Exits }),
-		exit("ExitBySignal", func(e events.Exit) classad.Value { return classad.Bool(e.Signal != 0) }),
+		value("ExitBySignal", func(ad *JobAd) classad.Value {
+			exit := ad.record.History().Exit
+			return classad.Bool(exit != nil && exit.Signal != 0)
+		}),
 		exit("ExitCode", func(e events.Exit) classad.Value { return when(e.Signal == 0, classad.Int(int64(e.Code))) }),
 		exit("ExitSignal", func(e events.Exit) classad.Value { return when(e.Signal != 0, classad.Int(int64(e.Signal))) }),
 		exit("ExitStatus", func(e events.Exit) classad.Value { return classad.Int(int64(cmp.Or(e.Signal, e.Code))) }),
