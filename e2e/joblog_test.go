@@ -19,11 +19,12 @@ import (
 )
 
 // logCodes returns the codes in a job event log, such as "000 001 005", by job.
+// It leaves out 006, which an attempt has only if its memory was measured.
 func logCodes(path string) map[string]string {
 	codes := map[string]string{}
 	for _, line := range pool.Lines(path) {
 		var code, cluster, proc int
-		if n, _ := fmt.Sscanf(line, "%d (%d.%d.000)", &code, &cluster, &proc); n == 3 {
+		if n, _ := fmt.Sscanf(line, "%d (%d.%d.000)", &code, &cluster, &proc); n == 3 && code != 6 {
 			job := fmt.Sprintf("%d.%d", cluster, proc)
 			codes[job] = strings.TrimSpace(fmt.Sprintf("%s %03d", codes[job], code))
 		}
@@ -47,10 +48,11 @@ func loggedTo(path string, spec api.JobSpec) api.JobSpec {
 	return spec
 }
 
-// logShapes returns a log's entries without what differs from one run to the next.
+// logShapes returns a log's entries without what differs from one run to the next, such as what a job used.
 func logShapes(t *testing.T, path string) []string {
 	t.Helper()
 	text := string(pool.Must(os.ReadFile(path)).Or(t))
+	text = regexp.MustCompile(`(?m)^006 .*\n(\t.*\n)*\.\.\.\n|^\tPartitionable.*\n(\t   .*\n)*`).ReplaceAllString(text, "")
 	text = regexp.MustCompile(`\(\d{3}\.\d{3}\.000\) \d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|<\S+:\d+>|slot1_\d+@\S+|user \w+`).ReplaceAllString(text, "_")
 	return strings.SplitAfter(text, "...\n")
 }

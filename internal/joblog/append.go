@@ -94,16 +94,22 @@ func scan(r io.Reader, entries []api.JobLogEntry) (contents, error) {
 	for i := range entries {
 		has.counts[moment{entries[i].Job, stamp(&entries[i])}] = 0
 	}
+	// An image size at the end is the first part of an entry that was cut short.
+	var size []byte
 	for log := NewReader(r); ; {
 		found, err := log.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			has.rest = log.Rest()
+			has.rest = append(size, log.Rest()...)
 			return has, nil
 		case errors.Is(err, ErrMalformed):
+			size = nil
 		case err != nil:
 			return has, err
+		case found.Code == api.LogImageSize:
+			size = bytes.Clone(found.Text)
 		default:
+			size = nil
 			if n, ok := has.counts[moment{found.Job, found.Stamp}]; ok {
 				has.counts[moment{found.Job, found.Stamp}] = n + 1
 			}

@@ -16,10 +16,10 @@ func TestAppendGoesOnFromAnyByte(t *testing.T) {
 	for _, xml := range []bool{false, true} {
 		var entries []api.JobLogEntry
 		var whole []byte
-		for i, code := range []api.JobLogCode{api.LogHeld, api.LogReleased, api.LogHeld} {
+		for i, code := range []api.JobLogCode{api.LogHeld, api.LogEvicted, api.LogReleased, api.LogHeld, api.LogTerminated} {
 			entries = append(entries, api.JobLogEntry{
 				XML: xml, Job: events.JobID{Cluster: 7}, Code: code, Time: time.Unix(1e9, 0), Ordinal: i,
-				JobLogDetail: api.JobLogDetail{Reason: "a\n...\n</c>\n"},
+				JobLogDetail: api.JobLogDetail{Reason: "a\n...\n</c>\n", RunUsage: events.Usage{PeakMemory: 5}},
 			})
 			whole = Format(whole, &entries[i])
 		}

@@ -17,6 +17,9 @@ func stamp(e *api.JobLogEntry) string { return e.Time.Local().Format(time.DateTi
 
 // Format appends an entry as its file has it. Users' text stays on its one line.
 func Format(to []byte, e *api.JobLogEntry) []byte {
+	if size, measured := imageSize(e); measured {
+		to = Format(to, size)
+	}
 	if e.XML {
 		return formatXML(to, e)
 	}
@@ -30,9 +33,12 @@ func body(e *api.JobLogEntry) string {
 	case api.LogExecute:
 		return "Job executing on host: " + address(e) + "\n" + line("SlotName: ", string(e.Slot))
 	case api.LogEvicted:
-		return "Job was evicted.\n" + eviction(e)
+		return "Job was evicted.\n" + eviction(e) + resourceTable(e)
 	case api.LogTerminated:
-		return "Job terminated.\n" + termination(e, "Job")
+		return "Job terminated.\n" + termination(e, "Job") + resourceTable(e)
+	case api.LogImageSize:
+		return fmt.Sprintf("Image size of job updated: %d\n\t%d  -  MemoryUsage of job (MB)\n\t%[1]d  -  ResidentSetSize of job (KB)\n",
+			int64(e.RunUsage.PeakMemory)<<10, int64(e.RunUsage.PeakMemory))
 	case api.LogAborted:
 		return "Job was aborted.\n" + line("", e.Reason)
 	case api.LogSuspended:
@@ -62,7 +68,7 @@ func line(label, text string) string {
 }
 
 func eviction(e *api.JobLogEntry) string {
-	rest := usageLines("Run", e.RunUsage) + byteLines("Run", "Job")
+	rest := usageLines("Run", e.RunUsage) + byteLines("Run", "Job", e.RunUsage)
 	if e.Exit == nil {
 		return "\t(0) CPU times\n" + rest
 	}
@@ -71,7 +77,8 @@ func eviction(e *api.JobLogEntry) string {
 
 func termination(e *api.JobLogEntry, who string) string {
 	return exitLines(cmp.Or(e.Exit, &events.Exit{})) +
-		usageLines("Run", e.RunUsage) + usageLines("Total", e.TotalUsage) + byteLines("Run", who) + byteLines("Total", who)
+		usageLines("Run", e.RunUsage) + usageLines("Total", e.TotalUsage) +
+		byteLines("Run", who, e.RunUsage) + byteLines("Total", who, e.TotalUsage)
 }
 
 func exitLines(exit *events.Exit) string {
@@ -85,8 +92,8 @@ func usageLines(span string, usage events.Usage) string {
 	return fmt.Sprintf("\t\t%s  -  %s Remote Usage\n\t\t%s  -  %[2]s Local Usage\n", cpuTimes(usage), span, cpuTimes(events.Usage{}))
 }
 
-func byteLines(span, who string) string {
-	return fmt.Sprintf("\t0  -  %[1]s Bytes Sent By %[2]s\n\t0  -  %[1]s Bytes Received By %[2]s\n", span, who)
+func byteLines(span, who string, usage events.Usage) string {
+	return fmt.Sprintf("\t%[3]d  -  %[1]s Bytes Sent By %[2]s\n\t%[4]d  -  %[1]s Bytes Received By %[2]s\n", span, who, usage.BytesSent, usage.BytesReceived)
 }
 
 func cpuTimes(usage events.Usage) string {

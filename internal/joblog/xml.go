@@ -12,6 +12,9 @@ import (
 // xmlEscaper leaves quotes alone, as HTCondor does, and replaces the two characters that XML forbids.
 var xmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\uFFFE", "\uFFFD", "\uFFFF", "\uFFFD")
 
+// EscapeXML makes a user's text the content of an element, on one line.
+func EscapeXML(text string) string { return xmlEscaper.Replace(table.Clean(text)) }
+
 // xmlAd is a ClassAd in XML, as it is being written.
 type xmlAd []byte
 
@@ -21,7 +24,7 @@ func (a *xmlAd) add(name, element string) {
 
 func (a *xmlAd) text(name, text string) {
 	if text != "" {
-		a.add(name, "<s>"+xmlEscaper.Replace(table.Clean(text))+"</s>")
+		a.add(name, "<s>"+EscapeXML(text)+"</s>")
 	}
 }
 
@@ -48,6 +51,7 @@ var typeNames = map[api.JobLogCode]string{
 	api.LogSubmit: "Submit", api.LogExecute: "Execute", api.LogEvicted: "JobEvicted", api.LogTerminated: "JobTerminated",
 	api.LogAborted: "JobAborted", api.LogSuspended: "JobSuspended", api.LogUnsuspended: "JobUnsuspended", api.LogHeld: "JobHeld",
 	api.LogReleased: "JobRelease", api.LogNodeExecute: "NodeExecute", api.LogNodeTerminated: "NodeTerminated",
+	api.LogImageSize: "JobImageSize",
 }
 
 func (a *xmlAd) detail(e *api.JobLogEntry) {
@@ -70,6 +74,10 @@ func (a *xmlAd) detail(e *api.JobLogEntry) {
 		a.text("HoldReason", e.Reason)
 		a.integer("HoldReasonCode", int(e.HoldCode))
 		a.integer("HoldReasonSubCode", e.HoldSubcode)
+	case api.LogImageSize:
+		a.integer("Size", int(e.RunUsage.PeakMemory)<<10)
+		a.integer("MemoryUsage", int(e.RunUsage.PeakMemory))
+		a.integer("ResidentSetSize", int(e.RunUsage.PeakMemory)<<10)
 	case api.LogSuspended:
 		a.integer("NumberOfPIDs", 1)
 	case api.LogUnsuspended:
@@ -84,11 +92,12 @@ func (a *xmlAd) end(e *api.JobLogEntry) {
 		a.integer("ReturnValue", e.Exit.Code)
 	}
 	a.usage("Run", "", e.RunUsage)
+	a.resources(e)
 }
 
 func (a *xmlAd) usage(ofTimes, ofBytes string, usage events.Usage) {
 	a.text(ofTimes+"RemoteUsage", cpuTimes(usage))
 	a.text(ofTimes+"LocalUsage", cpuTimes(events.Usage{}))
-	a.add(ofBytes+"SentBytes", "<r>0.0</r>")
-	a.add(ofBytes+"ReceivedBytes", "<r>0.0</r>")
+	a.add(ofBytes+"SentBytes", fmt.Sprintf("<r>%d.0</r>", usage.BytesSent))
+	a.add(ofBytes+"ReceivedBytes", fmt.Sprintf("<r>%d.0</r>", usage.BytesReceived))
 }

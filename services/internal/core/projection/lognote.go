@@ -81,9 +81,29 @@ func (s *State) noteEnd(j *Job, ended *Attempt) {
 	case !j.Origin.Logged:
 		return
 	case j.State == events.Completed:
-		s.note(j, api.LogTerminated, api.JobLogDetail{Exit: j.Past.Exit, RunUsage: ended.Usage, TotalUsage: j.Past.Usage})
+		s.note(j, api.LogTerminated, api.JobLogDetail{Exit: j.Past.Exit, RunUsage: ended.Usage, TotalUsage: j.Past.Usage, Resources: resourcesOf(j, ended)})
 	case !ended.StartedAt.IsZero():
-		s.note(j, api.LogEvicted, api.JobLogDetail{Exit: ended.Exit(), RunUsage: ended.Usage})
+		s.note(j, api.LogEvicted, api.JobLogDetail{Exit: ended.Exit(), RunUsage: ended.Usage, Resources: resourcesOf(j, ended)})
 	}
 	s.noteState(j)
+}
+
+// resourcesOf returns nil for an attempt that had no slot.
+func resourcesOf(j *Job, ended *Attempt) *api.JobLogResources {
+	given := j.Past.Provisioned
+	if ended.StartedAt.IsZero() || given.CPUs == 0 {
+		return nil
+	}
+	part, _ := ended.Part(0)
+	asked := part.Requests()
+	for name, text := range part.RequestExpressions() {
+		// Evaluated now, it would give the next attempt's request.
+		if *text != "" {
+			asked = asked.With(name, given.Amount(name))
+		}
+	}
+	if cpus := j.Past.GangCPUs; cpus > 0 {
+		asked.CPUs, given.CPUs = cpus, cpus
+	}
+	return &api.JobLogResources{Requested: asked, Allocated: given, Runtime: j.lastSpent().Wall}
 }
