@@ -32,7 +32,13 @@ type Changed struct {
 	Warning string     `json:"warning,omitempty" doc:"What the change falls short of."`
 }
 
-// Reason is the optional body of a hold or a removal.
+// Hold is the optional body of a hold.
+type Hold struct {
+	Reason  string `json:"reason,omitempty"`
+	Subcode int32  `json:"subcode,omitempty" doc:"The jobs' HoldReasonSubCode."`
+}
+
+// Reason is the optional body of a removal.
 type Reason struct {
 	Reason string `json:"reason,omitempty"`
 }

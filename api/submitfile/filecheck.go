@@ -45,6 +45,10 @@ func (j *job) checkFile(command, path string) (found bool) {
 	if _, err := j.disk.stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return true
 	}
+	before := len(j.warnings.list)
 	j.warnings.add("missing "+command, j.commands[command].from.Pos, "%s: %.500s does not exist", command, path)
+	if len(j.warnings.list) > before {
+		j.warnings.list[before].Missing = command
+	}
 	return false
 }

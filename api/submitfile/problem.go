@@ -29,6 +29,8 @@ type Warning struct {
 	Text string `json:"text"`
 	// Unset says that it is about an attribute which only a host could define. The pool knows whether one does.
 	Unset bool `json:"-"`
+	// Missing is the command whose file does not exist, if that is what it is about.
+	Missing string `json:"-"`
 }
 
 // String returns "file:line: text".

@@ -31,6 +31,8 @@ type session struct {
 	*agent
 	// runtimeBroke tells watchRuntime of a failed check, and runtimeNews has the host advertised again.
 	runtimeBroke, runtimeNews chan struct{}
+	// reloads takes an admin's request, as the channel for its result.
+	reloads chan chan<- error
 
 	id events.SessionID
 	// running counts the runs' goroutines, and sending those of unsent outputs.
@@ -64,7 +66,7 @@ func newSession(a *agent) *session {
 	return &session{
 		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(),
 		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
-		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}),
+		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}), reloads: make(chan chan<- error),
 	}
 }
 

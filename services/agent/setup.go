@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -52,10 +53,29 @@ func (a *agent) install(host config.Host, ad events.HostAd) {
 }
 
 func (s *session) reconfigure() {
+	if err := s.readConfig(); err != nil {
+		s.Logger.Error("the old config stays in force", "error", err)
+	}
+}
+
+// reloadFor answers an admin's call once the config is in force.
+func (s *session) reloadFor(ctx context.Context, t *tunnel) error {
+	result := make(chan error, 1)
+	select {
+	case s.reloads <- result:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := <-result; err != nil {
+		return fmt.Errorf("the old config stays in force: %w", err)
+	}
+	return t.accept()
+}
+
+func (s *session) readConfig() error {
 	host, err := s.load()
 	if err != nil {
-		s.Logger.Error("the old config stays in force", "error", err)
-		return
+		return err
 	}
 	s.probes.Configure(host.Probes)
 	s.applyProbes(host)
@@ -64,6 +84,7 @@ func (s *session) reconfigure() {
 	defer s.mu.Unlock()
 	s.note.GPUs = s.detected.GPUs
 	s.readvertise()
+	return nil
 }
 
 // keepAdFresh has the host advertised again after a reload, when a probe has news, and when START changes its mind.
@@ -81,6 +102,8 @@ func (s *session) keepAdFresh(ctx context.Context) {
 			s.reconfigure()
 		case <-s.runtimeNews:
 			s.reconfigure()
+		case result := <-s.reloads:
+			result <- s.readConfig()
 		case <-s.probes.Changed:
 			s.takeProbes()
 		case <-s.probes.due:

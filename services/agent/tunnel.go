@@ -60,6 +60,9 @@ func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) 
 	if call.Append != nil {
 		return s.serveFiles(ctx, call.Append.Owner, func(who *account.Account) error { return s.mover.Append(ctx, who, call.Append, t, t.accept) })
 	}
+	if call.Reload {
+		return s.reloadFor(ctx, t)
+	}
 	if call.Output != nil {
 		return s.sendOutput(ctx, call.Output, t)
 	}

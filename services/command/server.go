@@ -25,6 +25,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/replica"
 	"github.com/roost-sched/roost/services/internal/log/store"
+	"github.com/roost-sched/roost/services/internal/reload"
 )
 
 func newServerCommand() *cobra.Command {
@@ -126,6 +127,9 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	group.Go(func() error { return s.broker.Watch(ctx) })
 	if s.flags.runs(controllerService) {
 		group.Go(func() error {
+			return reload.Serve(ctx, s.broker.Conn(), s.flags.candidate(), func() error { return s.reloadAndSay(ctx) })
+		})
+		group.Go(func() error {
 			return controller.Run(back, controller.Config{
 				Name: s.flags.candidate(), Journal: s.journal, Replica: s.replica, Bus: s.bus, Figures: s.figures,
 				Pool: func() events.PoolConfig { return *s.pool.Load() }, Metrics: s.metrics, Logger: s.log,
@@ -210,12 +214,18 @@ func (s *server) reloadOn(ctx context.Context, reloads <-chan struct{}) {
 			return
 		case <-reloads:
 		}
-		if err := s.reload(ctx); err != nil {
-			s.log.Error("the old configuration stays in force", "error", err)
-		} else {
-			s.log.Info("read the configuration again")
-		}
+		_ = s.reloadAndSay(ctx) // A signal has nobody to answer.
 	}
+}
+
+func (s *server) reloadAndSay(ctx context.Context) error {
+	err := s.reload(ctx)
+	if err != nil {
+		s.log.Error("the old configuration stays in force", "error", err)
+	} else {
+		s.log.Info("read the configuration again")
+	}
+	return err
 }
 
 func (s *server) reload(ctx context.Context) error {

@@ -31,6 +31,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/joblogs"
 	"github.com/roost-sched/roost/services/gateway/internal/monitor"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
+	"github.com/roost-sched/roost/services/gateway/internal/reloads"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/gateway/internal/users"
 	"github.com/roost-sched/roost/services/internal/live"
@@ -85,6 +86,7 @@ func Run(ctx context.Context, config Config) error {
 		hosts.New(log, writer, config.NATS, jobFiles.Listening).Routes(),
 		eventlog.New(reader).Routes(),
 		dashboard.New(reader).Routes(),
+		reloads.Routes(reader, config.NATS),
 		jobLogs.Routes(),
 		jobFiles.Routes(),
 		monitoring.Routes(),

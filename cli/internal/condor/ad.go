@@ -13,6 +13,7 @@ import (
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/sdk"
 )
 
 // ad is a job's, slot's or user's ClassAd at one moment. A table reads few of
@@ -38,8 +39,22 @@ func newAd(texts map[string]events.Expression, now time.Time) *ad {
 	return a
 }
 
+func newAttribute(name string, value fmt.Stringer) attribute {
+	return attribute{name, events.Expression(value.String())}
+}
+
 func (a *ad) set(name string, value classad.Value) {
-	a.attributes[classad.Fold(name)] = attribute{name, events.Expression(value.String())}
+	a.attributes[classad.Fold(name)] = newAttribute(name, value)
+}
+
+func (a *ad) setText(name, text string) { a.set(name, classad.String(text)) }
+
+func (a *ad) setInteger(name string, n int) { a.set(name, classad.Int(int64(n))) }
+
+func (a *ad) unset(names ...string) {
+	for _, name := range names {
+		delete(a.attributes, classad.Fold(name))
+	}
 }
 
 // Lookup implements [classad.Scope].
@@ -150,6 +165,12 @@ func matching(all []*ad, constraint events.Expression) ads {
 			}
 		}
 	}
+}
+
+// having yields those of some ads of which a constraint is true.
+func having(all ads, constraint events.Expression) (ads, error) {
+	list, err := sdk.Collect(all)
+	return matching(list, constraint), err
 }
 
 // first yields at most limit ads, or all if it is negative.

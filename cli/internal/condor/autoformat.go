@@ -12,6 +12,7 @@ import (
 type autoformat struct {
 	letters string
 	columns []column
+	terms   []term
 }
 
 type column struct {
@@ -39,6 +40,7 @@ func (f *autoformat) add(letters string, operands []string) error {
 		if err != nil {
 			return err
 		}
+		f.terms = append(f.terms, t)
 		f.columns = append(f.columns, column{operand, func(a *ad) string { return render(t, a) }})
 	}
 	return nil

@@ -20,6 +20,9 @@ type batch struct {
 	totals
 	// sizes has how many jobs each of its clusters was submitted with.
 	sizes map[events.ClusterID]int
+	// nodes and nodesDone are those of its workflows, and bare says that it has no job but theirs.
+	nodes, nodesDone int
+	bare             bool
 }
 
 func batchOf(a *ad) *batch {
@@ -28,7 +31,13 @@ func batchOf(a *ad) *batch {
 		owner: a.cell("Owner"), name: cmp.Or(a.cell("JobBatchName"), fmt.Sprintf("ID: %d", id.Cluster)), submitted: a.date("QDate"),
 		first: id, last: id, sizes: map[events.ClusterID]int{id.Cluster: a.integer("TotalSubmitProcs")},
 	}
-	b.count(a.status(), 1)
+	if b.bare = a.isWorkflow(); b.bare {
+		b.nodes, b.nodesDone = a.integer("DAG_NodesTotal"), a.integer("DAG_NodesDone")
+	}
+	// A workflow's own job is none of its work, so it shows only where it does not run.
+	if !b.bare || a.status() != running {
+		b.count(a.status(), 1)
+	}
 	return b
 }
 
@@ -49,8 +58,12 @@ func (b *batch) counts() []string {
 		total += size
 	}
 	run, wait, hold := b.totals[running], b.totals[idle]+b.totals[suspended], b.totals[held]
+	done := total - run - wait - hold
+	if b.nodes > 0 {
+		done, total = b.nodesDone, b.nodes
+	}
 	var cells []string
-	for _, n := range []int{total - run - wait - hold, run, wait, hold, total} {
+	for _, n := range []int{done, run, wait, hold, total} {
 		if n > 0 {
 			cells = append(cells, strconv.Itoa(n))
 		} else {
@@ -74,6 +87,13 @@ func (all *batches) add(b *batch) {
 	}
 	known.add(b.totals)
 	maps.Copy(known.sizes, b.sizes)
+	known.nodes, known.nodesDone = known.nodes+b.nodes, known.nodesDone+b.nodesDone
+	if b.bare && !known.bare {
+		return
+	}
+	if known.bare && !b.bare {
+		known.first, known.last, known.bare = b.first, b.last, false
+	}
 	if b.first.Compare(known.first) < 0 {
 		known.first, known.submitted = b.first, b.submitted
 	}

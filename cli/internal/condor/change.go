@@ -28,8 +28,13 @@ type change struct {
 }
 
 func declareHold(c *call, flags *flagSet) action {
+	var subcode int
+	flags.count("s|ubcode", "the jobs' HoldReasonSubCode", &subcode)
+	hold := func(client *sdk.Client, ctx context.Context, target events.Target, reason string) (api.Changed, error) {
+		return client.HoldWith(ctx, target, api.Hold{Reason: reason, Subcode: int32(subcode)})
+	}
 	return (&change{
-		call: c, verb: "hold", done: "held", conflict: "already held", apply: (*sdk.Client).Hold,
+		call: c, verb: "hold", done: "held", conflict: "already held", apply: hold,
 		states: []events.JobState{events.Idle, events.Running, events.Suspended},
 	}).declare(flags)
 }
@@ -193,8 +198,7 @@ func (c *change) changeGroup(ctx context.Context, targets []events.Target, which
 	if changed && !denied {
 		c.sayf("All jobs%s have been %s", which, c.done)
 	} else {
-		c.warnf("Couldn't find/%s all jobs%s", c.verb, which)
-		c.failed = true
+		c.failf("Couldn't find/%s all jobs%s", c.verb, which)
 	}
 	return nil
 }
@@ -205,16 +209,21 @@ func (c *change) changeJob(ctx context.Context, target events.Target) error {
 		c.sayf("Job %s %s", target, c.done)
 		return nil
 	case errors.Is(err, sdk.ErrForbidden):
-		c.warnf("Permission denied to %s job %s", c.verb, target)
+		c.failf("Permission denied to %s job %s", c.verb, target)
 	case errors.Is(err, sdk.ErrConflict) && c.inQueue(ctx, target):
-		c.warnf("Job %s %s", target, c.conflict)
+		c.failf("Job %s %s", target, c.conflict)
 	case errors.Is(err, sdk.ErrConflict), errors.Is(err, sdk.ErrNotFound):
-		c.warnf("Job %s not found", target)
+		c.failf("Job %s not found", target)
 	default:
 		return err
 	}
-	c.failed = true
 	return nil
+}
+
+func (c *change) failf(format string, args ...any) {
+	c.warnf("")
+	c.warnf(format, args...)
+	c.failed = true
 }
 
 func (c *change) inQueue(ctx context.Context, target events.Target) bool {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/roost-sched/roost/internal/table"
@@ -32,7 +33,7 @@ func commands() map[string]command {
 	const jobs = "CLUSTER | CLUSTER.PROC | USER"
 	return map[string]command{
 		"condor_submit":     {"[options] [name=value…] [FILE | -]", declareSubmit},
-		"condor_submit_dag": {"[options] FILE.dag", declareSubmitDAG},
+		"condor_submit_dag": {"[options] FILE.dag…", declareSubmitDAG},
 		"condor_q":          {"[options] [" + jobs + "]…", declareQueue},
 		"condor_history":    {"[options] [" + jobs + "]…", declareHistory},
 		"condor_status":     {"[options] [HOST | SLOT]…", declareStatus},
@@ -43,6 +44,11 @@ func commands() map[string]command {
 		"condor_prio":       {"{+N | -N | -p N} {" + jobs + " | -a}…", declarePrio},
 		"condor_userprio":   {"[options] [USER]…", declareUserprio},
 		"condor_wait":       {"[options] LOG [CLUSTER[.PROC]]", declareWait},
+		"condor_watch_q":    {"[options]", declareWatch},
+		"condor_run":        {"[options] COMMAND…", declareRun},
+		"condor_drain":      {"[options] HOST", declareDrain},
+		"condor_reconfig":   {"[options] [HOST]…", declareReconfig},
+		"condor_reschedule": {"[options]", declareReschedule},
 		"condor_config_val": {"[options] NAME…", declareConfigVal},
 		"condor_version":    {"[options]", declareVersion},
 	}
@@ -66,10 +72,18 @@ type call struct {
 	out    *bufio.Writer
 	now    time.Time
 	client *sdk.Client
+	// width, if set, is where lines are cut.
+	width int
+	debug bool
 }
 
 // errReported fails a command that has already said why.
 var errReported = errors.New("failed")
+
+// exitStatus ends a command that has nothing more to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Run runs one of [Names], and returns its exit status.
 func Run(ctx context.Context, name string, args []string, process Process) int {
@@ -78,8 +92,11 @@ func Run(ctx context.Context, name string, args []string, process Process) int {
 	if c.client != nil {
 		c.client.Close()
 	}
-	if err == nil {
+	if c.debugf("done after %v", time.Since(c.now).Round(time.Millisecond)); err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if !errors.Is(err, errReported) {
 		c.warnf("%s: %v", name, err)
@@ -92,6 +109,9 @@ func (c *call) run(ctx context.Context, cmd command, args []string) error {
 	var help, version bool
 	act := cmd.declare(c, &flags)
 	flags.toggle("h|elp", "print this text", &help)
+	if !slices.ContainsFunc(flags.flags, func(f flag) bool { return f.answersTo("debug") }) {
+		flags.toggle("deb|ug", "tell on standard error which pool is asked, and how long it takes", &c.debug)
+	}
 	flags.toggle("vers|ion", "print the version", &version)
 	words, err := flags.parse(args)
 	switch {
@@ -112,14 +132,26 @@ func (c *call) run(ctx context.Context, cmd command, args []string) error {
 
 func (c *call) connect() (err error) {
 	if c.client == nil {
-		c.client, err = sdk.FromEnv()
+		if c.client, err = sdk.FromEnv(); err == nil {
+			c.debugf("the pool is at %s", strings.Join(c.client.URLs(), ", "))
+		}
 	}
 	return err
 }
 
+func (c *call) debugf(format string, args ...any) {
+	if c.debug {
+		c.warnf("%s %s", time.Now().Format("01/02/06 15:04:05"), fmt.Sprintf(format, args...))
+	}
+}
+
 // sayf prints one clean line. The buffer keeps a failure to write for the end.
 func (c *call) sayf(format string, args ...any) {
-	fmt.Fprintln(c.out, table.Clean(fmt.Sprintf(format, args...)))
+	line := table.Clean(fmt.Sprintf(format, args...))
+	if c.width > 0 {
+		line = fmt.Sprintf("%.*s", c.width, line)
+	}
+	fmt.Fprintln(c.out, line)
 }
 
 // warnf is sayf for standard error.

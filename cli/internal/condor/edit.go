@@ -29,6 +29,7 @@ func declareEdit(c *call, flags *flagSet) action {
 	flags.on("j|obids", "ID,ID", "these jobs", func(operands []string) error {
 		return e.add(strings.Fields(strings.ReplaceAll(operands[0], ",", " "))...)
 	})
+	flags.on("e|dits", "FILE", "set the attributes that this file has, as -long prints them", func(operands []string) error { return e.readFile(operands[0]) })
 	return e.run
 }
 
@@ -60,7 +61,7 @@ func (e *edit) read(words []string) error {
 		}
 		words = words[1:]
 	}
-	if len(words) == 0 {
+	if len(words)+len(e.names) == 0 || !e.namesSome() && len(e.constraints) == 0 {
 		return errors.New("give the jobs, then an attribute and its value, as in: condor_qedit 12.0 RequestMemory 4096")
 	}
 	for len(words) > 0 {
@@ -77,6 +78,19 @@ func (e *edit) read(words []string) error {
 		e.names = append(e.names, name)
 	}
 	return nil
+}
+
+func (e *edit) readFile(path string) error {
+	all, err := readAds(path, e.now)
+	for _, a := range all {
+		for _, attribute := range a.sorted(nil) {
+			if err := setAttribute(&e.change, attribute.name, strings.ReplaceAll(string(attribute.text), `\\`, `\`)); err != nil {
+				return fmt.Errorf("%s: %s: %w", path, attribute.name, err)
+			}
+			e.names = append(e.names, attribute.name)
+		}
+	}
+	return err
 }
 
 func (e *edit) apply(ctx context.Context) (count int, err error) {

@@ -14,6 +14,8 @@ type flagSet struct {
 	flags []flag
 	// isWord, if set, picks arguments that start with a dash and yet are no flags.
 	isWord func(string) bool
+	// stopAtWord takes all from the first word on as words.
+	stopAtWord bool
 	// caseless reads flags in any letter case.
 	caseless bool
 	// warnings are about the operands that were read.
@@ -79,7 +81,7 @@ func (s *flagSet) isFlag(arg string) bool {
 // parse returns the arguments that belong to no flag.
 func (s *flagSet) parse(args []string) (words []string, err error) {
 	for len(args) > 0 && err == nil {
-		if s.isFlag(args[0]) {
+		if s.isFlag(args[0]) && (!s.stopAtWord || len(words) == 0) {
 			args, err = s.parseOne(args[0], args[1:])
 		} else {
 			words, args = append(words, args[0]), args[1:]

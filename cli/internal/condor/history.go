@@ -2,6 +2,7 @@ package condor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,13 +15,15 @@ type history struct {
 	*call
 	selection
 	output
-	file     string
-	limit    int
+	file, userLog    string
+	limit, scanLimit int
+	// since, if set, names the job at which the listing ends.
+	since    *selection
 	forwards bool
 }
 
 func declareHistory(c *call, flags *flagSet) action {
-	h := &history{call: c, limit: -1}
+	h := &history{call: c, limit: -1, scanLimit: -1}
 	h.constraints.declare(flags, "c|onstraint")
 	flags.count("lim|it m|atch", "at most N jobs", &h.limit)
 	flags.toggle("forw|ards", "oldest first", &h.forwards)
@@ -33,13 +36,22 @@ func declareHistory(c *call, flags *flagSet) action {
 		return err
 	})
 	flags.text("fi|le", "FILE", "read the jobs from a history file", &h.file)
-	h.declare(flags)
+	flags.text("userlog", "FILE", "read the jobs from a job event log, finished or not", &h.userLog)
+	flags.count("scan|limit", "look at no more than N jobs", &h.scanLimit)
+	flags.on("since", "JOB|EXPR", "only jobs that finished after this one, or after the last of which this is true", func(operands []string) (err error) {
+		h.since, err = parseSince(operands[0])
+		return err
+	})
+	h.declare(c, flags)
 	return h.run
 }
 
 func (h *history) run(ctx context.Context, words []string) error {
 	if err := h.add(words...); err != nil {
 		return err
+	}
+	if h.since != nil && h.forwards {
+		return errors.New("-forwards cannot be combined with -since")
 	}
 	jobs, err := h.finished(ctx)
 	if err != nil {
@@ -54,13 +66,46 @@ func (h *history) run(ctx context.Context, words []string) error {
 }
 
 func (h *history) finished(ctx context.Context) (ads, error) {
+	if h.file+h.userLog != "" {
+		all, err := h.readFile()
+		if err == nil {
+			all, err = h.untilMark(all)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return having(first(matching(all, ""), h.scanLimit), h.expression())
+	}
+	if h.scanLimit < 0 {
+		return h.fromPool(ctx, h.selection)
+	}
+	all, err := h.fromPool(ctx, selection{})
+	if err != nil {
+		return nil, err
+	}
+	return having(first(all, h.scanLimit), h.expression())
+}
+
+func (h *history) fromPool(ctx context.Context, s selection) (ads, error) {
+	if err := h.connect(); err != nil {
+		return nil, err
+	}
+	filter := sdk.JobFilter{States: []events.JobState{events.Completed, events.Removed}, NewestFirst: !h.forwards}
+	if h.since != nil {
+		return h.afterMark(ctx, s, filter)
+	}
+	return h.jobAds(ctx, &s, filter), nil
+}
+
+func (h *history) readFile() ([]*ad, error) {
 	if h.file == "" {
-		filter := sdk.JobFilter{States: []events.JobState{events.Completed, events.Removed}, NewestFirst: !h.forwards}
-		return h.jobAds(ctx, &h.selection, filter), h.connect()
+		return h.readUserLog(h.userLog)
+	} else if h.userLog != "" {
+		return nil, errors.New("-file does not go with -userlog")
 	}
 	all, err := readAds(h.file, h.now)
 	if !h.forwards {
 		slices.Reverse(all)
 	}
-	return matching(all, h.expression()), err
+	return all, err
 }

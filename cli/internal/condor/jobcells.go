@@ -40,10 +40,23 @@ func (a *ad) jobID() events.JobID {
 // cell is an attribute's text, cleaned before it is measured.
 func (a *ad) cell(name string) string { return table.Clean(a.text(name)) }
 
-// idAndOwner is how each line of condor_q starts.
-func (a *ad) idAndOwner() string {
-	id := a.jobID()
-	return fmt.Sprintf("%4d.%-3d %-14s", id.Cluster, id.Proc, a.cell("Owner"))
+// style is what flags change in each of condor_q's tables of jobs.
+type style struct {
+	ownerHeading, timeHeading string
+	ownerWidth                int
+	owner, time               func(*ad) string
+}
+
+func usualStyle() style {
+	return style{"OWNER", "RUN_TIME", 14, func(a *ad) string { return a.cell("Owner") }, (*ad).runTime}
+}
+
+// layout makes a table whose lines start with the job's id and owner.
+func (s *style) layout(heading string, rest func(*ad) string) layout {
+	return layout{fmt.Sprintf(" ID      %-*s %s", s.ownerWidth, s.ownerHeading, heading), func(a *ad) string {
+		id := a.jobID()
+		return fmt.Sprintf("%4d.%-3d %-*s %s", id.Cluster, id.Proc, s.ownerWidth, s.owner(a), rest(a))
+	}}
 }
 
 func (a *ad) date(name string) string {
@@ -63,6 +76,15 @@ func (a *ad) runTime() string {
 	}
 	return duration(seconds)
 }
+
+func (a *ad) currentRunTime() string {
+	if start := a.integer("ShadowBday"); start > 0 && a.status() != idle && a.status() != held {
+		return duration(int(a.now.Unix()) - start)
+	}
+	return duration(0)
+}
+
+func (a *ad) cpuTime() string { return duration(int(a.real("RemoteUserCpu"))) }
 
 func duration(seconds int) string {
 	const day = 24 * 60 * 60
@@ -85,32 +107,30 @@ type layout struct {
 	line    func(*ad) string
 }
 
-func jobLayout() layout {
-	return layout{" ID      OWNER            SUBMITTED     RUN_TIME ST PRI SIZE CMD", func(a *ad) string {
-		return fmt.Sprintf("%s %s %12s %-2s %-3d %4.1f %s",
-			a.idAndOwner(), a.date("QDate"), a.runTime(), a.status().letter(), a.integer("JobPrio"), a.megabytes(), a.commandLine())
-	}}
+func (s *style) jobLayout() layout {
+	return s.layout("  SUBMITTED     "+s.timeHeading+" ST PRI SIZE CMD", func(a *ad) string {
+		return fmt.Sprintf("%s %12s %-2s %-3d %4.1f %s", a.date("QDate"), s.time(a), a.status().letter(), a.integer("JobPrio"), a.megabytes(), a.commandLine())
+	})
 }
 
-func holdLayout() layout {
-	return layout{" ID      OWNER          HELD_SINCE  CODE/SUB HOLD_REASON", func(a *ad) string {
-		return fmt.Sprintf("%s %s %4d/%-3d %s",
-			a.idAndOwner(), a.date("EnteredCurrentStatus"), a.integer("HoldReasonCode"), a.integer("HoldReasonSubCode"), a.text("HoldReason"))
-	}}
+func (s *style) holdLayout() layout {
+	return s.layout("HELD_SINCE  CODE/SUB HOLD_REASON", func(a *ad) string {
+		return fmt.Sprintf("%s %4d/%-3d %s", a.date("EnteredCurrentStatus"), a.integer("HoldReasonCode"), a.integer("HoldReasonSubCode"), a.text("HoldReason"))
+	})
 }
 
-func runLayout() layout {
-	return layout{" ID      OWNER            SUBMITTED     RUN_TIME HOST(S)", func(a *ad) string {
-		return fmt.Sprintf("%s %s %12s %s", a.idAndOwner(), a.date("QDate"), a.runTime(), a.text("RemoteHost"))
-	}}
+func (s *style) runLayout() layout {
+	return s.layout("  SUBMITTED     "+s.timeHeading+" HOST(S)", func(a *ad) string {
+		return fmt.Sprintf("%s %12s %s", a.date("QDate"), s.time(a), a.text("RemoteHost"))
+	})
 }
 
-func idleLayout() layout {
+func (s *style) idleLayout() layout {
 	universes := map[int]string{5: "vanilla", 11: "parallel", 12: "local"}
-	return layout{" ID      OWNER          UNIVERSE  CPUS MEMORY STARTS LAST_HOST", func(a *ad) string {
-		return fmt.Sprintf("%s %-9s %4d %6d %6d %s", a.idAndOwner(), universes[a.integer("JobUniverse")],
+	return s.layout("UNIVERSE  CPUS MEMORY STARTS LAST_HOST", func(a *ad) string {
+		return fmt.Sprintf("%-9s %4d %6d %6d %s", universes[a.integer("JobUniverse")],
 			a.integer("RequestCpus"), a.integer("RequestMemory"), a.integer("NumShadowStarts"), a.text("LastRemoteHost"))
-	}}
+	})
 }
 
 func historyLayout() layout {

@@ -1,7 +1,6 @@
 package condor
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,56 +9,41 @@ import (
 	"github.com/roost-sched/roost/internal/table"
 )
 
-// printJSON prints a list of ads, or as HTCondor does, nothing if there are none.
-func printJSON(w *bufio.Writer, all ads, wanted []classad.Name) error {
-	opening := "["
-	err := each(all, func(a *ad) {
-		var members []string
-		for _, attribute := range a.sorted(wanted) {
-			members = append(members, "\n  "+jsonString(attribute.name)+": "+jsonExpression(string(attribute.text)))
-		}
-		fmt.Fprintf(w, "%s\n{%s\n}\n", opening, strings.Join(members, ","))
-		opening = ","
-	})
-	if err == nil && opening == "," {
-		fmt.Fprintln(w, "]")
+// jsonAd writes an object. With a margin, which starts with a newline, each member has a line.
+func jsonAd(attributes []attribute, margin string) string { return jsonGroup("{}", attributes, margin) }
+
+func jsonGroup(brackets string, members []attribute, margin string) string {
+	inner := margin
+	if margin != "" {
+		inner += "  "
 	}
-	return err
+	texts := make([]string, len(members))
+	for i, member := range members {
+		if texts[i] = inner; brackets == "{}" {
+			texts[i] += jsonString(member.name) + ": "
+		}
+		texts[i] += jsonValue(readLiteral(string(member.text)), inner)
+	}
+	return brackets[:1] + strings.Join(texts, ",") + margin + brackets[1:]
 }
 
-// jsonExpression gives a literal as itself, and all else in HTCondor's wrapping.
-func jsonExpression(text string) string {
-	if expr, err := classad.Parse(text); err == nil {
-		if value, constant := expr.Constant(); constant && value.String() == expr.String() {
-			return jsonValue(value)
-		}
-	}
-	return wrapped(text)
-}
-
-func wrapped(expression string) string {
-	quoted := jsonString(expression)
-	return `"\/Expr(` + quoted[1:len(quoted)-1] + `)\/"`
-}
-
-func jsonValue(value classad.Value) string {
-	if text, ok := value.Text(); ok {
-		return jsonString(text)
-	}
-	if items, ok := value.Items(); ok {
-		texts := make([]string, len(items))
-		for i, item := range items {
-			texts[i] = jsonValue(item)
-		}
-		return "[" + strings.Join(texts, ", ") + "]"
-	}
-	if value.Kind() == classad.KindUndefined {
+// jsonValue gives a literal as itself, and all else in HTCondor's wrapping.
+func jsonValue(l literal, margin string) string {
+	switch text, isText := l.value.Text(); {
+	case l.computed:
+	case l.kind == classad.KindAd:
+		return jsonAd(l.members, margin)
+	case l.kind == classad.KindList:
+		return jsonGroup("[]", l.members, margin)
+	case l.kind == classad.KindUndefined:
 		return "null"
+	case isText:
+		return jsonString(text)
+	case json.Valid([]byte(l.value.String())):
+		return l.value.String()
 	}
-	if text := value.String(); json.Valid([]byte(text)) {
-		return text
-	}
-	return wrapped(value.String())
+	quoted := jsonString(l.text)
+	return `"\/Expr(` + quoted[1:len(quoted)-1] + `)\/"`
 }
 
 // jsonString also escapes what JSON allows but a terminal would act on.

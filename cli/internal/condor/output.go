@@ -2,25 +2,53 @@ package condor
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/internal/table"
 )
 
+// form is how whole ads are printed.
+type form string
+
+const (
+	formLong  form = "long"
+	formJSON  form = "json"
+	formLines form = "jsonl"
+	formXML   form = "xml"
+	formNew   form = "new"
+)
+
 // output is the flags that replace a command's table: all that list ads take them.
 type output struct {
-	long, json bool
+	form       form
 	attributes []classad.Name
-	auto       autoformat
-	formats    []format
+	// identity is in every whole ad that -af or -format narrows.
+	identity []classad.Name
+	auto     autoformat
+	formats  []format
 }
 
-func (o *output) declare(flags *flagSet) {
-	flags.toggle("l|ong", "print whole ads", &o.long)
-	flags.toggle("json", "print whole ads as JSON", &o.json)
+func (o *output) declare(c *call, flags *flagSet) {
+	flags.flags = append(flags.flags, flag{
+		names: "l|ong", lettered: true, help: "print whole ads; -long:FORM is long, json, xml or new",
+		take: func(letters string, _ []string) error {
+			if letters == "" {
+				o.form = cmp.Or(o.form, formLong)
+			} else if o.form = form(letters); !slices.Contains([]form{formLong, formJSON, formXML, formNew}, o.form) {
+				return errors.New("the form is long, json, xml or new")
+			}
+			return nil
+		},
+	})
+	flags.when("json", "print whole ads as JSON", func() { o.form = formJSON })
+	flags.when("jsonl", "the same, with a line for each", func() { o.form = formLines })
+	flags.when("xml", "print whole ads as XML", func() { o.form = formXML })
 	flags.on("at|tributes", "X,Y", "print only these attributes of whole ads", func(operands []string) error {
 		for name := range strings.FieldsSeq(strings.ReplaceAll(operands[0], ",", " ")) {
 			o.attributes = append(o.attributes, classad.Fold(name))
@@ -37,33 +65,95 @@ func (o *output) declare(flags *flagSet) {
 		help: "print expressions; -af:LETTERS adds j the job's id, h headings, l labels, V quotes, r no evaluation, and , t n g separators",
 	})
 	flags.flags = append(flags.flags, flag{
-		names: "w|ide", lettered: true, help: "do not cut lines short, which Roost never does",
-		take: func(string, []string) error { return nil },
+		names: "w|ide", lettered: true, help: "do not cut lines short (the default); -wide:N cuts a table's at N",
+		take: func(letters string, _ []string) error {
+			width, err := strconv.ParseUint(cmp.Or(letters, "0"), 10, 16)
+			if c.width = int(width); err != nil {
+				return fmt.Errorf("%q is not a width", letters)
+			}
+			return nil
+		},
 	})
 }
 
-func (o *output) whole() bool { return o.long || o.json || len(o.attributes) > 0 }
+func (o *output) whole() bool { return o.form != "" || len(o.attributes) > 0 }
+
+func (o *output) terms() bool { return len(o.formats) > 0 || o.auto.chosen() }
 
 // chosen reports whether any of the flags was given.
-func (o *output) chosen() bool { return o.whole() || len(o.formats) > 0 || o.auto.chosen() }
+func (o *output) chosen() bool { return o.whole() || o.terms() }
+
+// wanted returns the attributes that whole ads are narrowed to: those that are named, or that -af or -format read.
+func (o *output) wanted() []classad.Name {
+	if !o.terms() {
+		return o.attributes
+	}
+	// No ad has an attribute without a name, which keeps the list from meaning all.
+	names := slices.Concat([]classad.Name{""}, o.attributes, o.identity)
+	terms := slices.Clone(o.auto.terms)
+	for _, f := range o.formats {
+		terms = append(terms, f.term)
+	}
+	for _, t := range terms {
+		for _, reference := range t.expr.References() {
+			names = append(names, reference.Name)
+		}
+	}
+	return names
+}
+
+func (o *output) printWhole(w *bufio.Writer, all ads) error {
+	wanted := o.wanted()
+	switch o.form {
+	case formJSON:
+		return printFramed(w, all, "[]", func(a *ad) string { return jsonAd(a.sorted(wanted), "\n") })
+	case formLines:
+		return each(all, func(a *ad) { fmt.Fprintln(w, jsonAd(a.sorted(wanted), "")) })
+	case formXML:
+		return printXML(w, all, wanted)
+	case formNew:
+		return printFramed(w, all, "{}", func(a *ad) string {
+			var members []string
+			for _, attribute := range a.sorted(wanted) {
+				members = append(members, attribute.name+" = "+string(attribute.text))
+			}
+			return table.Clean("[ " + strings.Join(members, "; ") + " ]")
+		})
+	default:
+		return each(all, func(a *ad) { a.printLong(w, wanted) })
+	}
+}
+
+func (a *ad) printLong(w *bufio.Writer, wanted []classad.Name) {
+	for _, attribute := range a.sorted(wanted) {
+		fmt.Fprintf(w, "%s = %s\n", table.Clean(attribute.name), oldSyntax(string(attribute.text)))
+	}
+	fmt.Fprintln(w)
+}
+
+// printFramed prints a list of ads between two brackets, or as HTCondor does, nothing if there are none.
+func printFramed(w *bufio.Writer, all ads, brackets string, render func(*ad) string) error {
+	opening := brackets[:1]
+	err := each(all, func(a *ad) {
+		fmt.Fprintf(w, "%s\n%s\n", opening, render(a))
+		opening = ","
+	})
+	if err == nil && opening == "," {
+		fmt.Fprintln(w, brackets[1:])
+	}
+	return err
+}
 
 func (o *output) print(w *bufio.Writer, all ads) error {
 	switch {
-	case o.whole() && (len(o.formats) > 0 || o.auto.chosen()):
-		return errors.New("-long, -json and -attributes do not go with -af or -format")
+	case o.form == "" && len(o.attributes) > 0 && o.terms():
+		return errors.New("-attributes goes with -af or -format only for -long, -json or -xml")
+	case o.whole():
+		return o.printWhole(w, all)
 	case o.auto.chosen() && len(o.formats) > 0:
 		return errors.New("-af does not go with -format")
-	case o.json:
-		return printJSON(w, all, o.attributes)
 	case o.auto.chosen():
 		return o.auto.print(w, all)
-	case o.whole():
-		return each(all, func(a *ad) {
-			for _, attribute := range a.sorted(o.attributes) {
-				fmt.Fprintf(w, "%s = %s\n", table.Clean(attribute.name), oldSyntax(string(attribute.text)))
-			}
-			fmt.Fprintln(w)
-		})
 	}
 	return each(all, func(a *ad) {
 		for _, f := range o.formats {

@@ -20,7 +20,7 @@ func TestFormats(t *testing.T) {
 			t.Errorf("%s printed %q %q, want %q", flags, got, stderr, want)
 		}
 	}
-	for _, flags := range []string{"-af", "-af:z Owner", "-f %d%d Owner", "-const 1+", "-long -af Owner", "-limit -1", "-name x", "1.2.3"} {
+	for _, flags := range []string{"-af", "-af:z Owner", "-f %d%d Owner", "-const 1+", "-attributes Twice -af Owner", "-long:yaml", "-wide:x", "-limit -1", "-name x", "1.2.3"} {
 		if _, stderr, status := run(t, "condor_q -jobads ads "+flags); status != 1 || stderr == "" {
 			t.Errorf("%s ended with %d and %q", flags, status, stderr)
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -17,11 +18,13 @@ type queue struct {
 	*call
 	selection
 	output
-	file     string
-	limit    int
-	allUsers bool
+	file, userLog string
+	limit         int
+	allUsers      bool
 	// layout is nil for the table of batches.
-	layout                        *layout
+	layout                        func() layout
+	style                         style
+	tree                          bool
 	totalsOnly, noTotals          bool
 	analyze, betterAnalyze, batch bool
 	// me is set where only the caller's jobs are shown.
@@ -29,9 +32,10 @@ type queue struct {
 }
 
 func declareQueue(c *call, flags *flagSet) action {
-	q := &queue{call: c, limit: -1}
-	only := func(l layout, constraint string, noTotals bool) func() {
-		return func() { q.layout, q.constraints, q.noTotals = &l, append(q.constraints, constraint), noTotals }
+	q := &queue{call: c, limit: -1, style: usualStyle()}
+	q.identity = []classad.Name{"clusterid", "procid"}
+	only := func(l func() layout, constraint string, noTotals bool) func() {
+		return func() { q.layout, q.constraints, q.noTotals = l, append(q.constraints, constraint), noTotals }
 	}
 	flags.toggle("all|users", "everyone's jobs, not only yours", &q.allUsers)
 	flags.toggle("g|lobal", "the same: a pool has one queue", &q.allUsers)
@@ -39,19 +43,23 @@ func declareQueue(c *call, flags *flagSet) action {
 	q.constraints.declare(flags, "c|onstraint")
 	flags.when("nob|atch", "a line for each job", func() {
 		if q.layout == nil {
-			q.layout = new(jobLayout())
+			q.layout = q.style.jobLayout
 		}
 	})
 	flags.toggle("ba|tch", "a line for each batch (the default)", &q.batch)
-	flags.when("ho|ld he|ld", "held jobs, and why", only(holdLayout(), "JobStatus == 5", false))
-	flags.when("r|unning", "running jobs, and where", only(runLayout(), "JobStatus == 2 || JobStatus == 7", true))
-	flags.when("id|le", "idle jobs, and what they ask for", only(idleLayout(), "JobStatus == 1", true))
+	flags.when("ho|ld he|ld", "held jobs, and why", only(q.style.holdLayout, "JobStatus == 5", false))
+	flags.when("r|unning", "running jobs, and where", only(q.style.runLayout, "JobStatus == 2 || JobStatus == 7", true))
+	flags.when("id|le", "idle jobs, and what they ask for", only(q.style.idleLayout, "JobStatus == 1", true))
 	flags.toggle("tot|als", "only the totals", &q.totalsOnly)
 	flags.toggle("an|alyze an|alyse", "why each job is not running", &q.analyze)
 	flags.toggle("bet|ter-analyze bet|ter-analyse", "the same, with the figures behind it", &q.betterAnalyze)
 	flags.count("lim|it", "at most N jobs", &q.limit)
 	flags.text("joba|ds", "FILE", "read the jobs from a file that -long wrote", &q.file)
-	q.declare(flags)
+	flags.text("userlog", "FILE", "read the jobs from a job event log", &q.userLog)
+	flags.toggle("dag", "with -nobatch, show workflows' nodes under them", &q.tree)
+	flags.when("cp|utime", "show CPU time in place of run time", func() { q.style.timeHeading, q.style.time = "CPU_TIME", (*ad).cpuTime })
+	flags.when("cu|rrentrun", "show the run time of the current attempt only", func() { q.style.time = (*ad).currentRunTime })
+	q.declare(c, flags)
 	return q.run
 }
 
@@ -62,10 +70,10 @@ func (q *queue) run(ctx context.Context, words []string) error {
 	if q.batch {
 		q.layout = nil
 	}
-	if q.analyze = q.analyze || q.betterAnalyze; q.analyze && (q.file != "" || q.chosen()) {
-		return errors.New("-analyze asks the pool and prints sentences, so it does not go with -jobads or a format")
+	if q.analyze = q.analyze || q.betterAnalyze; q.analyze && (q.file+q.userLog != "" || q.chosen()) {
+		return errors.New("-analyze asks the pool and prints sentences, so it does not go with -jobads, -userlog or a format")
 	}
-	if q.file != "" {
+	if q.file+q.userLog != "" {
 		return q.fromFile()
 	}
 	err := q.connect()
@@ -87,8 +95,20 @@ func (q *queue) live(ctx context.Context, s *selection) ads {
 	return first(q.jobAds(ctx, s, sdk.JobFilter{Queued: true}), q.limit)
 }
 
+func (q *queue) readFile() (all []*ad, source string, err error) {
+	switch {
+	case q.userLog == "":
+		all, err = readAds(q.file, q.now)
+		return all, "Jobads: " + q.file, err
+	case q.file != "":
+		return nil, "", errors.New("-jobads does not go with -userlog")
+	}
+	all, err = q.readUserLog(q.userLog)
+	return all, "Userlog: " + q.userLog, err
+}
+
 func (q *queue) fromFile() error {
-	all, err := readAds(q.file, q.now)
+	all, source, err := q.readFile()
 	if err != nil {
 		return err
 	}
@@ -99,7 +119,7 @@ func (q *queue) fromFile() error {
 	if len(all) > 0 {
 		q.now = all[0].now
 	}
-	q.banner("Jobads: " + q.file)
+	q.banner(source)
 	counted, err := q.table(jobs, nil)
 	if err == nil && !q.noTotals {
 		// The blanks are where the pool's totals would stand.
@@ -121,7 +141,11 @@ func (q *queue) fromPool(ctx context.Context) error {
 		}
 	}
 	q.poolBanner()
-	counted, err := q.table(q.live(ctx, &rest), large)
+	jobs := q.jobAds(ctx, &rest, sdk.JobFilter{Queued: true})
+	if len(q.targets) > 0 && (q.layout == nil || q.tree) {
+		jobs = q.withNodes(ctx, jobs)
+	}
+	counted, err := q.table(first(jobs, q.limit), large)
 	if err != nil || q.noTotals {
 		return err
 	}
@@ -133,13 +157,19 @@ func (q *queue) fromPool(ctx context.Context) error {
 	return nil
 }
 
-func (q *queue) poolBanner() {
-	host, address := "localhost", "127.0.0.1:0"
-	if server, err := url.Parse(q.client.URLs()[0]); err == nil && server.Scheme != "unix" {
+// server names the machine that stands for HTCondor's schedd.
+func (c *call) server() (host, address string) {
+	host, address = "localhost", "127.0.0.1:0"
+	if server, err := url.Parse(c.client.URLs()[0]); err == nil && server.Scheme != "unix" {
 		host, address = server.Hostname(), server.Host
 	} else if own, err := os.Hostname(); err == nil {
 		host = own
 	}
+	return host, address
+}
+
+func (q *queue) poolBanner() {
+	host, address := q.server()
 	q.banner(fmt.Sprintf("Schedd: %s : <%s?...", host, address))
 }
 
@@ -155,15 +185,22 @@ func (q *queue) table(jobs ads, large []*batch) (counted totals, err error) {
 		groups.add(b)
 		counted.add(b.totals)
 	}
+	var lines layout
 	if q.layout != nil && !q.totalsOnly {
-		q.sayf("%s", q.layout.heading)
+		if q.tree {
+			if jobs, err = q.style.asTree(jobs); err != nil {
+				return counted, err
+			}
+		}
+		lines = q.layout()
+		q.sayf("%s", lines.heading)
 	}
 	err = each(jobs, func(a *ad) {
 		counted.count(a.status(), 1)
 		switch {
 		case q.totalsOnly:
 		case q.layout != nil:
-			q.sayf("%s", q.layout.line(a))
+			q.sayf("%s", lines.line(a))
 		default:
 			groups.add(batchOf(a))
 		}

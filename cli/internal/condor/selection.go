@@ -127,12 +127,16 @@ func (c *call) jobs(ctx context.Context, s *selection, base sdk.JobFilter, optio
 	}
 }
 
+func (c *call) adOf(job *api.Job) *ad {
+	a := newAd(job.Ad, c.now)
+	a.set("ServerTime", classad.Int(c.now.Unix()))
+	return a
+}
+
 func (c *call) jobAds(ctx context.Context, s *selection, base sdk.JobFilter) ads {
 	return func(yield func(*ad, error) bool) {
 		for job, err := range c.jobs(ctx, s, base, sdk.WithAd()) {
-			a := newAd(job.Ad, c.now)
-			a.set("ServerTime", classad.Int(c.now.Unix()))
-			if !yield(a, err) {
+			if !yield(c.adOf(&job), err) {
 				return
 			}
 		}

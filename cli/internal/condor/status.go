@@ -3,13 +3,26 @@ package condor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/sdk"
+)
+
+// view is what condor_status shows.
+type view int
+
+const (
+	viewSlots view = iota
+	viewClaims
+	viewStates
+	viewGPUs
+	viewSchedd
+	viewSubmitters
 )
 
 // status is condor_status.
@@ -19,58 +32,145 @@ type status struct {
 	output
 	file                string
 	limit               int
-	totalsOnly, claimed bool
+	view                view
+	order               []term
+	totalsOnly, compact bool
 }
 
 func declareStatus(c *call, flags *flagSet) action {
 	s := &status{call: c, limit: -1}
+	show := func(names, help string, v view, constraint string) {
+		flags.on(names, "", help, func([]string) error {
+			if s.view != viewSlots && s.view != v {
+				return errors.New("an earlier option asks for another table")
+			}
+			s.view, s.constraints = v, append(s.constraints, constraint)
+			return nil
+		})
+	}
 	s.constraints.declare(flags, "c|onstraint")
 	flags.when("av|ailable", "slots that can take a job", func() { s.constraints = append(s.constraints, `State == "Unclaimed"`) })
-	flags.when("cl|aimed r|un", "slots that have a job, and whose", func() {
-		s.constraints, s.claimed = append(s.constraints, `State == "Claimed"`), true
+	show("sta|rtd slot|s", "slots (the default)", viewSlots, "")
+	show("cl|aimed r|un", "slots that have a job, and whose", viewClaims, `State == "Claimed"`)
+	show("state", "slots, and how long they have been as they are", viewStates, "")
+	show("gpu|s", "slots that have GPUs, and of what kind", viewGPUs, hasGPUs)
+	show("sc|hedd", "the counts of the pool's one queue", viewSchedd, "")
+	show("sub|mitters", "the counts of each user's jobs", viewSubmitters, "")
+	flags.toggle("com|pact", "a line for each host", &s.compact)
+	flags.on("so|rt", "EXPR", "in the order of this expression (repeats)", func(operands []string) error {
+		t, err := parseTerm(operands[0])
+		s.order = append(s.order, t)
+		return err
 	})
-	flags.when("sta|rtd slot|s", "slots (the default)", func() {})
 	flags.toggle("t|otals", "only the totals", &s.totalsOnly)
 	flags.count("lim|it", "at most N slots", &s.limit)
 	flags.text("ads", "FILE", "read the slots from a file that -long wrote", &s.file)
-	s.output.declare(flags)
+	s.output.declare(c, flags)
 	return s.run
 }
 
 func (s *status) run(ctx context.Context, words []string) error {
+	if s.compact && (s.view == viewStates || s.view >= viewSchedd) {
+		return errors.New("-compact goes only with the default table, -claimed and -gpus")
+	}
+	all, err := s.ads(ctx)
+	if err != nil {
+		return err
+	}
+	chosen, err := s.choose(all, words)
+	switch {
+	case err != nil:
+		return err
+	case s.chosen():
+		return s.print(s.out, matching(chosen, ""))
+	case len(chosen) == 0:
+	case s.view >= viewSchedd:
+		s.printQueues(chosen)
+	case s.compact:
+		s.printCompact(machinesOf(chosen, all))
+	default:
+		s.printEach(chosen)
+	}
+	return nil
+}
+
+// choose returns the ads to show, in order. With -compact, a partitionable slot stands for its pieces.
+func (s *status) choose(all []*ad, words []string) ([]*ad, error) {
 	var names []string
 	for _, word := range words {
 		names = append(names, fmt.Sprintf("Name == %[1]s || Machine == %[1]s", classad.Quote(word)))
 	}
-	all, err := s.slots(ctx)
-	if err != nil {
-		return err
+	chosen, err := sdk.Collect(matching(all, s.and(anyOf(names))))
+	if s.compact {
+		wholes := map[string]bool{}
+		for _, a := range chosen {
+			wholes[a.wholeName()] = wholes[a.wholeName()] || !a.isPiece() || s.view == viewClaims
+		}
+		chosen = slices.DeleteFunc(slices.Clone(all), func(a *ad) bool { return a.isPiece() || !wholes[a.wholeName()] })
 	}
-	chosen := first(matching(all, s.and(anyOf(names))), s.limit)
-	if s.chosen() {
-		return s.print(s.out, chosen)
+	s.sort(chosen)
+	if s.limit >= 0 {
+		chosen = chosen[:min(len(chosen), s.limit)]
 	}
-	slots, err := sdk.Collect(chosen)
-	if err != nil || len(slots) == 0 {
-		return err
-	}
-	switch {
-	case s.totalsOnly:
-	case s.claimed:
-		s.printClaims(slots)
-	default:
-		s.printSlots(slots)
-	}
-	s.printTotals(slots)
-	return nil
+	return chosen, err
 }
 
-func (s *status) slots(ctx context.Context) (all []*ad, err error) {
+// sort puts numbers first, and then all else by its text.
+func (s *status) sort(all []*ad) {
+	type key struct {
+		number float64
+		text   string
+	}
+	keys := map[*ad][]key{}
+	for _, t := range s.order {
+		for _, a := range all {
+			if n, ok := a.eval(t.expr).Number(); ok {
+				keys[a] = append(keys[a], key{number: n})
+			} else {
+				keys[a] = append(keys[a], key{math.Inf(1), strings.ToLower(t.plain(a))})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *ad) int {
+		return slices.CompareFunc(keys[a], keys[b], func(x, y key) int { return cmp.Or(cmp.Compare(x.number, y.number), cmp.Compare(x.text, y.text)) })
+	})
+}
+
+func (s *status) printEach(slots []*ad) {
+	if !s.totalsOnly {
+		map[view]func([]*ad){viewSlots: s.printSlots, viewClaims: s.printClaims, viewStates: s.printStates, viewGPUs: s.printGPUs}[s.view](slots)
+	}
+	if s.view == viewStates || s.view == viewGPUs {
+		s.printTotals(slots, func(a *ad) string { return a.cell("Activity") })
+	} else {
+		s.printTotals(slots, func(a *ad) string { return a.cell("Arch") + "/" + a.cell("OpSys") })
+	}
+}
+
+func (s *status) printCompact(machines []*machine) {
+	if !s.totalsOnly {
+		map[view]func([]*machine){viewSlots: s.printMachines, viewClaims: s.printMachineUsers, viewGPUs: s.printMachineGPUs}[s.view](machines)
+	}
+	var slots []*ad
+	for _, m := range machines {
+		slots = append(slots, m.slots()...)
+	}
+	if s.view == viewGPUs {
+		s.printTotals(slices.DeleteFunc(slots, func(a *ad) bool { return a.integer("GPUs") == 0 }), (*ad).gpuKind)
+	} else {
+		s.printTotals(slots, (*ad).shortPlatform)
+	}
+}
+
+func (s *status) ads(ctx context.Context) (all []*ad, err error) {
 	if s.file != "" {
 		return readAds(s.file, s.now)
 	}
 	if err := s.connect(); err != nil {
 		return nil, err
+	}
+	if s.view >= viewSchedd {
+		return s.queueAds(ctx, s.view == viewSubmitters)
 	}
 	for slot, err := range s.client.Slots(ctx, sdk.SlotFilter{}, sdk.WithAd()) {
 		if err != nil {
@@ -81,84 +181,4 @@ func (s *status) slots(ctx context.Context) (all []*ad, err error) {
 		all = append(all, a)
 	}
 	return all, nil
-}
-
-// unknown is how HTCondor shows an attribute that an ad lacks.
-const unknown = "[????]"
-
-func (a *ad) load() string {
-	if load, ok := a.value("CondorLoadAvg").Number(); ok {
-		return fmt.Sprintf("%6.3f", load)
-	}
-	return unknown
-}
-
-// slotLines prints a table whose lines start with the slot's name and platform.
-func (s *status) slotLines(slots []*ad, heading string, rest func(*ad) string) {
-	width := widest(slots, 34, func(a *ad) string { return a.cell("Name") })
-	s.sayf("%-*s OpSys      Arch     %s", width, "Name", heading)
-	s.sayf("")
-	for _, a := range slots {
-		s.sayf("%-*s %-10s %-8s %s", width, a.cell("Name"), cmp.Or(a.cell("OpSys"), unknown), cmp.Or(a.cell("Arch"), unknown), rest(a))
-	}
-}
-
-func (s *status) printSlots(slots []*ad) {
-	width := widest(slots, 4, func(a *ad) string { return strconv.Itoa(a.integer("Memory")) })
-	s.slotLines(slots, fmt.Sprintf("State     Activity LoadAv %-*s  ActvtyTime", width, "Mem"), func(a *ad) string {
-		return fmt.Sprintf("%-9s %-8s %s %*d %11s", a.cell("State"), a.cell("Activity"), a.load(), width, a.integer("Memory"),
-			duration(int(a.now.Unix())-a.integer("EnteredCurrentActivity")))
-	})
-}
-
-func (s *status) printClaims(slots []*ad) {
-	s.slotLines(slots, "LoadAv RemoteUser           JobId", func(a *ad) string {
-		return fmt.Sprintf("%s %-20s %s", a.load(), a.cell("RemoteUser"), a.cell("JobId"))
-	})
-}
-
-// stateColumn counts the slots in one state.
-type stateColumn struct {
-	heading, state string
-}
-
-func (s *status) printTotals(slots []*ad) {
-	counts, sum := map[string]map[string]int{}, map[string]int{}
-	for _, a := range slots {
-		platform := a.cell("Arch") + "/" + a.cell("OpSys")
-		if counts[platform] == nil {
-			counts[platform] = map[string]int{}
-		}
-		for _, row := range []map[string]int{counts[platform], sum} {
-			row["Total"]++
-			row[a.text("State")]++
-		}
-	}
-	columns := []stateColumn{
-		{"Total", "Total"}, {"Owner", "Owner"}, {"Claimed", "Claimed"}, {"Unclaimed", "Unclaimed"}, {"Matched", "Matched"},
-		{"Preempting", "Preempting"}, {" Drain", "Drained"}, {"Backfill", "Backfill"}, {"BkIdle", "BkIdle"},
-	}
-	// Roost's own states come last, and only where there are any, so that HTCondor's keep their places.
-	for _, state := range []string{"Exhausted", "Unhealthy", "Absent"} {
-		if sum[state] > 0 {
-			columns = append(columns, stateColumn{state, state})
-		}
-	}
-	platforms := slices.Sorted(maps.Keys(counts))
-	width := widest(platforms, 12, func(platform string) string { return platform }) + 2
-	line := func(label string, cell func(stateColumn) string) {
-		text := fmt.Sprintf("%*s", width, label)
-		for _, c := range columns {
-			text += fmt.Sprintf(" %*s", len(c.heading), cell(c))
-		}
-		s.sayf("%s", text)
-	}
-	s.sayf("")
-	line("", func(c stateColumn) string { return c.heading })
-	s.sayf("")
-	for _, platform := range platforms {
-		line(platform, func(c stateColumn) string { return strconv.Itoa(counts[platform][c.state]) })
-	}
-	s.sayf("")
-	line("Total", func(c stateColumn) string { return strconv.Itoa(sum[c.state]) })
 }

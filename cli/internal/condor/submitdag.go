@@ -88,6 +88,9 @@ func declareSubmitDAG(c *call, flags *flagSet) action {
 	flags.toggle("usedag|dir", "start each file's paths at its own directory", &s.options.UseDagDir)
 	flags.toggle("no_s|ubmit", "check the file, and queue nothing", &s.onlyCheck)
 	flags.toggle("v verb|ose", "say what was read, and what the workflow's job will run", &s.verbose)
+	flags.on("de|bug", "LEVEL", "refused: the progress has one level of detail", func([]string) error {
+		return errors.New("a workflow's progress has one level of detail")
+	})
 	s.declareSettings(flags)
 	s.declareOwnJob(flags)
 	flags.when("update_submit", "replace the .condor.sub file, of which Roost needs none", func() {})

@@ -36,7 +36,7 @@ func declareUserprio(c *call, flags *flagSet) action {
 		return nil
 	})
 	u.constraints.declare(flags, "const|raint")
-	u.output.declare(flags)
+	u.output.declare(c, flags)
 	return u.run
 }
 

@@ -31,6 +31,8 @@ type Call struct {
 	Files  *FilesCall  `json:"files,omitempty"`
 	Append *AppendCall `json:"append,omitempty"`
 	Launch *LaunchCall `json:"launch,omitempty"`
+	// Reload has the agent read its config file again. Its reply says whether that is in force.
+	Reload bool `json:"reload,omitempty"`
 }
 
 // OutputCall asks for what a job printed. The agent sends the bytes, and ends the tunnel.

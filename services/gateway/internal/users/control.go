@@ -14,8 +14,7 @@ import (
 
 func (s *Service) controlRoutes() []routing.Route {
 	return []routing.Route{
-		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/hold", ID: "hold", Summary: "Hold a job or a cluster", Who: routing.Users},
-			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Hold: a} })),
+		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/hold", ID: "hold", Summary: "Hold a job or a cluster", Who: routing.Users}, s.hold),
 		routing.Answers(routing.Operation{Pattern: "POST /v1/jobs/{id}/release", ID: "release", Summary: "Release a job or a cluster", Who: routing.Users}, s.release),
 		routing.Answers(routing.Operation{Pattern: "DELETE /v1/jobs/{id}", ID: "remove", Summary: "Remove a job or a cluster", Who: routing.Users},
 			s.act(func(a *rules.JobAction) *rules.Command { return &rules.Command{Remove: a} })),
@@ -32,7 +31,7 @@ type TargetInput struct {
 type actionInput struct {
 	TargetInput
 	Reason string     `query:"reason" doc:"Takes the place of the body's."`
-	Now    bool       `query:"now" doc:"For a hold or a removal: kill at once, also jobs that are already stopping."`
+	Now    bool       `query:"now" doc:"Kill at once, also jobs that are already stopping."`
 	Sent   api.Reason `body:"optional"`
 }
 
@@ -40,6 +39,18 @@ func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routi
 	return func(c *routing.Call, in *actionInput) (api.Changed, error) {
 		return s.change(c, in.Target, command(&rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason), Now: in.Now}))
 	}
+}
+
+type holdInput struct {
+	TargetInput
+	Reason string   `query:"reason" doc:"Takes the place of the body's."`
+	Now    bool     `query:"now" doc:"Kill at once, also jobs that are already stopping."`
+	Sent   api.Hold `body:"optional"`
+}
+
+func (s *Service) hold(c *routing.Call, in *holdInput) (api.Changed, error) {
+	action := &rules.JobAction{Target: in.Target, Reason: cmp.Or(in.Reason, in.Sent.Reason), Subcode: int(in.Sent.Subcode), Now: in.Now}
+	return s.change(c, in.Target, &rules.Command{Hold: action})
 }
 
 type releaseInput struct {

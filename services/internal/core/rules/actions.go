@@ -11,6 +11,8 @@ import (
 type JobAction struct {
 	Target events.Target `json:"target"`
 	Reason string        `json:"reason,omitempty"`
+	// Subcode goes with a hold.
+	Subcode int `json:"subcode,omitempty"`
 	// Inputs goes with a release: the manifest of the jobs' input files, uploaded anew.
 	Inputs events.Digest `json:"inputs,omitempty"`
 	// Now has a hold or a removal kill the jobs at once, also those that an earlier one is stopping.
@@ -20,7 +22,7 @@ type JobAction struct {
 func live(j *projection.Job) bool { return !j.State.Finished() }
 
 func (tx *Tx) hold(by Caller, a *JobAction) (Result, error) {
-	hold := events.Hold{Code: events.HoldByUser, Reason: cmp.Or(a.Reason, "held by "+string(by.Name))}
+	hold := events.Hold{Code: events.HoldByUser, Subcode: a.Subcode, Reason: cmp.Or(a.Reason, "held by "+string(by.Name))}
 	if cluster := tx.State.Cluster(a.Target.Cluster); cluster != nil {
 		hold.ByAdmin = by.Role == events.RoleAdmin && by.Name != cluster.Owner
 	}
