@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -19,6 +20,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/retry"
+	"github.com/roost-sched/roost/services/controller/internal/mailer"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/bus"
@@ -93,5 +95,12 @@ func serveTerm(ctx context.Context, config *Config, metrics *metrics, panics *pa
 	defer metrics.leader.Set(0)
 	config.Replica.KeepSnapshots(true)
 	defer config.Replica.KeepSnapshots(false)
+	var mailing sync.WaitGroup
+	defer mailing.Wait()
+	leading, stop := context.WithCancel(ctx)
+	defer stop()
+	mailing.Go(func() {
+		mailer.Run(leading, mailer.Config{Replica: config.Replica, Bus: config.Bus, Leading: term.Valid, Logger: config.Logger})
+	})
 	return newLeader(config, term, state, &committer{config: config, writer: writer, metrics: metrics}, panics).run(ctx)
 }

@@ -101,7 +101,7 @@ func (s *State) noteMail(j *Job) {
 
 // gather reports whether the jobs are worth a mail.
 func (m *Mail) gather(j *Job, spec *events.JobSpec, wish events.Notification) bool {
-	failed := j.State == events.Completed && *j.Past.Exit != events.Exit{Code: spec.SuccessExitCode}
+	failed := j.State == events.Completed && !j.Succeeded()
 	if failed && len(m.Failed) < mostTroubles {
 		m.Failed = append(slices.Clip(m.Failed), troubleOf(j, j.Outcome()))
 	}
@@ -111,7 +111,8 @@ func (m *Mail) gather(j *Job, spec *events.JobSpec, wish events.Notification) bo
 			return false
 		}
 		m.OfHolds = withRecipients(m.OfHolds, j, spec)
-	case wish == events.NotifyAlways, wish == events.NotifyComplete && j.State == events.Completed, failed:
+	case wish == events.NotifyAlways, wish == events.NotifyComplete && j.State == events.Completed,
+		failed && *j.Past.Exit != events.Exit{Code: spec.SuccessExitCode}:
 		m.OfEnd = withRecipients(m.OfEnd, j, spec)
 	default:
 		return false

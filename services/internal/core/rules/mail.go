@@ -8,7 +8,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// Mail is the leader's word of a message: who it went to, or why it is given up.
+// Mail is the leader's word of a message: who it went to, and why it is given up for any others.
 type Mail struct {
 	events.MailRef
 	To      []string `json:"to,omitempty"`
@@ -17,12 +17,14 @@ type Mail struct {
 
 // settleMail passes over a repeat.
 func (tx *Tx) settleMail(by events.Actor, m *Mail) {
-	switch {
-	case !tx.State.OwesMail(m.MailRef):
-	case m.Failure != "":
-		tx.emit(by, &events.MailFailed{MailRef: m.MailRef, Reason: clip(m.Failure)})
-	default:
+	if !tx.State.OwesMail(m.MailRef) {
+		return
+	}
+	if len(m.To) > 0 {
 		tx.emit(by, &events.MailSent{MailRef: m.MailRef, To: m.To})
+	}
+	if m.Failure != "" || len(m.To) == 0 {
+		tx.emit(by, &events.MailFailed{MailRef: m.MailRef, Reason: clip(m.Failure)})
 	}
 }
 
