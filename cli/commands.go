@@ -12,8 +12,8 @@ import "github.com/spf13/cobra"
 // Commands returns the commands, to be added to a root.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		newSubmitCommand(), newRunnerCommand(), newRunCommand(),
-		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newFilesCommand(),
+		newSubmitCommand(), newRunnerCommand(), newRunCommand(), newShellCommand(),
+		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newOutcomeCommand(), newFetchCommand(), newFilesCommand(),
 		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),
 		newEventsCommand(), newTokenCommand(), newDashboardCommand(), newEvalCommand(), newCondorCommand(),

@@ -21,7 +21,7 @@ func RunCondor(ctx context.Context, args []string, setting func(file, name strin
 	if !slices.Contains(condor.Names(), name) {
 		return 0, false
 	}
-	return condor.Run(ctx, name, args[1:], condor.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Setting: setting}), true
+	return condor.Run(ctx, name, args[1:], condor.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Setting: setting, Attend: attendFor}), true
 }
 
 func newCondorCommand() *cobra.Command {

@@ -32,6 +32,11 @@ type foreground struct {
 	patient bool
 	// inPlace takes the job's paths as those of whichever host runs it.
 	inPlace bool
+	// queued, if set, is told of the submission.
+	queued func(api.Submitted)
+
+	interactive events.Interaction
+	attachment  *attachment
 
 	id events.JobID
 	// started counts the job's attempts, and shown those whose output is or was being copied.
@@ -65,11 +70,14 @@ func (f *foreground) run(ctx context.Context, spec *api.JobSpec) error {
 	if err != nil {
 		return err
 	}
-	f.id = submitted.First
+	f.warnOf(submitted)
+	if f.id, f.interactive = submitted.First, spec.Interactive; f.queued != nil {
+		f.queued(submitted)
+	}
 	if !hopeless {
 		f.explain = time.After(explainAfter)
 	}
-	if err = (&exitError{exitNotRun, "the job cannot run; --wait keeps it queued until the pool changes"}); !hopeless || f.patient {
+	if err = errHopeless(); !hopeless || f.patient {
 		err = f.attend(ctx, before, signals)
 	}
 	// A second Ctrl-C need not wait for a pool that does not answer.
@@ -104,18 +112,32 @@ func (f *foreground) showNext(ctx context.Context) {
 	if f.json {
 		stdout, stderr = &f.keptOut, &f.keptErr
 	}
-	f.shown++
-	f.output = startOutputCopy(ctx, f.client, f.id, f.shown, stdout, stderr)
+	if f.shown++; f.interactive != "" {
+		f.attachment = f.attach(ctx, f.id, f.interactive == events.InteractTTY)
+	}
+	if f.interactive != events.InteractTTY {
+		f.output = startOutputCopy(ctx, f.client, f.id, f.shown, stdout, stderr)
+	}
 }
 
 // attend shows the job until it ends or is given up, and returns the command's result.
 func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-chan os.Signal) error {
 	feed := startFeed(ctx, f.client, sdk.EventFilter{After: after, Job: f.id.Target()})
 	defer feed.stop()
-	defer func() { _ = f.output.stop() }()
+	defer func() { _, _ = f.output.stop(), f.attachment.stop() }()
 	var result error
 	for ; !f.settled || f.output != nil; f.showNext(ctx) {
+		// While the job has the terminal, its news waits.
+		news := feed.events
+		if f.attachment != nil && f.interactive == events.InteractTTY {
+			news = nil
+		}
 		select {
+		case <-f.attachment.done():
+			if err := f.attachment.stop(); err != nil && !f.settled {
+				return f.detached(err)
+			}
+			f.attachment = nil
 		case received := <-signals:
 			return interrupted(received)
 		case <-f.explain:
@@ -127,7 +149,7 @@ func (f *foreground) attend(ctx context.Context, after events.Seq, signals <-cha
 				return f.broken(ctx, err, signals)
 			}
 			f.output = nil
-		case event, open := <-feed.events:
+		case event, open := <-news:
 			if !open {
 				return f.broken(ctx, feed.err, signals)
 			}

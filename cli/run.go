@@ -21,6 +21,7 @@ type runCommand struct {
 	limits, env   []string
 	name, dir     string
 	scratch, wait bool
+	mode          runMode
 }
 
 // settingFlag is a flag that stands for submit commands.
@@ -47,10 +48,10 @@ func newRunCommand() *cobra.Command {
 			"plus its signal. The status is 125 if the job cannot run. Ctrl-C removes the job.\n\n" +
 			"The job runs in this directory if every host shares it, and else in its scratch directory.\n" +
 			"With --dir it runs in that directory of whichever host it gets, and fails if there is none.",
-		Example: "  roost run --cpus 4 --memory 8G -- make -j4\n  roost run --nodes 2 --limit license1 -- mpirun ./solver",
-		Args:    takes(1, unlimited),
+		Example: "  roost run --cpus 4 --memory 8G -- make -j4\n  roost run --nodes 2 --limit license1 -- mpirun ./solver\n  roost run --tty --gpus 1",
 	}, c.run)
 	c.addRequestFlags(cmd)
+	c.mode.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringSliceVar(&c.limits, "limit", nil, "a concurrency limit, as `NAME[:AMOUNT]` (repeats)")
@@ -88,7 +89,7 @@ func (c *runCommand) addRequestFlags(cmd *cobra.Command) {
 }
 
 func (c *runCommand) run(ctx context.Context, s *session, args []string) error {
-	spec, err := c.spec(args)
+	spec, err := c.spec(commandOrShell(args))
 	if err != nil {
 		return err
 	}
@@ -102,6 +103,10 @@ func (c *runCommand) run(ctx context.Context, s *session, args []string) error {
 	}
 	// A pool without hosts is most likely still starting.
 	job := &foreground{session: s, patient: c.wait || len(hosts) == 0, inPlace: inPlace}
+	if c.mode.detach {
+		return job.detach(ctx, &spec)
+	}
+	spec.Interactive = c.mode.interaction()
 	return job.run(ctx, &spec)
 }
 

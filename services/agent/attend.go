@@ -170,7 +170,7 @@ func (a *attendant) stop(verdict events.Result, grace time.Duration) {
 	}
 	a.verdict = verdict
 	if a.note(); grace > 0 {
-		a.job.Stop(cmp.Or(a.signal, syscall.Signal(spec.KillSignal), syscall.SIGTERM))
+		a.job.Stop(cmp.Or(a.signal, killSignal(spec), syscall.SIGTERM))
 		if !a.suspended.IsZero() {
 			a.job.SignalAll(syscall.SIGCONT)
 		}

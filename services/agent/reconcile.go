@@ -41,6 +41,8 @@ type run struct {
 	signal syscall.Signal
 	// removed says that the job will not run again.
 	removed bool
+	// clientFate is why it is stopped, if that is for want of its client.
+	clientFate string
 	// outputs is set while what it left is being sent.
 	outputs *transfer.Outputs
 	reading reading

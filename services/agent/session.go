@@ -43,6 +43,7 @@ type session struct {
 	health health
 	probes probes
 	meter  meter
+	shells *shells
 
 	mu   sync.Mutex
 	seq  events.Seq
@@ -64,7 +65,7 @@ type session struct {
 
 func newSession(a *agent) *session {
 	return &session{
-		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(),
+		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(), shells: newShells(),
 		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
 		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}), reloads: make(chan chan<- error),
 	}
@@ -99,6 +100,7 @@ func (s *session) serve(stop context.Context) error {
 		loops.Go(func() { s.answerCalls(ctx) })
 		loops.Go(func() { s.watchHealth(ctx) })
 		loops.Go(func() { s.watchRuntime(ctx) })
+		loops.Go(func() { s.shells.endWith(ctx) })
 		loops.Go(func() { s.serveLaunchers(ctx) })
 		loops.Go(func() { s.writeJobLogs(ctx) })
 	}

@@ -66,6 +66,12 @@ func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) 
 	if call.Output != nil {
 		return s.sendOutput(ctx, call.Output, t)
 	}
+	if call.Shell != nil {
+		return s.carryShell(call.Shell, t)
+	}
+	if call.Scratch != nil {
+		return s.sendScratch(ctx, call.Scratch, t)
+	}
 	if call.Launch != nil {
 		return s.takeStep(ctx, call.Launch, t)
 	}
@@ -81,6 +87,8 @@ type tunnel struct {
 	io.Reader
 	io.Writer
 	accepted atomic.Bool
+	// hangUp breaks it, which ends its reads and writes.
+	hangUp func()
 }
 
 func (t *tunnel) accept() error {
@@ -105,7 +113,7 @@ func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {
 	// The gateway ends its direction when the caller is gone, or has all that was sent.
 	stream := hostapi.NewDuplex(conn, conn)
 	incoming, feed := io.Pipe()
-	t := &tunnel{Reader: incoming, Writer: stream}
+	t := &tunnel{Reader: incoming, Writer: stream, hangUp: cancel}
 	var pump sync.WaitGroup
 	defer pump.Wait()
 	pump.Go(func() {

@@ -33,6 +33,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/reloads"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
+	"github.com/roost-sched/roost/services/gateway/internal/shells"
 	"github.com/roost-sched/roost/services/gateway/internal/users"
 	"github.com/roost-sched/roost/services/internal/live"
 	"github.com/roost-sched/roost/services/internal/log/bus"
@@ -84,6 +85,7 @@ func Run(ctx context.Context, config Config) error {
 	routes := slices.Concat(
 		users.New(reader, writer, jobLogs, config.URL).Routes(),
 		hosts.New(log, writer, config.NATS, jobFiles.Listening).Routes(),
+		shells.New(reader, writer, config.NATS).Routes(),
 		eventlog.New(reader).Routes(),
 		dashboard.New(reader).Routes(),
 		reloads.Routes(reader, config.NATS),

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/table"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -49,6 +50,8 @@ func commands() map[string]command {
 		"condor_drain":      {"[options] HOST", declareDrain},
 		"condor_reconfig":   {"[options] [HOST]…", declareReconfig},
 		"condor_reschedule": {"[options]", declareReschedule},
+		"condor_ssh_to_job": {"[options] CLUSTER[.PROC[.NODE]] [COMMAND…]", declareSSHToJob},
+		"condor_tail":       {"[options] CLUSTER[.PROC[.NODE]] [FILE]…", declareTail},
 		"condor_config_val": {"[options] NAME…", declareConfigVal},
 		"condor_version":    {"[options]", declareVersion},
 	}
@@ -63,6 +66,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Setting expands a name in a config file, or without one in the defaults.
 	Setting func(file, name string) (value string, defined bool, err error)
+	// Attend queues an interactive job, stays with it until it ends, and returns its exit status.
+	Attend func(ctx context.Context, client *sdk.Client, spec *api.JobSpec, queued func(api.Submitted)) int
 }
 
 // call is one run of a command.

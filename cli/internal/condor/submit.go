@@ -24,6 +24,7 @@ type submit struct {
 	adsFile                   string
 	maxJobs                   int
 	terse, verbose, unchecked bool
+	interactive               bool
 }
 
 func declareSubmit(c *call, flags *flagSet) action {
@@ -47,6 +48,7 @@ func declareSubmit(c *call, flags *flagSet) action {
 	flags.toggle("v verb|ose", "print each job's ad", &s.verbose)
 	flags.text("dr|y-run", "FILE", "write the jobs' ads to this file, or with - print them, and queue nothing", &s.adsFile)
 	flags.count("max|jobs", "queue nothing if there are more than N jobs", &s.maxJobs)
+	flags.toggle("i|nteractive", "open a shell in the place of the file's first job", &s.interactive)
 	flags.when("si|ngle-cluster", "make one cluster, as always", func() {})
 	return s.run
 }
@@ -62,15 +64,18 @@ func (s *submit) run(ctx context.Context, words []string) error {
 			s.file = word
 		}
 	}
-	if err := s.queue(ctx); err != nil {
-		s.warnf("ERROR: %v", err)
-		return errReported
+	err := s.queue(ctx)
+	if _, reported := errors.AsType[exitStatus](err); err == nil || reported {
+		return err
 	}
-	return nil
+	s.warnf("ERROR: %v", err)
+	return errReported
 }
 
 func (s *submit) parse() (*submitfile.Submission, error) {
-	s.options.Environ = os.Environ()
+	if s.options.Environ = os.Environ(); s.interactive {
+		return s.parseInteractive()
+	}
 	if s.file == "" || s.file == "-" {
 		return submitfile.Parse("stdin", s.Stdin, s.options)
 	}
@@ -98,6 +103,9 @@ func (s *submit) queue(ctx context.Context) error {
 	}
 	if err := s.connect(); err != nil {
 		return err
+	}
+	if s.interactive {
+		return s.interact(ctx, spec)
 	}
 	submitted, err := submission.Submit(ctx, s.client, *spec, submission.Options{
 		Stranded: func(submitted api.Submitted) {

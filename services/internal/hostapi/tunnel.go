@@ -26,11 +26,13 @@ type TunnelID string
 // Call asks an agent for a tunnel. One field beside ID is set, and gives its kind.
 // The gateway has checked that the user may make it.
 type Call struct {
-	ID     TunnelID    `json:"id"`
-	Output *OutputCall `json:"output,omitempty"`
-	Files  *FilesCall  `json:"files,omitempty"`
-	Append *AppendCall `json:"append,omitempty"`
-	Launch *LaunchCall `json:"launch,omitempty"`
+	ID      TunnelID     `json:"id"`
+	Output  *OutputCall  `json:"output,omitempty"`
+	Files   *FilesCall   `json:"files,omitempty"`
+	Append  *AppendCall  `json:"append,omitempty"`
+	Launch  *LaunchCall  `json:"launch,omitempty"`
+	Shell   *ShellCall   `json:"shell,omitempty"`
+	Scratch *ScratchCall `json:"scratch,omitempty"`
 	// Reload has the agent read its config file again. Its reply says whether that is in force.
 	Reload bool `json:"reload,omitempty"`
 }

@@ -138,6 +138,8 @@ type Run struct {
 	Prepared bool
 	// Wait, if set, is told of each path that the steps wait on.
 	Wait *Wait
+	// Client is set for an interactive job.
+	Client *Client
 	// Past, if set, has the run's processes already.
 	Past *Past
 }

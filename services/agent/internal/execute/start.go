@@ -14,6 +14,7 @@ func (j *Job) startProcess(ctx context.Context) (err error) {
 	j.command.Env = flatten(j.env)
 	launch := &driver.Launch{Spec: &j.task.Spec, Scratch: j.scratch, Files: j.descriptors()}
 	launch.Command, launch.Lingers, launch.Memo = j.command, len(j.task.Gang) > 0, j.memo()
+	launch.Command.Terminal = j.onTerminal()
 	launch.Limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}
 	if j.Processes, err = j.driver().Start(ctx, launch); err == nil {
 		j.watchOwn()

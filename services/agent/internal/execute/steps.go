@@ -34,6 +34,7 @@ func steps() []step {
 		{before: (*Job).findProgram},
 		{before: (*Job).planContainer, resume: (*Job).resumeContainer, undo: (*Job).removeContainer},
 		{before: (*Job).openStreams, resume: (*Job).reopenSpools, undo: (*Job).closeStreams},
+		{before: (*Job).connectClient, resume: (*Job).resumeClient, undo: (*Job).disconnectClient},
 		{before: (*Job).startProcess, resume: (*Job).resumeProcess},
 		{before: (*Job).startStreaming, resume: (*Job).startStreaming, after: (*Job).finishStreaming, undo: (*Job).stopStreaming},
 		{after: (*Job).keepOutputs},

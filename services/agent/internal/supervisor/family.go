@@ -51,6 +51,8 @@ type child struct {
 	family *family
 	plan   *plan
 	remote *remote
+	// guest says that the family does not wait for it.
+	guest bool
 	// running says that it has been seen to be past its exec.
 	running bool
 }
@@ -161,11 +163,11 @@ func (s *server) release(f *family) {
 	s.review(f)
 }
 
-// review ends a family of which only orphans are left.
+// review ends a family of which only orphans and guests are left.
 func (s *server) review(f *family) {
 	needed := f.lingers
 	for _, c := range f.roots {
-		needed = needed || c.plan != nil || f.draining
+		needed = needed || !c.guest && (c.plan != nil || f.draining)
 	}
 	if !needed {
 		s.kill(f, Finished)

@@ -90,6 +90,9 @@ func newPlan(c *Command, files []int, openFiles, mark unix.Rlimit) (*plan, error
 			p.try(unix.SYS_CLOSE, uintptr(i))
 		}
 	}
+	if c.Terminal {
+		p.must(unix.SYS_IOCTL, 0, unix.TIOCSCTTY)
+	}
 	p.try(unix.SYS_CLOSE_RANGE, streams, math.MaxInt32) // Before Linux 5.9 they stay open until the exec.
 	p.try(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, address(&p.openFiles))
 	for signal := range uintptr(signals) {

@@ -47,7 +47,7 @@ func (f *Family) First() *Process { return &f.first }
 // Call starts a further command, which shares the family's limits and dies with it, or talks to one.
 // If ctx ends first, the answer is worthless and the call can be repeated.
 func (f *Family) Call(ctx context.Context, call *Call) Answer {
-	return f.link.ask(ctx, &request{Verb: verbCall, Family: f.id, Call: call})
+	return f.link.ask(ctx, &request{Verb: verbCall, Family: f.id, Call: call}, call.files...)
 }
 
 // Holds reports whether a process is a member.

@@ -95,7 +95,7 @@ func (l *link) forget(id familyID) {
 	})
 }
 
-func (l *link) ask(ctx context.Context, r *request) Answer {
+func (l *link) ask(ctx context.Context, r *request, files ...*os.File) Answer {
 	answers := make(chan Answer, 1)
 	l.mu.Lock()
 	l.lastCall++
@@ -106,7 +106,7 @@ func (l *link) ask(ctx context.Context, r *request) Answer {
 		defer l.mu.Unlock()
 		delete(l.calls, r.ID)
 	}()
-	l.send(r)
+	l.send(r, files...)
 	select {
 	case answer := <-answers:
 		return answer

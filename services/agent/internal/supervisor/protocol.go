@@ -53,6 +53,8 @@ type Command struct {
 	// Hostname, if set, is what the process and its descendants take the machine to be called. See [SetsHostnames].
 	Hostname string
 	Umask    Umask
+	// Terminal says that its stdin is one, which becomes that of its session.
+	Terminal bool
 }
 
 // Umask takes the place of the agent's, if it is set.

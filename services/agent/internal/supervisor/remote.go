@@ -34,6 +34,9 @@ type Call struct {
 	Output int
 	// Close hangs up on the command.
 	Close bool
+
+	// files are those of a [Visit]. They travel beside the call.
+	files []*os.File
 }
 
 // Answer answers a call.
@@ -72,13 +75,13 @@ type remote struct {
 }
 
 // call answers at once what cannot wait, and the rest from outside the loop.
-func (s *server) call(f *family, id callID, c *Call) {
+func (s *server) call(f *family, id callID, c *Call, files []int) {
 	r, known := f.remotes[c.Name]
 	var answer Answer
 	switch {
 	case c.Start != nil && known:
 	case c.Start != nil:
-		answer = failure(s.startRemote(f, c))
+		answer = failure(s.startRemote(f, c, files))
 	case c.Close:
 		f.hangUp(c.Name)
 	case r == nil:
@@ -93,13 +96,16 @@ func (s *server) call(f *family, id callID, c *Call) {
 	s.tell(notice{ID: id, Answer: &answer})
 }
 
-func (s *server) startRemote(f *family, c *Call) error {
+func (s *server) startRemote(f *family, c *Call, files []int) error {
 	if f.dying {
 		return ErrKilled
 	} else if f.open >= maxRemotes {
 		return fmt.Errorf("it already runs %d commands, which is the limit", maxRemotes)
 	}
 	r := &remote{printed: make(chan Answer, readAhead), ending: make(chan Answer, 1), closed: make(chan struct{})}
+	if len(files) > 0 {
+		return s.startGuest(f, c, r, files)
+	}
 	var theirs [3]*os.File
 	defer closeFiles(&theirs)
 	var faults [3]error
@@ -119,11 +125,15 @@ func (s *server) startRemote(f *family, c *Call) error {
 		closeFiles(&r.pipes)
 		return err
 	}
+	f.addRemote(c.Name, pid, r)
+	return nil
+}
+
+func (f *family) addRemote(name string, pid int, r *remote) {
 	f.roots[pid].remote = r
-	f.setRemote(c.Name, r)
+	f.setRemote(name, r)
 	f.open++
 	go r.watch()
-	return nil
 }
 
 func (f *family) setRemote(name string, r *remote) {

@@ -170,6 +170,9 @@ func (s *server) handle(r *delivery) {
 	for _, id := range r.Forget {
 		s.forget(id)
 	}
+	if r.Verb == verbCall {
+		defer closeAll(r.files)
+	}
 	f := cmp.Or(s.families[r.Family], s.gone[r.Family])
 	switch {
 	case r.Verb == verbRenew:
@@ -210,7 +213,7 @@ func (s *server) handleFor(f *family, r *delivery) {
 		}
 		s.tell(notice{ID: r.ID, Answer: answer})
 	case verbCall:
-		s.call(f, r.ID, r.Call)
+		s.call(f, r.ID, r.Call, r.files)
 	case verbNote:
 		if f.notes == nil {
 			f.notes = map[string][]byte{}

@@ -99,16 +99,13 @@ func (s *Service) tunnel(c *routing.Call, in *tunnelInput) error {
 }
 
 func upgrade(c *routing.Call, conn *tunnel.Conn) error {
-	raw, buffered, err := http.NewResponseController(c.Response().Writer).Hijack()
+	raw, buffered, err := c.Upgrade(hostapi.TunnelProtocol)
 	if err != nil {
 		conn.Abort()
 		return err
 	}
-	c.Response().Status, c.Response().Committed = http.StatusSwitchingProtocols, true
 	defer context.AfterFunc(c.Ctx, func() { _ = raw.Close() })()
-	// If this write fails, so does the first read.
-	_, _ = io.WriteString(raw, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+hostapi.TunnelProtocol+"\r\n\r\n")
-	stream := hostapi.NewDuplex(buffered.Reader, raw)
+	stream := hostapi.NewDuplex(buffered, raw)
 	return join(conn, stream, stream, func(err error) {
 		if err == nil {
 			_ = stream.End()
