@@ -106,6 +106,54 @@ func TestOutputsWithoutAnAgentAreOwedUntilFetchedOrOneJoins(t *testing.T) {
 	d.Verify()
 }
 
+func TestAJobAfterAnotherWaitsForAStoppedAgentInPlaceOfReadingOldInputs(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	desk := d.host("desk", "home", 0)
+	d.host("far", "away", 1)
+	desk.Stop(t)
+	dir := d.dir(files{"result": "old\n"})
+	first, _ := d.submit(dir, "shell = echo new > result\nqueue")
+	second, _ := d.submit(dir, "shell = cat result\ntransfer_input_files = result\nrequest_cpus = 2\nafter = "+first.Cluster.Target().String()+"\nqueue")
+	desk.Restart()
+	d.succeeds(first)
+	desk.Stop(t)
+	d.host("late", "away", 2)
+	pool.Eventually(t, "the second job to start", func() bool { return d.Job(second).Attempts > 0 })
+	desk.Restart()
+	if d.succeeds(second); d.Stdout(second) != "new\n" {
+		t.Errorf("the second job read %q", d.Stdout(second))
+	}
+}
+
+func TestAWorkflowsChildWaitsForOwedOutputs(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	desk := d.host("desk", "home", 0)
+	d.host("far", "away", 1)
+	gate := pool.NewGate(t)
+	dir := d.dir(files{
+		"result": "old\n", "two.dag": "JOB A a.sub\nJOB B b.sub\nPARENT A CHILD B\n",
+		"a.sub": "shell = echo started; " + gate.Wait() + "; echo new > result\nqueue\n",
+		"b.sub": "shell = cat result\ntransfer_input_files = result\nqueue\n",
+	})
+	command := pool.SpawnBinary(t, "env", append(d.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "-C", dir, pool.Binary(), "submit", "two.dag")
+	if command.Wait(t) != 0 {
+		t.Fatal(command.Output())
+	}
+	workflow, a, b := events.JobID{Cluster: 1}, events.JobID{Cluster: 2}, events.JobID{Cluster: 3}
+	d.Await(sdk.EventFilter{Job: a.Target(), Types: []events.Type{events.TypeClaimActivated}}, nil)
+	pool.Eventually(t, "A to start", func() bool { return d.Stdout(a) != "" })
+	desk.Stop(t)
+	gate.Open()
+	d.explains(a, api.NotIdle, "its outputs wait in the pool")
+	desk.Restart()
+	if d.succeeds(workflow); d.Stdout(b) != "new\n" {
+		t.Errorf("the child read %q", d.Stdout(b))
+	}
+	d.ranOnce(a)
+}
+
 func TestAgentThatStopsInATransferDoesNotRunTheJobAgain(t *testing.T) {
 	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"stopped": syscall.SIGTERM, "killed": syscall.SIGKILL} {
@@ -156,22 +204,22 @@ func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 	pool.Eventually(t, "the quota", func() bool { return pool.Must(d.Admin.PoolConfig(d.Context())).Or(t).FileQuota == 2 })
 	d.host("desk", "home", 0)
 	far := d.host("far", "away", 1)
-	const print = "head -c 1500000 /dev/urandom"
+	const noise = "head -c 1500000 /dev/urandom"
 	dir := d.dir(nil)
 	alices := func(script, output string) events.JobID {
 		return d.raw(dir, script, func(s *api.JobSpec) { s.Owner, s.Output = "alice", output })
 	}
 	// What was delivered gives way.
-	d.succeeds(alices(print, "out"))
-	d.succeeds(alices(print, "out"))
+	d.succeeds(alices(noise, "out"))
+	d.succeeds(alices(noise, "out"))
 
-	kept := alices(print, "")
+	kept := alices(noise, "")
 	d.succeeds(kept)
-	waiting := alices("echo 42 > result; "+print, "")
+	waiting := alices("echo 42 > result; "+noise, "")
 	d.explains(waiting, api.Quota, "past their quota of 2 MiB")
 	next := alices("true", "")
 	d.explains(next, api.Quota, "room for the outputs of job "+waiting.String())
-	d.succeeds(d.Submit(pool.Shell(print)))
+	d.succeeds(d.Submit(pool.Shell(noise)))
 	if len(pool.Lines(dir+"/result")) != 1 || len(d.Stdout(waiting)) != 1500000 {
 		t.Error("what fits was not delivered, or what waits cannot be read")
 	}

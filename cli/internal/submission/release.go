@@ -111,7 +111,6 @@ func (u *uploader) sourcesOf(ctx context.Context, job *api.Job) (sources []manif
 // Fetched tells the pool that jobs' owed outputs are written. Jobs that come after
 // them were submitted with older inputs, so they are held meanwhile and get theirs anew.
 func Fetched(ctx context.Context, client *sdk.Client, owner events.UserName, jobs []events.JobID) error {
-	const reason = "roost fetch is sending its inputs again"
 	var children []events.Target
 	fetched := map[events.Target]bool{}
 	for _, id := range jobs {
@@ -131,7 +130,7 @@ func Fetched(ctx context.Context, client *sdk.Client, owner events.UserName, job
 	var err error
 	held := 0
 	for ; held < len(children); held++ {
-		if _, err = client.Hold(ctx, children[held], reason); err != nil {
+		if _, err = client.Hold(ctx, children[held], manifest.ResendReason); err != nil {
 			break
 		}
 	}

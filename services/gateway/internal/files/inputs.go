@@ -106,8 +106,7 @@ func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
 // uploaded returns the inputs that came with the submission.
 func (s *Service) uploaded(ctx context.Context, run *hostRun) (*filestore.Index, error) {
 	spec := &run.spec
-	// The jobs that it comes after may have written its inputs since.
-	if spec.Inputs == "" || spec.HasParents() && spec.FilesystemDomain != "" && run.fileAgent != "" {
+	if spec.Inputs == "" || run.uploadMayBeStale() {
 		return new(filestore.Index), nil
 	}
 	key := filestore.Key{Owner: spec.Owner, Digest: spec.Inputs}
