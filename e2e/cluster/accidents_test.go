@@ -106,9 +106,9 @@ func (l *load) crashAgent(host *fleet.Host) {
 
 func (l *load) awaitJobOn(host *fleet.Host) {
 	l.t.Helper()
-	before := len(l.lines())
+	before := l.seen.now()
 	pool.Eventually(l.t, host.Name+" to take jobs again", func() bool {
-		return slices.ContainsFunc(livesOf(l.t, l.lines()), func(c *life) bool { return c.host == host.Name && c.first >= before })
+		return slices.ContainsFunc(l.seen.since(before), func(c life) bool { return c.host == host.Name })
 	})
 }
 

@@ -159,6 +159,11 @@ func (l *load) partition(server *fleet.Host) {
 		if l.Client(server).Ready(l.Context()) == nil {
 			l.t.Errorf("%s says that it is ready, without its peers", server.Name)
 		}
+		// The others may have revoked it meanwhile.
+		pool.Eventually(l.t, server.Name+" to stop trusting tokens", func() bool {
+			_, err := l.Client(server).WhoAmI(l.Context())
+			return errors.Is(err, sdk.ErrUnavailable)
+		})
 		heal()
 	})
 }
@@ -211,7 +216,7 @@ func (l *load) cutOff(agent *fleet.Host) {
 	l.mayRepeat = append(l.mayRepeat, agent.Name)
 	id := l.startLong(agent, 0)
 	heal, began := agent.Partition(l.Servers...), time.Now()
-	pool.Eventually(l.t, "job "+id.String()+" to run elsewhere", func() bool { return len(l.copies(id)) > 1 })
+	pool.Eventually(l.t, "job "+id.String()+" to run elsewhere", func() bool { return len(l.seen.copies(id)) > 1 })
 	l.t.Logf("cut off %s: its job ran elsewhere after %.1f s", agent.Name, time.Since(began).Seconds())
 	if host := pool.Must(l.Admin.Host(l.Context(), events.HostName(agent.Name))).Or(l.t); host.State != "Absent" {
 		l.t.Errorf("%s shows as %s", agent.Name, host.State)

@@ -33,7 +33,8 @@ const (
 // long job on each host that holds a licence.
 type load struct {
 	*fleet.Fleet
-	t *testing.T
+	t    *testing.T
+	seen *witness
 	// long has each host's long job.
 	long map[*fleet.Host]events.JobID
 	// mayRepeat has the hosts whose jobs a fault may have ended.
@@ -43,6 +44,9 @@ type load struct {
 	mu sync.Mutex
 	// acknowledged has the time at which each job's submission began.
 	acknowledged map[events.JobID]time.Time
+	unstarted    []events.JobID
+	// progress is the latest such time of a job that has started.
+	progress time.Time
 	// outputs, if not nil, has the file that each job prints its id to.
 	outputs map[events.JobID]string
 }
@@ -54,6 +58,7 @@ func startLoad(t *testing.T, options fleet.Options) *load {
 		Fleet: fleet.Start(t, &images, options), t: t,
 		long: map[*fleet.Host]events.JobID{}, acknowledged: map[events.JobID]time.Time{},
 	}
+	l.seen = newWitness(t, filepath.Join(l.Dir, "witness"))
 	for _, name := range []events.HostName{"node1", "node2"} {
 		host := l.Agent(name, "--cpus", strconv.Itoa(hostCPUs))
 		l.long[host] = l.startLong(host, 1)
@@ -74,7 +79,7 @@ func (l *load) startLong(host *fleet.Host, held int) events.JobID {
 	spec := witnessedJob("until [ -e /shared/finish ] || [ -e /shared/finish-$ROOST_JOB_ID ]; do live; done", held)
 	spec.Requirements, spec.Priority = events.Expression(fmt.Sprintf("Machine == %q || NumJobStarts > 0", host.Name)), 1
 	id := pool.Must(l.submit(l.Context(), spec)).Or(l.t)
-	pool.Eventually(l.t, "a long job to start on "+host.Name, func() bool { return len(l.copies(id)) > 0 })
+	pool.Eventually(l.t, "a long job to start on "+host.Name, func() bool { return len(l.seen.copies(id)) > 0 })
 	return id
 }
 
@@ -103,7 +108,7 @@ func (l *load) submit(ctx context.Context, spec api.JobSpec) (events.JobID, erro
 	if _, twice := l.acknowledged[submitted.First]; twice {
 		l.t.Errorf("the id %s was given out twice", submitted.First)
 	}
-	l.acknowledged[submitted.First] = began
+	l.acknowledged[submitted.First], l.unstarted = began, append(l.unstarted, submitted.First)
 	if spec.Output != "" {
 		l.outputs[submitted.First] = spec.Output
 	}
@@ -113,11 +118,11 @@ func (l *load) submit(ctx context.Context, spec api.JobSpec) (events.JobID, erro
 func (l *load) keepSubmitting(ctx context.Context) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	for range mostJobs + *faults*200 {
-		for ready := false; !ready; ready = len(l.waiting()) < backlog {
+		for ready := false; !ready; ready = l.waiting() < backlog {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(200 * time.Millisecond):
 			}
 		}
 		_, err := l.submit(ctx, witnessedJob(strings.Repeat("live;", 1+random.IntN(4)), []int{0, 0, 1, 2}[random.IntN(4)]))
@@ -127,35 +132,18 @@ func (l *load) keepSubmitting(ctx context.Context) {
 	}
 }
 
-func (l *load) lines() []string { return pool.Lines(filepath.Join(l.Dir, "witness")) }
-
-func (l *load) copies(id events.JobID) []*life {
-	return slices.DeleteFunc(livesOf(l.t, l.lines()), func(c *life) bool { return c.job != id.String() })
-}
-
-// noted returns the jobs that have a line of this kind.
-func (l *load) noted(kind string) map[string]bool {
-	jobs := map[string]bool{}
-	for _, line := range l.lines() {
-		if rest, ok := strings.CutPrefix(line, kind+" "); ok {
-			job, _, _ := strings.Cut(rest, " ")
-			jobs[job] = true
-		}
-	}
-	return jobs
-}
-
-// waiting returns the acknowledged jobs that have not started.
-func (l *load) waiting() (ids []events.JobID) {
-	started := l.noted("start")
+// waiting counts the acknowledged jobs that have not started.
+func (l *load) waiting() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id := range l.acknowledged {
-		if !started[id.String()] {
-			ids = append(ids, id)
+	l.unstarted = slices.DeleteFunc(l.unstarted, func(id events.JobID) bool {
+		started := len(l.seen.copies(id)) > 0
+		if began := l.acknowledged[id]; started && began.After(l.progress) {
+			l.progress = began
 		}
-	}
-	return ids
+		return started
+	})
+	return len(l.unstarted)
 }
 
 // awaitProgress waits for the start of a job that was submitted after a moment,
@@ -163,15 +151,10 @@ func (l *load) waiting() (ids []events.JobID) {
 func (l *load) awaitProgress(since time.Time) time.Duration {
 	l.t.Helper()
 	pool.Eventually(l.t, "a new job to start", func() bool {
-		started := l.noted("start")
+		l.waiting()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		for id, began := range l.acknowledged {
-			if began.After(since) && started[id.String()] {
-				return true
-			}
-		}
-		return false
+		return l.progress.After(since)
 	})
 	return time.Since(since)
 }
@@ -179,10 +162,10 @@ func (l *load) awaitProgress(since time.Time) time.Duration {
 // awaitLongJobs waits for a new sign of life from each long job.
 func (l *load) awaitLongJobs() {
 	l.t.Helper()
-	before := len(l.lines())
+	before := l.seen.now()
 	for _, id := range l.long {
 		pool.Eventually(l.t, "job "+id.String()+" to run on", func() bool {
-			return slices.ContainsFunc(l.copies(id), func(c *life) bool { return c.last >= before })
+			return slices.ContainsFunc(l.seen.copies(id), func(c life) bool { return c.last >= before })
 		})
 	}
 }
@@ -198,12 +181,12 @@ func (l *load) finish() {
 		queued, err := sdk.Collect(l.Admin.Jobs(t.Context(), sdk.JobFilter{Queued: true}))
 		return err == nil && len(queued) == 0
 	})
-	lives := livesOf(t, l.lines())
+	lives := l.seen.since(0)
 	for _, breach := range breaches(lives, licences, hostCPUs) {
 		t.Error(breach)
 	}
 	for n, c := range lives {
-		again := slices.ContainsFunc(lives[n+1:], func(later *life) bool { return later.job == c.job })
+		again := slices.ContainsFunc(lives[n+1:], func(later life) bool { return later.job == c.job })
 		if (again || !c.ended) && !slices.Contains(l.mayRepeat, c.host) {
 			t.Errorf("%s was disturbed on %s", c.job, c.host)
 		}
@@ -217,7 +200,7 @@ func (l *load) finish() {
 }
 
 func (l *load) checkNoneLost(server *fleet.Host) {
-	client, ended := l.Client(server), l.noted("end")
+	client := l.Client(server)
 	pool.Eventually(l.t, server.Name+" to catch up", func() bool {
 		queued, err := sdk.Collect(client.Jobs(l.t.Context(), sdk.JobFilter{Queued: true}))
 		return err == nil && len(queued) == 0
@@ -227,8 +210,8 @@ func (l *load) checkNoneLost(server *fleet.Host) {
 		succeeded[pool.Must(job, err).Or(l.t).ID] = job.ExitCode != nil && *job.ExitCode == 0
 	}
 	for id := range l.acknowledged {
-		if !succeeded[id] || !ended[id.String()] {
-			l.t.Errorf("%s is lost: it ran to its end: %t; %s says that it succeeded: %t", id, ended[id.String()], server.Name, succeeded[id])
+		if ended := slices.ContainsFunc(l.seen.copies(id), func(c life) bool { return c.ended }); !succeeded[id] || !ended {
+			l.t.Errorf("%s is lost: it ran to its end: %t; %s says that it succeeded: %t", id, ended, server.Name, succeeded[id])
 		}
 	}
 }
