@@ -21,21 +21,23 @@ import (
 func TestAPersonalPoolAdmitsOnlyItsOwner(t *testing.T) {
 	t.Parallel()
 	need.Root(t)
-	const owner, other = 1, 2 // daemon and bin
+	const daemon, other, person = 1, 2, 54321
 	for name, c := range map[string]struct {
+		owner  uint32
 		args   []string
 		shared bool
 	}{
-		"up":                      {args: []string{"up", "--data", ".local/state/roost"}},
-		"a server in a home":      {args: []string{"server"}},
-		"a server that is placed": {args: []string{"server", "--data", ".local/state/roost"}, shared: true},
+		"up":                 {daemon, []string{"up", "--data", ".local/state/roost"}, false},
+		"a server in a home": {daemon, []string{"server"}, false},
+		"a service":          {daemon, []string{"server", "--data", ".local/state/roost"}, true},
+		"a person's server":  {person, []string{"server", "--data", ".local/state/roost"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			home := pool.Dir(t)
 			server := exec.Command(pool.Binary(), append(c.args, "--listen", "127.0.0.1:0")...)
 			server.Dir, server.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-			server.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner, Gid: owner}}
+			server.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: c.owner, Gid: c.owner}}
 			if err := server.Start(); err != nil {
 				t.Fatal(err)
 			}
@@ -47,7 +49,7 @@ func TestAPersonalPoolAdmitsOnlyItsOwner(t *testing.T) {
 			whoami := func(uid uint32) string {
 				return runAs(t, uid, data, "token", "whoami", "--server", "unix://"+filepath.Join(data, "roost.sock"))
 			}
-			pool.Eventually(t, "the owner to get in", func() bool { return strings.Contains(whoami(owner), "as admin") })
+			pool.Eventually(t, "the owner to get in", func() bool { return strings.Contains(whoami(c.owner), "as admin") })
 			want := map[bool]string{true: "as user", false: "permission denied"}[c.shared]
 			if got := whoami(other); !strings.Contains(got, want) {
 				t.Errorf("another account gets %q, want %q", got, want)

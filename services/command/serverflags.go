@@ -14,6 +14,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/log/broker"
+	"github.com/roost-sched/roost/services/internal/passwd"
 )
 
 // service is one of the services that a server can run.
@@ -58,10 +59,11 @@ func (f *serverFlags) runs(s service) bool { return slices.Contains(f.services, 
 func (f *serverFlags) alone() bool { return f.broker.URL == "" && f.broker.ClusterListen == "" }
 
 // socketMode keeps other accounts out of a personal pool, whose jobs all run as its owner.
-// A server is personal unless it was given a place for its data or its socket.
+// A server is personal unless it was given a place for its socket, or is a service's with one for its data.
 func (f *serverFlags) socketMode() fs.FileMode {
-	placed := f.set.Changed("data") || f.set.Changed("socket") || os.Getenv("ROOST_DATA") != ""
-	if os.Geteuid() != 0 && (f.withAgent || !placed) {
+	self := passwd.Account{UID: uint32(os.Geteuid())}
+	shared := f.set.Changed("socket") || self.System() && (f.set.Changed("data") || os.Getenv("ROOST_DATA") != "")
+	if self.UID != 0 && (f.withAgent || !shared) {
 		return 0o600
 	}
 	return 0o666

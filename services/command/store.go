@@ -27,7 +27,7 @@ func (f *storeFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&c.ClusterListen, "cluster-listen", "", "be one of three servers, which the others reach at `ADDR`")
 	set.StringSliceVar(&c.Peers, "peers", nil, "the servers' --cluster-listen addresses, as `ADDR,…`")
 	set.StringVar(&f.secretFile, "cluster-secret-file", "", "a `FILE` with a secret that the servers share")
-	set.BoolVar(&f.allowCleartext, "allow-cleartext", false, "listen without TLS where other machines can connect")
+	set.BoolVar(&f.allowCleartext, "allow-cleartext", false, "listen, or reach an existing NATS, without TLS across a network")
 	set.StringVar(&c.URL, "nats", "", "keep the log on the existing NATS at `URL[,URL…]`")
 	set.StringVar(&c.CredentialsFile, "nats-creds", "", "sign in to that NATS with the credentials in `FILE`")
 	set.StringVar(&c.NKeyFile, "nats-nkey", "", "sign in to that NATS with the NKey seed in `FILE`")
@@ -39,7 +39,7 @@ func (f *storeFlags) register(set *pflag.FlagSet) {
 
 func (f *storeFlags) config(name string, log *slog.Logger) (c broker.Config, err error) {
 	c = f.broker
-	c.Name, c.Log = name, log
+	c.Name, c.Log, c.AllowCleartext = name, log, f.allowCleartext
 	if c.TLSCert == "" && !f.allowCleartext && reachable(c.ClusterListen) {
 		return c, fmt.Errorf("--cluster-listen %s: the log and the cluster's secret would cross the network in the clear; "+
 			"use --nats-cert, --nats-key and --nats-ca, or --allow-cleartext", c.ClusterListen)

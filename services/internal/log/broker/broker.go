@@ -47,6 +47,8 @@ type Config struct {
 	// the existing NATS. TLSCA is what they are checked against, in place of
 	// the system's roots.
 	TLSCert, TLSKey, TLSCA string
+	// AllowCleartext lets an existing NATS on another machine go without TLS.
+	AllowCleartext bool
 
 	// Log gets NATS's warnings. The default is [slog.Default].
 	Log *slog.Logger

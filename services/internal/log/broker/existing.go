@@ -3,11 +3,17 @@ package broker
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/roost-sched/roost/internal/transport"
 )
 
 // dial connects to an existing NATS.
@@ -29,7 +35,12 @@ func (b *Broker) dial(ctx context.Context, cfg *Config) (err error) {
 	if cfg.TLSCert != "" {
 		opts = append(opts, nats.ClientCert(cfg.TLSCert, cfg.TLSKey))
 	}
-	if b.conn, err = nats.Connect(cfg.URL, opts...); err != nil {
+	if !cfg.AllowCleartext && leavesMachine(cfg.URL) {
+		opts = append(opts, nats.Secure())
+	}
+	if b.conn, err = nats.Connect(cfg.URL, opts...); errors.Is(err, nats.ErrSecureConnWanted) {
+		return errors.New("the NATS of --nats offers no TLS, so the log would cross the network in the clear; give it a certificate, or use --allow-cleartext")
+	} else if err != nil {
 		return fmt.Errorf("connecting to the NATS of --nats: %w", err)
 	}
 	if b.replicas = cfg.Replicas; b.replicas == 0 {
@@ -43,6 +54,17 @@ func (b *Broker) dial(ctx context.Context, cfg *Config) (err error) {
 	}
 	b.checkSyncing(ctx)
 	return nil
+}
+
+// leavesMachine reports whether a list of URLs, whose schemes may be left out, names another machine.
+func leavesMachine(list string) bool {
+	return slices.ContainsFunc(strings.Split(list, ","), func(text string) bool {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "nats://" + text
+		}
+		address, err := url.Parse(text)
+		return err != nil || !transport.IsLoopback(address.Hostname())
+	})
 }
 
 // checkVersion wants the batched direct gets of NATS 2.11.

@@ -85,3 +85,14 @@ func TestOldNATSIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTLSIsAskedOfANATSOnAnotherMachine(t *testing.T) {
+	for list, want := range map[string]bool{
+		"127.0.0.1:4222": false, "nats://u:p@localhost, [::1]:4222": false,
+		"nats1": true, "nats://127.0.0.1:4222,nats://u:p@nats2:4222": true, "localhost:p@nats1:4222": true,
+	} {
+		if leavesMachine(list) != want {
+			t.Errorf("%s: want %t", list, want)
+		}
+	}
+}
