@@ -8,6 +8,7 @@ package dedicated
 import (
 	"context"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -93,6 +94,12 @@ func wait(ctx context.Context, changed <-chan struct{}, until time.Time) {
 // allocate answers the turns that the replica has, and returns once it shows the
 // outcome. It returns when to try again without an event, or zero.
 func allocate(ctx context.Context, config *Config) time.Time {
+	// It changes no state, so a fault here costs only the gangs' turns.
+	defer func() {
+		if cause := recover(); cause != nil {
+			config.Logger.Error("a fault in Roost; please report it", "panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
 	var allocations []rules.Allocation
 	config.Replica.View(func(state *projection.State) { allocations = allocation.Answer(state, time.Now()) })
 	if len(allocations) == 0 {
