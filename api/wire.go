@@ -1,8 +1,10 @@
 package api
 
-import "github.com/roost-sched/roost/events"
+import (
+	"fmt"
 
-import "fmt"
+	"github.com/roost-sched/roost/events"
+)
 
 // The stated limits. Input past one is refused with an error that names it.
 const (

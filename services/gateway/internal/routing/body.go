@@ -74,7 +74,7 @@ func decodeBody(c *Call, mode bodyMode, into reflect.Value) error {
 	if mode == bodyLayered {
 		c.Set(layeredKey, text)
 	}
-	if err == nil && mode != bodyRequired && mode != bodyOptional {
+	if err == nil && (mode == bodyLean || mode == bodyLayered || mode == bodyOpen) {
 		return nil
 	}
 	// The schema names a fault's place more exactly than the decoder does.

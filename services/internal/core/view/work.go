@@ -42,13 +42,14 @@ func figuresEvery(hosts int) events.Seconds { return events.Seconds(min(max(host
 
 // stopSignal returns the one that takes the place of the job's kill signal, or 0.
 func stopSignal(c *projection.Claim) syscall.Signal {
-	switch part, _ := c.Job.Attempt.Part(c.Node); {
-	case c.Job.State == events.Removed:
+	switch part, _ := c.Job.Attempt.Part(c.Node); c.Job.State {
+	case events.Removed:
 		return syscall.Signal(part.RemoveKillSignal)
-	case c.Job.State == events.Held:
+	case events.Held:
 		return syscall.Signal(part.HoldKillSignal)
+	default:
+		return 0
 	}
-	return 0
 }
 
 func task(s *projection.State, c *projection.Claim, gangs *gangs) *hostapi.Task {
