@@ -10,6 +10,9 @@ import (
 
 const (
 	reviewEvery = time.Second
+	// firstReview is how old an attempt is at its first. HTCondor too counts from the
+	// start, and scripts that poll for it expect to see a job run before its hold.
+	firstReview = 2 * time.Second
 	// However many periodic expressions there are, and however costly, they get
 	// no more than a slice of time between rests.
 	reviewSlice, reviewRest = 2 * time.Millisecond, 20 * time.Millisecond
@@ -40,7 +43,9 @@ func (r *reviews) run(tx *rules.Tx, now time.Time) time.Time {
 		}
 		r.cursor = j.Last()
 		r.cursor.Proc++
-		tx.Review(j)
+		if j.Attempt == nil || now.Sub(j.Attempt.MatchedAt) >= firstReview {
+			tx.Review(j)
+		}
 	}
 	r.next = time.Now().Add(reviewRest)
 	return r.next
