@@ -91,6 +91,7 @@ func permissions() []permission {
 		{route: "POST /v1/hosts/{name}/reports", body: session, allowed: host},
 		{route: "GET /v1/hosts/{name}/runs/{run}/inputs", allowed: host},
 		{route: "GET /v1/hosts/{name}/runs/{run}/input", query: "source=/in&path=.", allowed: host, refused: 409},
+		{route: "GET /v1/hosts/{name}/runs/{run}/saved", allowed: host},
 		{route: "POST /v1/hosts/{name}/runs/{run}/outputs", body: `{}`, allowed: host, refused: 404},
 		{route: "POST /v1/hosts/{name}/runs/{run}/printed", allowed: host, refused: 410},
 

@@ -225,15 +225,13 @@ func TestFilesAreOpenedWithTheJobsRights(t *testing.T) {
 	wantFile(t, secret, "root's")
 }
 
-func TestOverMemoryExceptForLocalJobs(t *testing.T) {
-	r, task := open(t, false), taskOf("alice", sh("(head -c 40000000 /dev/zero; sleep $0) | tail >/dev/null"))
-	task.Resources.Memory, task.Spec.Arguments = 16, append(task.Spec.Arguments, "60")
-	if fault, _ := run(t, r, task); fault == nil || fault.Code != events.HoldOverMemory || !strings.Contains(fault.Reason, "16 MiB, and its peak was") {
-		t.Errorf("got %+v", fault)
-	}
-	task.Slot, task.Spec.Arguments[2] = 0, "0.3"
-	if fault, _ := run(t, r, task); fault != nil {
-		t.Errorf("a local job: %+v", fault)
+func TestOverMemoryInASlotOrAsALocalJob(t *testing.T) {
+	r, task := open(t, false), taskOf("alice", sh("(head -c 40000000 /dev/zero; sleep 60) | tail >/dev/null"))
+	task.Resources.Memory = 16
+	for _, task.Slot = range []int{task.Slot, 0} {
+		if fault, _ := run(t, r, task); fault == nil || fault.Code != events.HoldOverMemory || !strings.Contains(fault.Reason, "16 MiB, and its peak was") {
+			t.Errorf("slot %d: got %+v", task.Slot, fault)
+		}
 	}
 }
 

@@ -19,8 +19,8 @@ func TestThePastIsWhatThePoolAnsweredThen(t *testing.T) {
 		"/v1/jobs?", "/v1/jobs?state=completed,removed", "/v1/jobs/1.1?", "/v1/jobs/2.0?", "/v1/clusters?", "/v1/clusters/1?",
 		"/v1/hosts?", "/v1/hosts/a?", "/v1/slots?ad=true", "/v1/limits?", "/v1/users?",
 	}
-	// Priorities decay by the microsecond, so only answers about one instant agree on them.
-	decaying := regexp.MustCompile(`"priority":[^,]+,"usage":[^,]+`)
+	// Priorities decay by the microsecond and ads have the clock, so only answers about one instant agree on them.
+	decaying := regexp.MustCompile(`"priority":[^,]+,"usage":[^,]+|"(MyCurrentTime|Clock[A-Za-z]+)":"\d+"`)
 	answers := func(c *gatewaytest.Client, at string) (bodies []string) {
 		for _, path := range paths {
 			bodies = append(bodies, decaying.ReplaceAllString(c.Send("GET "+path+"&at="+at, "").Body, ""))
