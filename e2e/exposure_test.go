@@ -49,7 +49,8 @@ func TestAPersonalPoolAdmitsOnlyItsOwner(t *testing.T) {
 			whoami := func(uid uint32) string {
 				return runAs(t, uid, data, "token", "whoami", "--server", "unix://"+filepath.Join(data, "roost.sock"))
 			}
-			pool.Eventually(t, "the owner to get in", func() bool { return strings.Contains(whoami(c.owner), "as admin") })
+			greeting := map[uint32]string{daemon: "as admin", person: "knows no account"}[c.owner]
+			pool.Eventually(t, "the owner to get in", func() bool { return strings.Contains(whoami(c.owner), greeting) })
 			want := map[bool]string{true: "as user", false: "permission denied"}[c.shared]
 			if got := whoami(other); !strings.Contains(got, want) {
 				t.Errorf("another account gets %q, want %q", got, want)
