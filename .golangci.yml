@@ -105,6 +105,7 @@ linters:
             - { pkg: github.com/roost-sched/roost/services/gateway/internal/files$, desc: only Run puts the routes together }
             - { pkg: github.com/roost-sched/roost/services/gateway/internal/eventlog$, desc: only Run puts the routes together }
             - { pkg: github.com/roost-sched/roost/services/gateway/internal/dashboard$, desc: only Run puts the routes together }
+            - { pkg: github.com/roost-sched/roost/services/gateway/internal/reports$, desc: only Run puts the routes together }
             - { pkg: github.com/roost-sched/roost/services/gateway/internal/monitor$, desc: only Run puts the routes together }
         gateway-state:
           list-mode: lax

@@ -48,6 +48,7 @@ type Reason struct {
 type Job struct {
 	ID events.JobID `json:"id"`
 	JobSpec
+	events.WorkflowNode
 	State       events.JobState   `json:"state"`
 	Attempts    int               `json:"attempts" doc:"How often the job has started."`
 	Hosts       []events.HostName `json:"hosts,omitempty" doc:"The host of each node, in the current or last attempt."`
@@ -74,16 +75,17 @@ func (j *Job) AwaitsOutputs() bool {
 
 // Cluster counts the jobs of one submission.
 type Cluster struct {
-	ID          events.ClusterID `json:"id"`
-	Owner       events.UserName  `json:"owner"`
-	BatchName   string           `json:"batch_name,omitempty"`
-	SubmittedAt time.Time        `json:"submitted_at"`
-	Total       int              `json:"total"`
-	Idle        int              `json:"idle"`
-	Running     int              `json:"running" doc:"Suspended jobs are among them."`
-	Held        int              `json:"held"`
-	Completed   int              `json:"completed"`
-	Failed      int              `json:"failed" doc:"The completed jobs that did not exit 0."`
-	Removed     int              `json:"removed"`
-	Done        bool             `json:"done" doc:"Every job has finished, and its processes are gone."`
+	ID        events.ClusterID `json:"id"`
+	Owner     events.UserName  `json:"owner"`
+	BatchName string           `json:"batch_name,omitempty"`
+	events.WorkflowNode
+	SubmittedAt time.Time `json:"submitted_at"`
+	Total       int       `json:"total"`
+	Idle        int       `json:"idle"`
+	Running     int       `json:"running" doc:"Suspended jobs are among them."`
+	Held        int       `json:"held"`
+	Completed   int       `json:"completed"`
+	Failed      int       `json:"failed" doc:"The completed jobs that did not exit 0."`
+	Removed     int       `json:"removed"`
+	Done        bool      `json:"done" doc:"Every job has finished, and its processes are gone."`
 }

@@ -31,7 +31,7 @@ func parseTargets(args []string) ([]events.Target, error) {
 	targets := make([]events.Target, len(args))
 	for i, arg := range args {
 		var err error
-		if targets[i], err = events.ParseTarget(strings.TrimSpace(arg)); err != nil {
+		if targets[i], err = events.ParseRange(strings.TrimSpace(arg)); err != nil {
 			return nil, err
 		}
 	}
@@ -40,7 +40,10 @@ func parseTargets(args []string) ([]events.Target, error) {
 
 // oneJob reads the id of a job, or of a cluster that has only one.
 func (s *session) oneJob(ctx context.Context, arg string) (events.JobID, error) {
-	target, err := events.ParseTarget(arg)
+	target, err := events.ParseRange(arg)
+	if target.More > 0 {
+		err = fmt.Errorf("%s is several jobs; name one, such as %s", target, target.JobID())
+	}
 	if err != nil || !target.Whole {
 		return target.JobID(), err
 	}

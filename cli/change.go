@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"iter"
+	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -20,8 +23,8 @@ type changeCommand struct {
 	// applies reports whether a cluster has jobs that the change is for.
 	applies func(api.Cluster) bool
 
-	reason    string
-	owner     events.UserName
+	reason string
+	jobFilter
 	mine, now bool
 }
 
@@ -45,11 +48,12 @@ func newRemoveCommand() *cobra.Command {
 }
 
 func (c *changeCommand) command(cmd *cobra.Command) *cobra.Command {
-	cmd.Long = cmd.Short + ".\nAn ID is a job (12.0) or a whole cluster (12)."
+	cmd.Long = cmd.Short + ".\n" + idsHelp
 	flags := poolCommand(cmd, c.run).Flags()
 	flags.StringVar(&c.reason, "reason", "", "the `TEXT` that the job's history shows")
 	flags.BoolVar(&c.mine, "mine", false, "all of your jobs, in place of ids")
-	flags.StringVarP((*string)(&c.owner), "owner", "u", "", "all jobs of this `USER`, in place of ids")
+	flags.StringVarP((*string)(&c.Owner), "owner", "u", "", "all jobs of this `USER`, in place of ids")
+	c.addConditions(cmd, queuedStates)
 	if c.changeNow != nil {
 		flags.BoolVar(&c.now, "now", false, "kill at once, also jobs that are already stopping, with no time to save their work")
 	}
@@ -58,34 +62,37 @@ func (c *changeCommand) command(cmd *cobra.Command) *cobra.Command {
 }
 
 func (c *changeCommand) run(ctx context.Context, s *session, args []string) error {
-	targets, err := c.targets(ctx, s, args)
+	targets, err := c.named(ctx, s, args)
 	if err != nil {
 		return err
 	}
 	if c.now {
 		c.change = c.changeNow
 	}
-	return changeEach(s, targets, c.done, func(target events.Target) (api.Changed, error) {
+	return changeEach(s, targets, c.hasConditions(), c.done, func(target events.Target) (api.Changed, error) {
 		return c.change(s.client, ctx, target, c.reason)
 	})
 }
 
-func (c *changeCommand) targets(ctx context.Context, s *session, args []string) ([]events.Target, error) {
-	if byOwner := c.mine || c.owner != ""; byOwner == (len(args) > 0) {
-		return nil, errors.New("name the jobs in one way: by ids such as 12.0 or 12, by --mine, or by --owner")
-	} else if !byOwner {
-		return parseTargets(args)
-	}
+func (c *changeCommand) named(ctx context.Context, s *session, args []string) ([]events.Target, error) {
 	if c.mine {
 		me, err := s.client.WhoAmI(ctx)
 		if err != nil {
 			return nil, err
 		}
-		c.owner = me.Name
+		c.Owner = me.Name
+	}
+	if c.hasConditions() {
+		return c.selected(ctx, s, args, inQueue()...)
+	}
+	if byOwner := c.Owner != ""; byOwner == (len(args) > 0) {
+		return nil, errors.New("name the jobs in one way: by ids such as 12.0 or 12, by --mine, by --owner, or by --state or --constraint")
+	} else if !byOwner {
+		return parseTargets(args)
 	}
 	// With --now, the jobs may be held or removed already.
 	applies := func(cluster api.Cluster) bool { return c.applies(cluster) || c.now && !cluster.Done }
-	clusters, err := sdk.Collect(where(s.client.Clusters(ctx, sdk.ClusterFilter{Owner: c.owner}), applies))
+	clusters, err := sdk.Collect(where(s.client.Clusters(ctx, sdk.ClusterFilter{Owner: c.Owner}), applies))
 	targets := make([]events.Target, len(clusters))
 	for i, cluster := range clusters {
 		targets[i] = cluster.ID.Target()
@@ -93,12 +100,43 @@ func (c *changeCommand) targets(ctx context.Context, s *session, args []string) 
 	return targets, err
 }
 
+// outcome is what came of changing one target.
+type outcome struct {
+	api.Changed
+	err error
+}
+
+// changeAll changes targets that a user named in that order, and those that a
+// condition picked several at a time, as there may be thousands.
+func changeAll(targets []events.Target, picked bool, change func(events.Target) (api.Changed, error)) iter.Seq2[events.Target, outcome] {
+	atOnce := 1
+	if picked {
+		atOnce = 32
+	}
+	return func(yield func(events.Target, outcome) bool) {
+		for some := range slices.Chunk(targets, atOnce) {
+			outcomes := make([]outcome, len(some))
+			var calls sync.WaitGroup
+			for i, target := range some {
+				calls.Go(func() { outcomes[i].Changed, outcomes[i].err = change(target) })
+			}
+			calls.Wait()
+			for i, o := range outcomes {
+				// A job that has moved on since it was picked is no fault of the user's.
+				if (!picked || !errors.Is(o.err, sdk.ErrConflict)) && !yield(some[i], o) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // changeEach goes on past a target that is refused, and fails at the end.
-func changeEach(s *session, targets []events.Target, done string, change func(events.Target) (api.Changed, error)) error {
+func changeEach(s *session, targets []events.Target, picked bool, done string, change func(events.Target) (api.Changed, error)) error {
 	var sum api.Changed
 	var refusal error
-	for _, target := range targets {
-		changed, err := change(target)
+	for target, changed := range changeAll(targets, picked, change) {
+		err := changed.err
 		sum.Count, sum.Seq = sum.Count+changed.Count, max(sum.Seq, changed.Seq)
 		if changed.Warning != "" {
 			sum.Warning = changed.Warning

@@ -17,33 +17,41 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
+type editCommand struct{ jobFilter }
+
 func newEditCommand() *cobra.Command {
-	return poolCommand(&cobra.Command{
+	c := new(editCommand)
+	cmd := poolCommand(&cobra.Command{
 		Use:   "edit ID… name=value…",
 		Short: "Change jobs in the queue",
 		Long: "Change jobs in the queue. Names and values are written as in a submit file, or as\n" +
 			"in the JSON job spec. A running job gets a new time limit or policy at once. What\n" +
-			"waits for its next attempt draws a warning.",
+			"waits for its next attempt draws a warning.\n" + idsHelp,
 		Example: `  roost edit 12.0 request_memory=4G priority=10
+  roost edit 12 --state held request_memory=8G
   roost edit 12 request_memory_mb=4096 '+Project="moon"'`,
-		Args: takes(2, unlimited),
-	}, runEdit)
+		Args: takes(1, unlimited),
+	}, c.run)
+	c.addFlags(cmd, queuedStates)
+	return cmd
 }
 
-func runEdit(ctx context.Context, s *session, args []string) error {
-	ids := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
-	if ids < 1 {
+func (c *editCommand) run(ctx context.Context, s *session, args []string) error {
+	ids, settings := splitEdit(args)
+	if len(settings) == 0 || len(ids) == 0 && !c.hasConditions() {
 		return errors.New("give ids and then name=value, as in: roost edit 12.0 request_memory=4G")
+	} else if c.Owner != "" && !c.hasConditions() {
+		return errors.New("--owner says whose jobs --state or --constraint picks from")
 	}
-	targets, err := parseTargets(args[:ids])
+	edit, err := parseEdit(settings)
 	if err != nil {
 		return err
 	}
-	edit, err := parseEdit(args[ids:])
+	targets, err := c.selected(ctx, s, ids, inQueue()...)
 	if err != nil {
 		return err
 	}
-	return changeEach(s, targets, "edited", func(target events.Target) (api.Changed, error) {
+	return changeEach(s, targets, c.hasConditions(), "edited", func(target events.Target) (api.Changed, error) {
 		return s.client.Edit(ctx, target, edit)
 	})
 }

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +23,7 @@ type eventsCommand struct {
 	after, until string
 	limit        uint
 	follow       bool
+	jobs         jobFilter
 }
 
 func newEventsCommand() *cobra.Command {
@@ -28,11 +31,12 @@ func newEventsCommand() *cobra.Command {
 	cmd := poolCommand(&cobra.Command{
 		Use:   "events [ID]",
 		Short: "Print the pool's log, or follow it",
-		Long:  "Print the pool's log, or the events of one job or cluster. --json prints an event a line.",
+		Long:  "Print the pool's log, or the events of some jobs. --json prints an event a line.\n" + idsHelp,
 		Example: `  roost events --after now --follow
   roost events --type job.held,job.requeued --after yesterday`,
 		Args: takes(0, 1),
 	}, c.run)
+	c.jobs.addConditions(cmd, allStates)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.types, "type", nil, "only these `TYPES`, such as job.completed")
 	flags.StringVar(&c.after, "after", "0", "start after `SEQ|TIME`")
@@ -55,9 +59,13 @@ func (c *eventsCommand) run(ctx context.Context, s *session, args []string) erro
 		}
 	}
 	buffer := bufio.NewWriterSize(s.stdout, 64<<10)
-	out, log := io.Writer(buffer), s.client.Events(ctx, filter)
+	out := io.Writer(buffer)
 	if c.follow {
-		out, log = s.stdout, s.client.Follow(ctx, filter)
+		out = s.stdout
+	}
+	log, err := c.log(ctx, s, args, filter)
+	if err != nil {
+		return err
 	}
 	for event, err := range log {
 		if err == nil && isAfter(&event, until) {
@@ -72,13 +80,40 @@ func (c *eventsCommand) run(ctx context.Context, s *session, args []string) erro
 	return buffer.Flush()
 }
 
+// log leaves out the events of jobs that do not meet the conditions now.
+func (c *eventsCommand) log(ctx context.Context, s *session, args []string, filter sdk.EventFilter) (iter.Seq2[events.Event, error], error) {
+	read := s.client.Events
+	if c.follow {
+		read = s.client.Follow
+	}
+	if !c.jobs.hasConditions() {
+		return read(ctx, filter), nil
+	}
+	targets, err := c.jobs.selected(ctx, s, args)
+	if err != nil || len(targets) == 0 {
+		return nil, cmp.Or(err, errors.New("there is no such job"))
+	}
+	left := filter.Limit
+	filter.Limit = 0
+	return func(yield func(events.Event, error) bool) {
+		for event, err := range read(ctx, filter) {
+			if about, ok := event.Data.(events.AboutJobs); err == nil && (!ok || !targets.overlaps(about.Jobs())) {
+				continue
+			}
+			if left--; !yield(event, err) || left == 0 {
+				return
+			}
+		}
+	}, nil
+}
+
 func (c *eventsCommand) filter(ctx context.Context, s *session, args []string) (filter sdk.EventFilter, err error) {
 	filter.Limit = int(min(c.limit, unlimited))
 	for _, name := range c.types {
 		filter.Types = append(filter.Types, events.Type(name))
 	}
 	if len(args) > 0 {
-		if filter.Job, err = events.ParseTarget(args[0]); err != nil {
+		if filter.Job, err = events.ParseRange(args[0]); err != nil {
 			return filter, err
 		}
 	}

@@ -22,6 +22,7 @@ import (
 
 type fetchCommand struct {
 	*session
+	filter  jobFilter
 	to      string
 	me      events.UserName
 	written []fetched
@@ -42,10 +43,10 @@ func newFetchCommand() *cobra.Command {
 		Use:   "fetch ID…",
 		Short: "Write the output files that the pool holds for jobs",
 		Long: "Write the output files of jobs or clusters, where no agent could. They go where the job says,\n" +
-			"or to this directory if it has no initial directory.",
+			"or to this directory if it has no initial directory.\n" + idsHelp,
 		Example: "  roost fetch 12\n  roost fetch 12.3 --to results",
-		Args:    takes(1, unlimited),
 	}, c.run)
+	c.filter.addConditions(cmd, allStates)
 	cmd.Flags().StringVar(&c.to, "to", "", "write all files within `DIR`, even those that were delivered")
 	return cmd
 }
@@ -55,17 +56,23 @@ func (c *console) noteStranded(submitted api.Submitted) {
 }
 
 func (c *fetchCommand) run(ctx context.Context, s *session, args []string) error {
-	targets, err := parseTargets(args)
+	targets, err := c.filter.selected(ctx, s, args)
 	if err != nil {
 		return err
+	} else if len(targets) == 0 {
+		s.notef("There is no such job.")
 	}
 	me, err := s.client.WhoAmI(ctx)
 	if err != nil {
 		return err
 	}
 	c.session, c.me = s, me.Name
-	for _, target := range targets {
-		err = errors.Join(err, c.target(ctx, target))
+	parts := slices.Collect(slices.Chunk(targets, 1))
+	if c.filter.hasConditions() {
+		parts = targets.byCluster() // A cluster's event log is read once.
+	}
+	for _, part := range parts {
+		err = errors.Join(err, c.target(ctx, part))
 	}
 	if s.json {
 		return errors.Join(err, printJSON(s.stdout, api.Page[fetched]{Items: c.written}))
@@ -73,7 +80,7 @@ func (c *fetchCommand) run(ctx context.Context, s *session, args []string) error
 	return err
 }
 
-func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
+func (c *fetchCommand) target(ctx context.Context, target targetList) error {
 	jobs, err := c.jobsOf(ctx, target)
 	if err != nil {
 		return err
@@ -100,7 +107,7 @@ func (c *fetchCommand) target(ctx context.Context, target events.Target) error {
 		err = errors.Join(err, submission.Fetched(ctx, c.client, c.me, paid))
 	}
 	// A job that waited for its outputs has only now got its last entry.
-	err = errors.Join(err, c.logs(ctx, target, jobs))
+	err = errors.Join(err, c.logs(ctx, jobs))
 	if delivered > 0 {
 		c.notef("%s: the outputs of %s were delivered already; --to DIR gets a copy", target, count(delivered, "job"))
 	} else if len(c.written) == before && unfinished == 0 && err == nil {
@@ -116,15 +123,19 @@ func isOwed(job *api.Job) bool {
 	return slices.ContainsFunc(job.Artifacts, func(a events.Artifacts) bool { return a.Owed })
 }
 
-func (c *fetchCommand) jobsOf(ctx context.Context, target events.Target) ([]api.Job, error) {
-	if !target.Whole {
-		job, err := c.client.Job(ctx, target.JobID())
-		return []api.Job{job}, err
+func (c *fetchCommand) jobsOf(ctx context.Context, targets targetList) (jobs []api.Job, _ error) {
+	for _, target := range targets {
+		some, err := sdk.Collect(c.client.Jobs(ctx, sdk.JobFilter{Job: target}))
+		if err == nil && len(some) == 0 && target.Whole {
+			_, err = c.client.Cluster(ctx, target.Cluster)
+		} else if err == nil && len(some) == 0 {
+			_, err = c.client.Job(ctx, target.JobID())
+		}
+		if jobs = append(jobs, some...); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := c.client.Cluster(ctx, target.Cluster); err != nil {
-		return nil, err
-	}
-	return sdk.Collect(c.client.Jobs(ctx, sdk.JobFilter{Cluster: target.Cluster}))
+	return jobs, nil
 }
 
 // job goes on past a file that cannot be written, and tells of the first.

@@ -16,20 +16,20 @@ import (
 
 // logs adds to the jobs' event logs the entries that they lack. Like outputs,
 // another user's are written only within --to.
-func (c *fetchCommand) logs(ctx context.Context, target events.Target, jobs []api.Job) error {
+func (c *fetchCommand) logs(ctx context.Context, jobs []api.Job) error {
 	at := slices.IndexFunc(jobs, func(job api.Job) bool { return job.Log != "" })
 	if at < 0 || jobs[at].Owner != c.me && c.to == "" {
 		return nil
 	}
 	var entries []api.JobLogEntry
-	for entry, err := range c.client.JobLog(ctx, target.Cluster) {
+	for entry, err := range c.client.JobLog(ctx, jobs[0].ID.Cluster) {
 		if err != nil {
 			return err
 		}
 		if c.to != "" {
 			entry.Path = filepath.Join(c.to, filepath.Base("/"+entry.Path))
 		}
-		if target.Includes(entry.Job) {
+		if _, wanted := slices.BinarySearchFunc(jobs, entry.Job, func(job api.Job, id events.JobID) int { return job.ID.Compare(id) }); wanted {
 			entries = append(entries, entry)
 		}
 	}

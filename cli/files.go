@@ -17,8 +17,9 @@ import (
 const digestDigits = 64
 
 type filesCommand struct {
-	owner events.UserName
-	all   bool
+	owner  events.UserName
+	all    bool
+	filter jobFilter
 }
 
 func newFilesCommand() *cobra.Command {
@@ -34,10 +35,11 @@ func newFilesCommand() *cobra.Command {
 	remove := poolCommand(&cobra.Command{
 		Use:     "rm ID|SHA256…",
 		Short:   "Delete what finished jobs left in the pool",
-		Long:    "Delete what finished jobs or clusters left in the pool, or files by their SHA-256, for good.\nFiles that a job in the queue needs stay.",
+		Long:    "Delete what finished jobs or clusters left in the pool, or files by their SHA-256, for good.\nFiles that a job in the queue needs stay.\n" + idsHelp,
 		Example: "  roost fetch 12 --to saved && roost files rm 12",
 	}, c.remove)
 	remove.Flags().BoolVar(&c.all, "all", false, "all of your files, in place of ids")
+	c.filter.addConditions(remove, endStates)
 	cmd.AddCommand(remove)
 	return cmd
 }
@@ -73,16 +75,26 @@ func (c *filesCommand) list(ctx context.Context, s *session, _ []string) error {
 
 func (c *filesCommand) remove(ctx context.Context, s *session, args []string) (err error) {
 	var choices []sdk.FileChoice
-	if c.all == (len(args) > 0) {
+	switch {
+	case c.all == (len(args) > 0 || c.filter.hasConditions()):
 		return errors.New("name the files in one way: by ids such as 12.0 or 12, by their SHA-256, or with --all")
-	} else if c.all {
+	case c.all:
 		choices = append(choices, sdk.FileChoice{Owner: c.owner, All: true})
+	case c.filter.hasConditions():
+		c.filter.Owner = c.owner
+		targets, err := c.filter.selected(ctx, s, args, events.Completed, events.Removed)
+		if args = nil; err != nil {
+			return err
+		}
+		for _, target := range targets {
+			choices = append(choices, sdk.FileChoice{Owner: c.owner, Job: target})
+		}
 	}
 	for _, arg := range args {
 		choice := sdk.FileChoice{Owner: c.owner}
 		if len(arg) == digestDigits {
 			choice.Digest = events.Digest(arg)
-		} else if choice.Job, err = events.ParseTarget(arg); err != nil {
+		} else if choice.Job, err = events.ParseRange(arg); err != nil {
 			return err
 		}
 		choices = append(choices, choice)

@@ -127,7 +127,15 @@ func jobName(job *api.Job) string {
 	if name == "" {
 		name = strings.Join(append([]string{path.Base(job.Executable)}, job.Arguments...), " ")
 	}
-	return table.Shorten(name, nameWidth)
+	return withNode(table.Shorten(name, nameWidth), job.Node)
+}
+
+// withNode adds to a job's id or name the name that it has in its workflow, if any.
+func withNode(name, node string) string {
+	if node == "" {
+		return name
+	}
+	return name + " (node " + table.Shorten(node, nameWidth) + ")"
 }
 
 func exitOf(job *api.Job) events.Exit {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,26 +9,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 )
 
 type historyCommand struct {
 	jobFilter
-	all   bool
-	limit uint
+	all          bool
+	limit        uint
+	since, until string
 }
 
 func newHistoryCommand() *cobra.Command {
 	c := new(historyCommand)
 	cmd := withAt(poolCommand(&cobra.Command{
-		Use:   "history [ID]",
+		Use:   "history [ID…]",
 		Short: "List finished jobs, or tell one job's story",
 		Long:  "List finished jobs, newest first. With one job's id, tell its story: each wait,\nattempt and host, and who did what.",
-		Example: `  roost history --owner alice --constraint 'ExitCode != 0'
+		Example: `  roost history --owner alice --state failed --since yesterday
   roost history 12.0`,
-		Args: takes(0, 1),
 	}, c.run))
-	c.addFlags(cmd, "completed, removed")
+	c.addFlags(cmd, endStates)
+	cmd.Flags().StringVar(&c.since, "since", "", "only jobs that finished at or after this `TIME`, such as \"7d ago\"")
+	cmd.Flags().StringVar(&c.until, "until", "", "only jobs that finished before this `TIME`")
 	cmd.Flags().BoolVarP(&c.all, "all", "a", false, "print every row, however many")
 	cmd.Flags().UintVarP(&c.limit, "limit", "n", 0, fmt.Sprintf("print at most `N` jobs (default %d, or all with --json)", screenful))
 	cmd.MarkFlagsMutuallyExclusive("all", "limit")
@@ -35,10 +39,10 @@ func newHistoryCommand() *cobra.Command {
 }
 
 func (c *historyCommand) run(ctx context.Context, s *session, args []string) error {
-	if err := c.read(args, events.Completed, events.Removed); err != nil {
+	if err := cmp.Or(c.read(args, events.Completed, events.Removed), c.bound("since", ">=", c.since), c.bound("until", "<", c.until)); err != nil {
 		return err
 	}
-	if filtered := c.Owner != "" || len(c.states) > 0 || c.Constraint != ""; len(args) == 1 && !filtered {
+	if len(args) == 1 && c.targets[0].More == 0 && c.Owner == "" && !c.hasConditions() {
 		target := c.targets[0]
 		if !target.Whole {
 			return tellStory(ctx, s, target.JobID())
@@ -51,6 +55,23 @@ func (c *historyCommand) run(ctx context.Context, s *session, args []string) err
 		}
 	}
 	return c.list(ctx, s)
+}
+
+// bound adds a flag's time to the constraint.
+func (c *historyCommand) bound(flag, operator, text string) error {
+	at, err := readTime(flag, text)
+	if at.IsZero() {
+		return err
+	}
+	if c.Constraint != "" {
+		// Parentheses could close what a broken constraint has opened.
+		if _, err := classad.Parse(string(c.Constraint)); err != nil {
+			return fmt.Errorf("--constraint: %w", err)
+		}
+		c.Constraint = "(" + c.Constraint + ") && "
+	}
+	c.Constraint += events.Expression(fmt.Sprintf("EnteredCurrentStatus %s %d", operator, at.Unix()))
+	return nil
 }
 
 func (c *historyCommand) list(ctx context.Context, s *session) error {

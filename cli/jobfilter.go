@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,7 @@ import (
 	"github.com/roost-sched/roost/sdk"
 )
 
-// jobFilter is the flags and ids by which queue and history select jobs.
+// jobFilter is the flags and ids by which commands select jobs.
 type jobFilter struct {
 	sdk.JobFilter
 	states  []string
@@ -23,10 +22,8 @@ type jobFilter struct {
 }
 
 func (f *jobFilter) addFlags(cmd *cobra.Command, states string) {
-	flags := cmd.Flags()
-	flags.StringVarP((*string)(&f.Owner), "owner", "u", "", "only the jobs of this `USER`")
-	flags.StringSliceVar(&f.states, "state", nil, "only jobs in these `STATES`: "+states)
-	flags.StringVar((*string)(&f.Constraint), "constraint", "", "only jobs of which this ClassAd `EXPR` is true")
+	cmd.Flags().StringVarP((*string)(&f.Owner), "owner", "u", "", "only the jobs of this `USER`")
+	f.addConditions(cmd, states)
 }
 
 // read takes the ids, and the states to list where --state names none.
@@ -68,14 +65,14 @@ func (c *console) warnOfUnset(constraint events.Expression) {
 }
 
 func (f *jobFilter) jobsOf(ctx context.Context, s *session, target events.Target) iter.Seq2[api.Job, error] {
-	if target.Whole || f.Constraint != "" {
-		filter := f.JobFilter
-		filter.Cluster = target.Cluster
-		return where(s.client.Jobs(ctx, filter, s.past()), func(job api.Job) bool { return target.Includes(job.ID) })
+	filter := f.JobFilter
+	if filter.Job = target; target.Whole {
+		filter.Job, filter.Cluster = events.Target{}, target.Cluster
+	}
+	if !target.Single() || f.hasConditions() {
+		return s.client.Jobs(ctx, filter, s.past())
 	}
 	// A job that is asked for by its id is shown even if it has left the queue.
 	named := func(yield func(api.Job, error) bool) { yield(s.client.Job(ctx, target.JobID(), s.past())) }
-	return where(named, func(job api.Job) bool {
-		return (f.Owner == "" || f.Owner == job.Owner) && (len(f.states) == 0 || slices.Contains(f.States, job.State))
-	})
+	return where(named, func(job api.Job) bool { return f.Owner == "" || f.Owner == job.Owner })
 }

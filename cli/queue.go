@@ -31,17 +31,17 @@ func newQueueCommand() *cobra.Command {
 		Example: `  roost queue --owner alice --state held
   roost queue --at "2h ago"`,
 	}, c.run))
-	c.addFlags(cmd, "idle, running, suspended, held")
+	c.addFlags(cmd, queuedStates)
 	cmd.Flags().BoolVarP(&c.all, "all", "a", false, "print every row, however many")
 	cmd.Flags().BoolVar(&c.byCluster, "clusters", false, "a row for each cluster")
 	return cmd
 }
 
 func (c *queueCommand) run(ctx context.Context, s *session, args []string) error {
-	if err := c.read(args, events.Idle, events.Running, events.Suspended, events.Held); err != nil {
+	if err := c.read(args, inQueue()...); err != nil {
 		return err
 	}
-	wholeClusters := len(c.states) == 0 && c.Constraint == "" && !slices.ContainsFunc(c.targets, func(t events.Target) bool { return !t.Whole })
+	wholeClusters := !c.hasConditions() && !slices.ContainsFunc(c.targets, func(t events.Target) bool { return !t.Whole })
 	if c.byCluster && !wholeClusters {
 		return errors.New("--clusters counts whole clusters, so it takes no --state, --constraint or job id")
 	} else if c.byCluster {
@@ -125,7 +125,7 @@ func (c *queueCommand) printClusters(ctx context.Context, s *session) error {
 		row: func(c api.Cluster) []any {
 			return []any{
 				c.ID, c.Owner, moment(c.SubmittedAt), c.Total, c.Idle, c.Running, c.Held, c.Completed + c.Removed, c.Failed,
-				table.Shorten(c.BatchName, nameWidth),
+				withNode(table.Shorten(c.BatchName, nameWidth), c.Node),
 			}
 		},
 		none: "No jobs.",

@@ -25,8 +25,8 @@ const (
 type waitCommand struct {
 	timeout    string
 	failOnHold bool
-	targets    []events.Target
-	holdsTold  int
+	jobFilter
+	holdsTold int
 }
 
 // waited is what wait prints with --json.
@@ -34,6 +34,7 @@ type waited struct {
 	Succeeded bool          `json:"succeeded"`
 	Clusters  []api.Cluster `json:"clusters,omitempty"`
 	Jobs      []api.Job     `json:"jobs,omitempty"`
+	Ranges    []waitedRange `json:"ranges,omitempty"`
 }
 
 func newWaitCommand() *cobra.Command {
@@ -41,18 +42,20 @@ func newWaitCommand() *cobra.Command {
 	cmd := poolCommand(&cobra.Command{
 		Use:     "wait ID…",
 		Short:   "Wait until jobs have finished",
-		Long:    "Wait until jobs or clusters have finished. The exit status is 0 only if every job\nsucceeded, and 124 if the time ran out. A held job is reported, and waited for.",
+		Long:    "Wait until jobs or clusters have finished. The exit status is 0 only if every job\nsucceeded, and 124 if the time ran out. A held job is reported, and waited for.\n" + idsHelp,
 		Example: "  roost wait $(roost submit --terse sweep.sub) --timeout 2h",
-		Args:    takes(1, unlimited),
 	}, c.run)
+	c.addConditions(cmd, allStates)
 	cmd.Flags().StringVar(&c.timeout, "timeout", "", "give up after this `TIME`, such as 90s or 2h")
 	cmd.Flags().BoolVar(&c.failOnHold, "fail-on-hold", false, "give up when a job is held")
 	return cmd
 }
 
 func (c *waitCommand) run(ctx context.Context, s *session, args []string) (err error) {
-	if c.targets, err = parseTargets(args); err != nil {
+	if c.targets, err = c.selected(ctx, s, args); err != nil {
 		return err
+	} else if len(c.targets) == 0 {
+		s.notef("There is no such job to wait for.")
 	}
 	if c.timeout != "" {
 		limit, err := when.Duration(c.timeout)
@@ -103,23 +106,29 @@ func (c *waitCommand) await(ctx context.Context, s *session) (waited, error) {
 	return outcome, err
 }
 
-func (w *waited) await(ctx context.Context, s *session, target events.Target) error {
+func (w *waited) await(ctx context.Context, s *session, target events.Target) (err error) {
 	var text string
-	if target.Whole {
+	switch {
+	case target.Whole:
 		cluster, err := s.client.Wait(ctx, target.Cluster)
 		if err != nil {
 			return err
 		}
 		w.Clusters, w.Succeeded = append(w.Clusters, cluster), w.Succeeded && succeeded(cluster)
-		text = fmt.Sprintf("Cluster %s is done: %s.", target, standing(cluster))
-	} else {
+		text = fmt.Sprintf("Cluster %s is done: %s.", withNode(target.String(), cluster.Node), standing(cluster))
+	case target.Single():
 		job, err := s.client.WaitJob(ctx, target.JobID())
 		if err != nil {
 			return err
 		}
 		w.Jobs, w.Succeeded = append(w.Jobs, job), w.Succeeded && job.State == events.Completed && exitOf(&job).Succeeded()
-		if text = fmt.Sprintf("%s %s.", target, exitOf(&job).Ending()); job.State == events.Removed {
-			text = fmt.Sprintf("%s was removed.", target)
+		name := withNode(target.String(), job.Node)
+		if text = fmt.Sprintf("%s %s.", name, exitOf(&job).Ending()); job.State == events.Removed {
+			text = name + " was removed."
+		}
+	default:
+		if text, err = w.awaitRange(ctx, s.client, target); err != nil {
+			return err
 		}
 	}
 	if !s.json {
@@ -132,16 +141,17 @@ func (w *waited) await(ctx context.Context, s *session, target events.Target) er
 func (c *waitCommand) tellIfHeld(ctx context.Context, s *session, target events.Target) error {
 	if !target.Whole {
 		job, err := s.client.Job(ctx, target.JobID())
-		if err != nil || job.State != events.Held {
+		if err == nil && job.State == events.Held {
+			return c.tellHeld(s, job.ID.String(), job.HoldReason)
+		} else if err != nil || target.Single() {
 			return err
 		}
-		return c.tellHeld(s, job.ID.String(), job.HoldReason)
 	}
 	cluster, err := s.client.Cluster(ctx, target.Cluster)
 	if err != nil || cluster.Held == 0 {
 		return err
 	}
-	for job, err := range s.client.Jobs(ctx, sdk.JobFilter{Cluster: target.Cluster, States: []events.JobState{events.Held}}) {
+	for job, err := range s.client.Jobs(ctx, sdk.JobFilter{Job: target, States: []events.JobState{events.Held}}) {
 		if err != nil {
 			return err
 		}

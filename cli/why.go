@@ -2,39 +2,49 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/sdk"
 )
 
+type whyCommand struct{ jobFilter }
+
 func newWhyCommand() *cobra.Command {
-	return withAt(poolCommand(&cobra.Command{
+	c := new(whyCommand)
+	cmd := withAt(poolCommand(&cobra.Command{
 		Use:   "why ID",
 		Short: "Explain why a job is waiting",
-		Long:  "Explain why a job is waiting, and what would let it run. For a cluster, it\nexplains the first job that waits.",
+		Long:  "Explain why a job is waiting, and what would let it run. Of several jobs, it\nexplains the first that waits.\n" + idsHelp,
 		Example: `  roost why 12.0
+  roost why 12 --state held
   roost why 12.0 --at "last tuesday 14:05"`,
-		Args: takes(1, 1),
-	}, runWhy))
+		Args: takes(0, 1),
+	}, c.run))
+	c.addConditions(cmd, allStates)
+	return cmd
 }
 
-func runWhy(ctx context.Context, s *session, args []string) error {
-	target, err := events.ParseTarget(args[0])
+func (c *whyCommand) job(ctx context.Context, s *session, args []string) (id events.JobID, _ error) {
+	targets, err := c.selected(ctx, s, args, events.Idle, events.Held)
+	if err != nil {
+		return id, err
+	} else if len(targets) == 0 {
+		return id, errors.New("no such job is waiting")
+	}
+	if !targets[0].Single() && !c.hasConditions() {
+		for job, err := range c.jobs(ctx, s) {
+			return job.ID, err
+		}
+	}
+	return targets[0].JobID(), nil
+}
+
+func (c *whyCommand) run(ctx context.Context, s *session, args []string) error {
+	id, err := c.job(ctx, s, args)
 	if err != nil {
 		return err
-	}
-	id := target.JobID()
-	if target.Whole {
-		waiting := sdk.JobFilter{Cluster: target.Cluster, States: []events.JobState{events.Idle, events.Held}}
-		for job, err := range s.client.Jobs(ctx, waiting, s.past()) {
-			if err != nil {
-				return err
-			}
-			id = job.ID
-			break
-		}
 	}
 	why, err := s.client.Why(ctx, id, s.past())
 	if err != nil {

@@ -18,6 +18,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "log_xml", Kind: KindBool, Commands: "log_xml", Attributes: "UserLogUseXML"},
 
 	{Name: "count", Kind: KindInteger, Most: MaxClusterJobs},
+	{Name: "process_offset", Kind: KindInteger, Most: MaxAmount},
 	{Name: "universe", Kind: KindChoice, Choices: "vanilla parallel local", Commands: "universe", Attributes: "JobUniverse"},
 	{
 		Name: "machine_count", Kind: KindInteger, Least: 1, Most: MaxNodes, Edit: NextAttempt,

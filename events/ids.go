@@ -59,11 +59,13 @@ func (id *JobID) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Target is one job ("12.0") or a whole cluster ("12").
+// Target is one job ("12.0"), a range of jobs ("12.0-9") or a whole cluster ("12").
 type Target struct {
 	Cluster ClusterID
 	Proc    int
 	Whole   bool
+	// More counts the jobs of a range that follow the first.
+	More int
 }
 
 // ParseTarget reads a job id or a cluster id.
@@ -80,17 +82,20 @@ func ParseTarget(text string) (Target, error) {
 	return Target{Cluster: ClusterID(cluster), Proc: int(proc), Whole: !isJob}, nil
 }
 
-// JobID returns the job, or the first job of a whole cluster.
+// JobID returns the job, or the first job of a range or a whole cluster.
 func (t Target) JobID() JobID { return JobID{Cluster: t.Cluster, Proc: t.Proc} }
 
 // Includes reports whether the target selects the job.
 func (t Target) Includes(id JobID) bool {
-	return t.Cluster == id.Cluster && (t.Whole || t.Proc == id.Proc)
+	return t.Cluster == id.Cluster && (t.Whole || t.Proc <= id.Proc && id.Proc <= t.Proc+t.More)
 }
 
 func (t Target) String() string {
 	if t.Whole {
 		return strconv.FormatInt(int64(t.Cluster), 10)
+	}
+	if t.More > 0 {
+		return t.JobID().String() + "-" + strconv.Itoa(t.Proc+t.More)
 	}
 	return t.JobID().String()
 }
@@ -100,7 +105,7 @@ func (t Target) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (t *Target) UnmarshalText(text []byte) (err error) {
-	*t, err = ParseTarget(string(text))
+	*t, err = ParseRange(string(text))
 	return err
 }
 
@@ -129,7 +134,7 @@ func (r JobRange) Jobs() JobRange { return r }
 
 // Overlaps reports whether the target selects any job of the range.
 func (r JobRange) Overlaps(t Target) bool {
-	return t.Cluster == r.Job.Cluster && (t.Whole || t.Proc >= r.Job.Proc && t.Proc < r.Job.Proc+r.Count)
+	return t.Cluster == r.Job.Cluster && (t.Whole || t.Proc+t.More >= r.Job.Proc && t.Proc < r.Job.Proc+r.Count)
 }
 
 // HostName names an execute host.

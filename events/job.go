@@ -47,7 +47,7 @@ type JobSubmitted struct {
 // Type implements [Data].
 func (*JobSubmitted) Type() Type { return TypeJobSubmitted }
 
-func (e *JobSubmitted) sentence() string { return "submitted for " + string(e.Owner) }
+func (e *JobSubmitted) sentence() string { return "submitted for " + string(e.Owner) + e.nodeClause() }
 
 // HoldCode says why a job is held. The numbers are HTCondor's HoldReasonCode.
 type HoldCode int

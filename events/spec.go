@@ -69,6 +69,8 @@ type JobSpec struct {
 	Universe     Universe `json:"universe,omitempty" doc:"vanilla (the default), parallel or local."`
 	MachineCount int      `json:"machine_count,omitempty" doc:"The nodes of a parallel job."`
 
+	ProcessOffset int `json:"process_offset,omitempty" doc:"Added to the job's number in $(Process) and ROOST_PROCESS. A rerun sets it."`
+
 	RequestCPUs   int                    `json:"request_cpus,omitempty" doc:"For each node. The default is 1."`
 	RequestMemory Megabytes              `json:"request_memory_mb,omitempty" doc:"For each node. The default is 128."`
 	RequestDisk   Kilobytes              `json:"request_disk_kb,omitempty"`

@@ -12,9 +12,12 @@ import (
 
 // JobFilter selects jobs. The zero value selects all, finished ones too.
 type JobFilter struct {
-	Owner   events.UserName
+	Owner events.UserName
+	// States may have [api.Succeeded] and [api.Failed] too.
 	States  []events.JobState
 	Cluster events.ClusterID
+	// Job, in place of Cluster, may also be one job or a range.
+	Job events.Target
 	// Constraint is a ClassAd expression that must be true of the job.
 	Constraint  events.Expression
 	NewestFirst bool
@@ -24,14 +27,19 @@ type JobFilter struct {
 
 // Jobs lists jobs in the order of their ids.
 func (c *Client) Jobs(ctx context.Context, filter JobFilter, options ...ReadOption) iter.Seq2[api.Job, error] {
-	return list[api.Job](ctx, c, get("/v1/jobs", options,
-		ReadOption{"owner", string(filter.Owner)},
-		commaList("state", filter.States),
-		unlessZero("cluster", filter.Cluster),
-		ReadOption{"constraint", string(filter.Constraint)},
-		onlyIf(filter.NewestFirst, "order", "desc"),
-		onlyIf(filter.Queued, "queued", "true"),
-	))
+	return list[api.Job](ctx, c, get("/v1/jobs", options, filter.options()...))
+}
+
+func (f *JobFilter) options() []ReadOption {
+	return []ReadOption{
+		{"owner", string(f.Owner)},
+		commaList("state", f.States),
+		unlessZero("cluster", f.Cluster),
+		onlyIf(f.Job.Cluster != 0, "job", f.Job.String()),
+		{"constraint", string(f.Constraint)},
+		onlyIf(f.NewestFirst, "order", "desc"),
+		onlyIf(f.Queued, "queued", "true"),
+	}
 }
 
 // Job returns one job, in the queue or finished.

@@ -74,11 +74,15 @@ func parseSeconds(text string) (events.Seconds, error) {
 func parseTargets(text string) ([]events.Target, error) {
 	var targets []events.Target
 	for _, id := range splitList(text) {
-		target, err := events.ParseTarget(id)
+		target, err := events.ParseRange(id)
 		if err != nil {
 			return nil, err
+		} else if len(targets)+target.More >= events.MaxClusterJobs {
+			return nil, errors.New("names too many jobs; name their cluster")
 		}
-		targets = append(targets, target)
+		for n := range target.More + 1 {
+			targets = append(targets, events.Target{Cluster: target.Cluster, Proc: target.Proc + n, Whole: target.Whole})
+		}
 	}
 	return targets, nil
 }

@@ -45,6 +45,10 @@ func (s *session) sendOutput(ctx context.Context, call *hostapi.OutputCall, t *t
 		}
 	}
 	defer file.Close()
+	if call.Last > 0 {
+		size, _ := file.Seek(0, io.SeekEnd) // What has no end is read from its start.
+		call.Offset = max(size-call.Last, 0)
+	}
 	if err := t.accept(); err != nil {
 		return err
 	}

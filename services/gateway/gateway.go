@@ -32,6 +32,7 @@ import (
 	"github.com/roost-sched/roost/services/gateway/internal/monitor"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/reloads"
+	"github.com/roost-sched/roost/services/gateway/internal/reports"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/gateway/internal/shells"
 	"github.com/roost-sched/roost/services/gateway/internal/users"
@@ -87,6 +88,7 @@ func Run(ctx context.Context, config Config) error {
 		hosts.New(log, writer, config.NATS, jobFiles.Listening).Routes(),
 		shells.New(reader, writer, config.NATS).Routes(),
 		eventlog.New(reader).Routes(),
+		reports.New(reader, jobFiles.LastError).Routes(),
 		dashboard.New(reader).Routes(),
 		reloads.Routes(reader, config.NATS),
 		jobLogs.Routes(),

@@ -23,9 +23,9 @@ func Release(ctx context.Context, client *sdk.Client, target events.Target, reas
 	if err != nil || !uploadsAgain(ctx, client, &first) {
 		return client.Release(ctx, target, reason)
 	}
-	u := &uploader{client: client, owner: first.Owner, mustRead: true, jobs: make([]api.JobSpec, 1), sent: map[string]*manifest.Tree{}, batched: map[string]bool{}}
-	held := client.Jobs(ctx, sdk.JobFilter{Cluster: target.Cluster, States: []events.JobState{events.Held}})
-	if !target.Whole {
+	u := newRenewal(client, first.Owner)
+	held := client.Jobs(ctx, sdk.JobFilter{Job: target, States: []events.JobState{events.Held}})
+	if target.Single() {
 		held = func(yield func(api.Job, error) bool) { _ = first.State == events.Held && yield(first, nil) }
 	}
 	var missing string
@@ -38,24 +38,32 @@ func Release(ctx context.Context, client *sdk.Client, target events.Target, reas
 			return api.Changed{}, fmt.Errorf("job %s stays held: %w", job.ID, err)
 		}
 	}
-	if err := u.endBatch(ctx); errors.Is(err, manifest.ErrTooMany) {
+	inputs, err := u.renewed(ctx, missing != "")
+	if errors.Is(err, manifest.ErrTooMany) {
 		return api.Changed{}, fmt.Errorf("%s stays held, as its jobs have too many inputs to send at once; release them one by one", target)
 	} else if err != nil {
 		return api.Changed{}, fmt.Errorf("%s stays held: %w", target, err)
-	}
-	inputs := u.jobs[0].Inputs
-	if inputs == "" && missing != "" {
-		// The old copies must not stand in for files that are gone.
-		none, err := client.Upload(ctx, u.owner, strings.NewReader("{}"), 2)
-		if inputs = none.Digest; err != nil {
-			return api.Changed{}, err
-		}
 	}
 	changed, err := client.ReleaseWithInputs(ctx, target, api.Release{Reason: reason, Inputs: inputs})
 	if err == nil && missing != "" {
 		changed.Warning = missing + " is not there to be sent, so a job that needs it will be held again"
 	}
 	return changed, err
+}
+
+// newRenewal returns an uploader that puts the inputs of some jobs in one batch.
+func newRenewal(client *sdk.Client, owner events.UserName) *uploader {
+	return &uploader{client: client, owner: owner, mustRead: true, jobs: make([]api.JobSpec, 1), sent: map[string]*manifest.Tree{}, batched: map[string]bool{}}
+}
+
+// renewed uploads that batch, and returns its manifest.
+func (u *uploader) renewed(ctx context.Context, someMissing bool) (events.Digest, error) {
+	if err := u.endBatch(ctx); err != nil || u.jobs[0].Inputs != "" || !someMissing {
+		return u.jobs[0].Inputs, err
+	}
+	// The old copies must not stand in for files that are gone.
+	none, err := u.client.Upload(ctx, u.owner, strings.NewReader("{}"), 2)
+	return none.Digest, err
 }
 
 // uploadsAgain leaves it to the pool to refuse or to warn wherever it cannot tell.

@@ -59,7 +59,7 @@ func (u *uploader) cluster(ctx context.Context, spec *api.ClusterSpec) error {
 		} else {
 			node = 0
 		}
-		if err := u.entry(ctx, entry, sources, proc, count, node, nodes); err != nil {
+		if err := u.entry(ctx, entry, sources, proc+whole.ProcessOffset, count, node, nodes); err != nil {
 			return err
 		}
 		proc, node = proc+count, node+nodes

@@ -39,6 +39,7 @@ var table = [...]Feature{
 	{"HasWorkflowExtras", "follow a workflow's settings", func(s *events.JobSpec) bool {
 		return s.Universe == events.Local && s.Attributes[events.WorkflowExtrasAttribute] != ""
 	}},
+	{"HasProcessOffset", "give a rerun its ROOST_PROCESS", func(s *events.JobSpec) bool { return s.ProcessOffset != 0 }},
 	// To an earlier agent each node lists all the others, which no server could afford for more.
 	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }

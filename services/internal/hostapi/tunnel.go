@@ -46,6 +46,8 @@ type OutputCall struct {
 	Path   string          `json:"path,omitempty"`
 	Owner  events.UserName `json:"owner,omitempty"`
 	Offset int64           `json:"offset,omitempty"`
+	// Last, if set, starts that many bytes before the end. An older agent sends all.
+	Last int64 `json:"last,omitempty"`
 	// Follow goes on until the run's processes are gone.
 	Follow bool `json:"follow,omitempty"`
 }

@@ -66,7 +66,7 @@ func (j *Job) setFacts(env map[string]string) {
 	task := j.task
 	node, nodes := strconv.Itoa(task.Node), strconv.Itoa(max(len(task.Gang), 1))
 	env["ROOST_JOB_ID"], env["ROOST_HOST"] = task.Job.String(), string(j.runner.host)
-	env["ROOST_CLUSTER"], env["ROOST_PROCESS"] = task.Job.Cluster.Target().String(), strconv.Itoa(task.Job.Proc)
+	env["ROOST_CLUSTER"], env["ROOST_PROCESS"] = task.Job.Cluster.Target().String(), strconv.Itoa(task.Job.Proc+task.Spec.ProcessOffset)
 	env["ROOST_NODE"], env["ROOST_NODES"], env["_CONDOR_PROCNO"], env["_CONDOR_NPROCS"] = node, nodes, node, nodes
 	// Programs read BATCH_SYSTEM to learn whose variables to expect.
 	env["BATCH_SYSTEM"], env["_CONDOR_SCRATCH_DIR"], env["_CONDOR_JOB_IWD"] = "HTCondor", j.scratch, j.command.Dir

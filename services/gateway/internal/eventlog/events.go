@@ -33,7 +33,7 @@ type eventsInput struct {
 	Until    routing.Optional[events.Seq]    `query:"until" doc:"End with this event."`
 	Limit    routing.Optional[int]           `query:"limit" doc:"End after this many events."`
 	Types    []routing.Text[eventType]       `query:"type" doc:"A comma list of event types."`
-	Job      routing.Optional[events.Target] `query:"job" doc:"A job, or a cluster."`
+	Job      routing.Optional[events.Target] `query:"job" doc:"A job, a range or a cluster."`
 	Follow   bool                            `query:"follow" doc:"Stay open and send events as they are committed."`
 	Describe bool                            `query:"describe" doc:"Add to each event a sentence, whose words may change with any release."`
 }
@@ -172,7 +172,7 @@ func (f *eventFilter) wants(line []byte) bool {
 	if named && f.Job.Value.Whole && bytes.HasSuffix(before, []byte(`"data":{`)) {
 		return true
 	}
-	if !named || !f.Job.Value.Whole && !bytes.Contains(line, f.job) && !bytes.Contains(line, []byte(`"count":`)) {
+	if !named || f.Job.Value.Single() && !bytes.Contains(line, f.job) && !bytes.Contains(line, []byte(`"count":`)) {
 		return false
 	}
 	var event struct {

@@ -61,6 +61,8 @@ type printer struct {
 	outputInput
 	stream hostapi.Stream
 	out    io.Writer
+	// last, if set, lets a host leave out all but so many bytes of a file.
+	last int64
 }
 
 func (s *Service) output(c *routing.Call, in *outputInput, stream hostapi.Stream) error {
@@ -234,7 +236,7 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 		if host == "" {
 			return nil, problem.New(http.StatusConflict, "the %s of job %s is in %s on %s, whose agent is not running", p.stream, p.ID, at.path, at.host)
 		}
-		return hostcall.Open(ctx, p.nats, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset}})
+		return hostcall.Open(ctx, p.nats, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset, Last: p.last}})
 	}
 	return nil, nil // No output is no error.
 }

@@ -47,7 +47,6 @@ func (in *insertion) shorten(ctx context.Context, row *jobRow) (id int64, err er
 	fresh := base{row.Origin, parts[0]}
 	if row.Origin.Total == 1 {
 		if len(parts) == 1 && len(parts[0].Environment) == 0 {
-			row.Spec = projection.SpecOf(parts...) // It need not be unpacked again.
 			return 0, nil
 		}
 		key, fresh.Origin = baseKey{owner: row.Origin.Owner}, nil

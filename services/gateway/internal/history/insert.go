@@ -25,7 +25,7 @@ func (s *database) write(ctx context.Context, b *batch) (err error) {
 	for rest, done := b.jobs, false; !done && err == nil; {
 		err = s.change(ctx, func(tx *transaction) (err error) {
 			in := insertion{database: s, tx: tx}
-			if in.jobs, err = tx.PrepareContext(ctx, `REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)`); err != nil {
+			if in.jobs, err = tx.PrepareContext(ctx, `REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`); err != nil {
 				return err
 			}
 			defer in.jobs.Close()
@@ -63,7 +63,8 @@ func (in *insertion) finish(ctx context.Context, b *batch) error {
 }
 
 func (in *insertion) job(ctx context.Context, record projection.Record) error {
-	row := jobRow{Record: record}
+	record.Spec = projection.SpecOf(record.Spec.Parts()...) // It is unpacked once.
+	row, f := jobRow{Record: record}, figuresOf(&record)
 	if row.LeftInQueue(record.Since, &in.expressions) {
 		if _, err := in.tx.ExecContext(ctx, `REPLACE INTO kept VALUES (?)`, keyOf(record.ID)); err != nil {
 			return err
@@ -76,7 +77,8 @@ func (in *insertion) job(ctx context.Context, record projection.Record) error {
 	body, err := encode(&row)
 	if err == nil {
 		in.tx.bytes += len(body) + rowBytes
-		_, err = in.jobs.ExecContext(ctx, keyOf(row.Last()), string(record.Origin.Owner), string(record.State), base, body)
+		_, err = in.jobs.ExecContext(ctx, keyOf(row.Last()), string(record.Origin.Owner), string(record.State),
+			f.exitCode, f.exitSignal, f.submitted, f.started, f.ended, f.wall, f.workflow, base, body)
 	}
 	return err
 }

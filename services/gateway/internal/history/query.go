@@ -16,9 +16,9 @@ const maxBytes = 16 << 20
 // Query selects the records that have any job from First to Last.
 type Query struct {
 	First, Last events.JobID
-	// Owner and State, if set, narrow it.
-	Owner events.UserName
-	State events.JobState
+	// Owner and Narrowing, if set, narrow it.
+	Owner     events.UserName
+	Narrowing Narrowing
 	// Kept selects the jobs whose leave_in_queue was true as they completed, unless they were dismissed.
 	Kept       bool
 	Descending bool
@@ -83,10 +83,10 @@ func tallyOf(only *projection.Record) projection.Tally {
 // A row's key is its last job's, so the row that has Last may lie beyond it.
 const selectJobs = `SELECT key, base, body FROM jobs
 WHERE key BETWEEN ?1 AND coalesce((SELECT min(key) FROM jobs WHERE key >= ?2), ?2)
-AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY key `
+AND (?3 = '' OR owner = ?3) `
 
 const selectKept = `SELECT kept.key, base, body FROM kept CROSS JOIN jobs ON jobs.key = kept.key
-WHERE kept.key BETWEEN ?1 AND ?2 AND (?3 = '' OR owner = ?3) AND (?4 = '' OR state = ?4) ORDER BY kept.key `
+WHERE kept.key BETWEEN ?1 AND ?2 AND (?3 = '' OR owner = ?3) `
 
 type row struct {
 	key, base int64
@@ -94,14 +94,14 @@ type row struct {
 }
 
 func (q *Query) rows(ctx context.Context, from querier) (found []row, err error) {
-	text := selectJobs
+	text := selectJobs + q.Narrowing.sql + "ORDER BY key "
 	if q.Kept {
-		text = selectKept
+		text = selectKept + q.Narrowing.sql + "ORDER BY kept.key "
 	}
 	if q.Descending {
 		text += "DESC "
 	}
-	rows, err := from.QueryContext(ctx, text+"LIMIT ?5", keyOf(q.First), keyOf(q.Last), string(q.Owner), string(q.State), q.Limit+1)
+	rows, err := from.QueryContext(ctx, text+"LIMIT ?4", keyOf(q.First), keyOf(q.Last), string(q.Owner), q.Limit+1)
 	if err != nil {
 		return nil, err
 	}

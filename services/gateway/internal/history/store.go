@@ -19,7 +19,7 @@ import (
 )
 
 // format changes with the tables or their contents. Any other is rebuilt.
-const format = 3
+const format = 4
 
 // A row of jobs stands for like jobs, under the key of the last. What jobs have in
 // common is in bases. A cluster of one job has no row in clusters. Kept has the
@@ -27,7 +27,8 @@ const format = 3
 // depend on all the others.
 const tables = `
 CREATE TABLE position (id INTEGER PRIMARY KEY, format INTEGER, seq INTEGER, message INTEGER, hash TEXT);
-CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, base INTEGER, body BLOB);
+CREATE TABLE jobs (key INTEGER PRIMARY KEY, owner TEXT, state TEXT, exit_code INTEGER, exit_signal INTEGER,
+  submitted INTEGER, started INTEGER, ended INTEGER, wall INTEGER, workflow INTEGER, base INTEGER, body BLOB);
 CREATE TABLE kept (key INTEGER PRIMARY KEY);
 CREATE TABLE bases (id INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE clusters (id INTEGER PRIMARY KEY, body BLOB);`

@@ -16,9 +16,9 @@ import (
 // List is the jobs that a filter selects, in its order, after a cursor.
 type List struct {
 	// Now is the time of the moment that is listed.
-	Now    time.Time
-	walk   *walk
-	filter *Filter
+	Now         time.Time
+	walk        *walk
+	constraints []*classad.Expr
 }
 
 // New finds the moment that a filter asks for. The cursor is empty for the first page.
@@ -27,22 +27,25 @@ func New(ctx context.Context, reader *pool.Reader, in *Filter, cursor string) (*
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{Moment: m, reader: reader, rest: allJobs(), descending: in.Order.Value == descending, owner: in.Owner}
-	l := &List{Now: m.Now, walk: w, filter: in}
+	selection := in.Narrow(Selection{Owner: in.Owner, Target: in.Job.Value})
+	if in.Cluster.Given && in.Job.Given {
+		return nil, problem.Invalid("job", "it does not go with cluster")
+	} else if in.Cluster.Given {
+		selection.Target = in.Cluster.Value.Target()
+	}
+	l := newList(reader, m, &selection)
+	w := l.walk
+	w.descending = in.Descending()
 	if in.Queued && m.Past != nil {
 		return nil, problem.Invalid("queued", "it does not go with at")
 	} else if in.Queued {
 		w.kept = func(r *projection.Record) bool { return r.LeftInQueue(m.Now, &reader.Expressions) }
 	}
-	for _, state := range in.States {
-		w.states = append(w.states, events.JobState(state.Value))
-	}
-	if in.Cluster.Given {
-		if known, err := reader.LookUp(ctx, m, in.Cluster.Value, func(*projection.State) {}); !known {
+	if in.Cluster.Given || in.Job.Given {
+		if known, err := reader.LookUp(ctx, m, selection.Target.Cluster, func(*projection.State) {}); !known || selection.Target.Cluster == 0 {
 			w.ended = true
 			return l, err
 		}
-		w.rest = jobSpan{events.JobID{Cluster: in.Cluster.Value}, events.JobID{Cluster: in.Cluster.Value, Proc: maxProc}}
 	}
 	if cursor != "" {
 		after, err := events.ParseJobID(cursor)
@@ -98,11 +101,14 @@ func (l *List) eachOf(r *projection.Record, take func(*projection.Record) bool) 
 // judge evaluates the constraint once for like jobs. It reports whether all of
 // them are admitted, or whether each must be asked because their ids matter.
 func (l *List) judge(r *projection.Record) (all, each bool) {
-	if l.filter.Constraint.Empty() {
+	if len(l.constraints) == 0 {
 		return true, false
 	}
 	ad := procWatch{Scope: r.Ad(l.Now, &l.walk.reader.Expressions)}
-	admitted := l.filter.Constraint.Admits(&ad, l.Now)
+	admitted := true
+	for _, constraint := range l.constraints {
+		admitted = admitted && constraint.Eval(&classad.Env{My: &ad, Now: l.Now.UTC()}).IsTrue()
+	}
 	if ad.read && r.Count > 1 {
 		return false, true
 	}
@@ -124,20 +130,13 @@ func (w *procWatch) Lookup(name classad.Name) (classad.Value, *classad.Expr, boo
 func Kept(ctx context.Context, reader *pool.Reader, target events.Target) ([]events.JobRange, error) {
 	var ranges []events.JobRange
 	w := walk{
-		Moment: reader.Now(), reader: reader, rest: jobSpan{target.JobID(), target.JobID()}, states: []events.JobState{events.Completed},
+		Moment: reader.Now(), reader: reader, rest: jobSpan{target.JobID(), target.Last()}, states: []events.JobState{events.Completed},
 		kept:   func(*projection.Record) bool { return true },
 		passed: func(events.JobID) bool { return true },
 		visit: func(r *projection.Record) bool {
-			if last := len(ranges) - 1; last >= 0 && ranges[last].Job.Proc+ranges[last].Count == r.ID.Proc {
-				ranges[last].Count += r.Count
-			} else {
-				ranges = append(ranges, r.Range())
-			}
+			ranges = events.AppendRange(ranges, r.Range())
 			return true
 		},
-	}
-	if target.Whole {
-		w.rest.last.Proc = maxProc
 	}
 	err := w.run(ctx)
 	return ranges, err

@@ -41,7 +41,8 @@ type walk struct {
 	descending bool
 	owner      events.UserName
 	// states is empty for all.
-	states []events.JobState
+	states    []events.JobState
+	narrowing history.Narrowing
 	// kept, if set, leaves out the finished jobs but for those that history keeps and it admits.
 	kept func(*projection.Record) bool
 	// visit takes like jobs, and passed the id that the walk has come to.
@@ -74,7 +75,8 @@ func (w *walk) far(r *projection.Record) events.JobID {
 }
 
 func (w *walk) wants(r *projection.Record) bool {
-	return (w.owner == "" || w.owner == r.Origin.Owner) && (len(w.states) == 0 || slices.Contains(w.states, r.State))
+	return (w.owner == "" || w.owner == r.Origin.Owner) &&
+		(len(w.states) == 0 || slices.ContainsFunc(w.states, func(state events.JobState) bool { return inState(r, state) }))
 }
 
 func (w *walk) run(ctx context.Context) error {
@@ -128,14 +130,8 @@ func (w *walk) copyWindow() (live []projection.Record, window jobSpan) {
 // mergeFinished offers the window's finished records, and the live ones that
 // come before any of them. It returns the other live ones.
 func (w *walk) mergeFinished(ctx context.Context, live []projection.Record, window jobSpan) ([]projection.Record, error) {
-	query := history.Query{Owner: w.owner, Kept: w.kept != nil, Descending: w.descending, Limit: 32}
-	completed, removed := slices.Contains(w.states, events.Completed), slices.Contains(w.states, events.Removed)
-	switch {
-	case completed && !removed:
-		query.State = events.Completed
-	case removed && !completed:
-		query.State = events.Removed
-	case len(w.states) > 0 && !completed:
+	query := history.Query{Owner: w.owner, Narrowing: w.narrowing, Kept: w.kept != nil, Descending: w.descending, Limit: 32}
+	if len(w.states) > 0 && !slices.ContainsFunc(w.states, func(state events.JobState) bool { return finishedState(state) != "" }) {
 		return live, nil
 	}
 	for !w.ended && !window.empty() {
@@ -150,7 +146,7 @@ func (w *walk) mergeFinished(ctx context.Context, live []projection.Record, wind
 				w.offer(&live[0])
 				live = live[1:]
 			}
-			if (w.Past == nil || w.Past.Job(r.ID) == nil) && (w.kept == nil || w.kept(r)) {
+			if w.wants(r) && (w.Past == nil || w.Past.Job(r.ID) == nil) && (w.kept == nil || w.kept(r)) {
 				w.offer(r)
 			}
 		}

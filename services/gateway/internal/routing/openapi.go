@@ -31,7 +31,7 @@ type targetText struct{}
 func (targetText) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{
 		Type:               huma.TypeString,
-		Pattern:            `^0*[1-9][0-9]{0,17}(\.[0-9]{1,9})?$`,
+		Pattern:            `^0*[1-9][0-9]{0,17}(\.[0-9]{1,9}(-([0-9]{1,18}\.)?[0-9]{1,9})?)?$`,
 		PatternDescription: `a job id such as "12.0" or a cluster id such as "12"`,
 	}
 }

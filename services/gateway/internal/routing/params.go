@@ -77,6 +77,9 @@ func (c *Constraint) UnmarshalText(text []byte) (err error) {
 // Empty reports whether no constraint was given.
 func (c *Constraint) Empty() bool { return c.expr == nil }
 
+// Expr returns the expression, or nil.
+func (c *Constraint) Expr() *classad.Expr { return c.expr }
+
 // Admits reports whether the expression is true of an ad. An empty constraint admits all.
 func (c *Constraint) Admits(ad classad.Scope, now time.Time) bool {
 	return c.Empty() || c.expr.Eval(&classad.Env{My: ad, Now: now.UTC()}).IsTrue()

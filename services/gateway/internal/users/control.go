@@ -25,7 +25,7 @@ func (s *Service) controlRoutes() []routing.Route {
 
 // TargetInput names the jobs that an action is for.
 type TargetInput struct {
-	Target events.Target `path:"id" doc:"A job, such as 12.0, or a cluster, such as 12."`
+	Target events.Target `path:"id" doc:"A job, such as 12.0, a range, such as 12.0-9, or a cluster, such as 12."`
 }
 
 type actionInput struct {

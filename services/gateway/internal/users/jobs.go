@@ -15,6 +15,7 @@ import (
 func (s *Service) jobRoutes() []routing.Route {
 	return []routing.Route{
 		routing.Lists(routing.Operation{Pattern: "GET /v1/jobs", ID: "list-jobs", Summary: "List live and finished jobs", Who: routing.Readers}, s.listJobs),
+		routing.Lists(routing.Operation{Pattern: "GET /v1/ranges", ID: "list-ranges", Summary: "List the ids of jobs, as ranges", Who: routing.Readers}, s.listRanges),
 		routing.Answers(routing.Operation{Pattern: "GET /v1/jobs/{id}", ID: "get-job", Summary: "Show a job", Who: routing.Readers}, s.getJob),
 		routing.Answers(routing.Operation{Pattern: "GET /v1/jobs/{id}/why", ID: "why", Summary: "Explain why a job waits", Who: routing.Readers}, s.why),
 	}

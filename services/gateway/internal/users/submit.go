@@ -25,6 +25,7 @@ func (s *Service) submitRoutes() []routing.Route {
 			Pattern: "POST /v1/clusters", ID: "submit-cluster", Summary: "Queue jobs that differ, or a gang of several parts",
 			Who: routing.Users, Status: http.StatusCreated,
 		}, s.submitCluster),
+		s.rerunRoute(),
 	}
 }
 
@@ -78,11 +79,16 @@ func (s *Service) submitCluster(c *routing.Call, in *submitClusterInput) (api.Su
 }
 
 func (s *Service) submit(c *routing.Call, spec api.ClusterSpec, key string) (api.Submitted, error) {
+	return s.submitTransformed(c, spec, key, nil)
+}
+
+func (s *Service) submitTransformed(c *routing.Call, spec api.ClusterSpec, key string, transformed *rules.Transformed) (api.Submitted, error) {
 	dropped := dropOwnToken(&c.Caller, &spec)
 	submit, err := rules.NewSubmit(rules.Caller(c.Caller.Identity), spec, key, rand.Text)
 	if err != nil {
 		return api.Submitted{}, err
 	}
+	submit.Transformed = transformed
 	submit.ByToken = c.Caller.ByToken() && submit.Owner == c.Caller.Name &&
 		(submit.Spec.Common.APIAccess || slices.ContainsFunc(submit.Spec.Jobs, func(s api.JobSpec) bool { return s.APIAccess }))
 	// Each round finds one more parent finished, at least, so the rounds are bounded.

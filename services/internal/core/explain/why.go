@@ -67,7 +67,11 @@ type answer struct {
 
 // say gives the reason, and the sentence that follows the job's id.
 func (a *answer) say(reason api.WhyReason, format string, args ...any) {
-	a.Reason, a.Summary = reason, a.Job.String()+" "+fmt.Sprintf(format, args...)+"."
+	name := a.Job.String()
+	if node := a.job.Origin.Node; node != "" {
+		name += " (node " + node + ")"
+	}
+	a.Reason, a.Summary = reason, name+" "+fmt.Sprintf(format, args...)+"."
 }
 
 func (a *answer) detail(format string, args ...any) {

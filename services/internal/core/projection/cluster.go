@@ -109,6 +109,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	common := commonOf(e)
 	first := Resolve(&e.Spec.Jobs[0], common)
 	cluster.BatchName, cluster.Admitted = first.BatchName, first.MaxRunning
+	cluster.WorkflowNode = first.AsNode()
 	s.addCluster(cluster)
 	if e.Spec.Gang {
 		spec := gangOf(e, common)

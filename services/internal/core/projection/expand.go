@@ -112,7 +112,7 @@ func (s *State) matchMacro(body string, env *classad.Env) (string, bool) {
 func expandIDs(from *events.JobSpec, id events.JobID, node string) events.JobSpec {
 	return *rewritten(from, "$(", func(text string) string {
 		text = strings.ReplaceAll(text, "$(Cluster)", strconv.FormatInt(int64(id.Cluster), 10))
-		text = strings.ReplaceAll(text, "$(Process)", strconv.Itoa(id.Proc))
+		text = strings.ReplaceAll(text, "$(Process)", strconv.Itoa(id.Proc+from.ProcessOffset))
 		return strings.ReplaceAll(text, "$(Node)", node)
 	})
 }

@@ -132,11 +132,12 @@ func IsStandardAttribute(name string) bool {
 func (ad *JobAd) expanded(text string) (classad.Value, events.Expression) {
 	text = strings.ReplaceAll(text, "$(Cluster)", ad.record.ID.Cluster.Target().String())
 	if ad.record.Count == 1 || !strings.Contains(text, "$(Process)") {
-		return classad.String(strings.ReplaceAll(text, "$(Process)", strconv.Itoa(ad.record.ID.Proc))), ""
+		return classad.String(strings.ReplaceAll(text, "$(Process)", strconv.Itoa(ad.record.ID.Proc+ad.spec.ProcessOffset))), ""
 	}
 	pieces := strings.Split(text, "$(Process)")
 	for i, piece := range pieces {
 		pieces[i] = classad.Quote(piece)
 	}
-	return classad.Value{}, events.Expression("strcat(" + strings.Join(pieces, ", ProcId, ") + ")")
+	process := "ProcId" + when(ad.spec.ProcessOffset != 0, " + "+strconv.Itoa(ad.spec.ProcessOffset))
+	return classad.Value{}, events.Expression("strcat(" + strings.Join(pieces, ", "+process+", ") + ")")
 }

@@ -31,6 +31,7 @@ type Origin struct {
 	Total       int              `json:"total"`
 	// Logged says that some of its jobs have an event log.
 	Logged bool `json:"logged,omitempty"`
+	events.WorkflowNode
 }
 
 // Past is what a job's attempts and holds have added up to.

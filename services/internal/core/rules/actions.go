@@ -129,7 +129,7 @@ func (tx *Tx) authorize(by Caller, target events.Target) error {
 		return refuse(NotFound, "there is no %s", describe(target))
 	case cluster != nil && by.Role != events.RoleAdmin && (by.Role != events.RoleUser || by.Name != cluster.Owner):
 		return refuse(Forbidden, "%s belongs to %s", describe(target), cluster.Owner)
-	case cluster == nil || !target.Whole && tx.State.Job(target.JobID()) == nil:
+	case cluster == nil || target.Single() && tx.State.Job(target.JobID()) == nil:
 		return refuse(Conflict, "%s has finished", describe(target))
 	}
 	return nil
@@ -139,15 +139,8 @@ func (tx *Tx) authorize(by Caller, target events.Target) error {
 func (tx *Tx) ranges(target events.Target, test func(*projection.Job) bool) []events.JobRange {
 	var ranges []events.JobRange
 	for j := range tx.State.Selected(target) {
-		last := len(ranges) - 1
-		switch {
-		case !test(j):
-		case !target.Whole:
-			return []events.JobRange{{Job: target.JobID(), Count: 1}}
-		case last >= 0 && ranges[last].Job.Proc+ranges[last].Count == j.ID.Proc:
-			ranges[last].Count += j.Count
-		default:
-			ranges = append(ranges, j.Range())
+		if test(j) {
+			ranges = events.AppendRange(ranges, j.Range().Within(target))
 		}
 	}
 	return ranges

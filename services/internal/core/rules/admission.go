@@ -119,7 +119,7 @@ func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterI
 			record := &projection.Record{ID: events.JobID{Cluster: id, Proc: proc}, Count: count, Origin: origin, State: events.Idle, Since: a.now}
 			d := &draft{admission: a, record: record, own: &spec.Jobs[i], cluster: &spec}
 			d.refresh()
-			if err := cmp.Or(d.transform(everyStep), d.require()); err != nil {
+			if err := cmp.Or(d.transform(s.Transformed.steps(d)), d.require()); err != nil {
 				return spec, err
 			}
 		}

@@ -72,10 +72,8 @@ func (a *admission) planEdit(target events.Target, asked *events.JobEdit) (edits
 		if !live(j) {
 			continue
 		}
-		record := j.Record
-		if !target.Whole {
-			record.ID, record.Count = target.JobID(), 1
-		}
+		record, selected := j.Record, j.Range().Within(target)
+		record.ID, record.Count = selected.Job, selected.Count
 		edit, err := a.editOf(&record, asked)
 		if err != nil {
 			return nil, 0, err

@@ -61,7 +61,11 @@ func (v *validator) field(f *events.Field, value reflect.Value) error {
 		return checkLimits(*pointer[map[events.LimitName]events.Amount](value))
 	case events.KindResources:
 		return checkResources(*pointer[map[events.ResourceName]int64](value))
-	case events.KindBool, events.KindTargets, events.KindRemaps:
+	case events.KindTargets:
+		if slices.ContainsFunc(*pointer[[]events.Target](value), func(t events.Target) bool { return t.More > 0 }) {
+			return invalid(f.Name, "has a range; name each of its jobs")
+		}
+	case events.KindBool, events.KindRemaps:
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ type Submit struct {
 
 	// ByToken is for the gateway to set: see [events.JobSubmitted].
 	ByToken bool `json:"by_token,omitempty"`
+	// Transformed is set for a rerun.
+	Transformed *Transformed `json:"transformed,omitempty"`
 
 	Key          events.Digest  `json:"key,omitempty"`
 	Fingerprint  events.Digest  `json:"fingerprint,omitempty"`

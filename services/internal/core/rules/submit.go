@@ -78,6 +78,9 @@ func describe(target events.Target) string {
 	if target.Whole {
 		return "cluster " + target.String()
 	}
+	if target.More > 0 {
+		return "job range " + target.String()
+	}
 	return "job " + target.String()
 }
 

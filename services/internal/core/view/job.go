@@ -18,7 +18,7 @@ import (
 func Job(r *projection.Record, viewer api.Identity) api.Job {
 	past := r.History()
 	job := api.Job{
-		ID: r.ID, JobSpec: r.Expanded(), State: r.State, Attempts: past.Starts,
+		ID: r.ID, JobSpec: r.Expanded(), WorkflowNode: r.Origin.WorkflowNode, State: r.State, Attempts: past.Starts,
 		SubmittedAt: r.Origin.SubmittedAt.UTC(), StartedAt: past.StartedAt.UTC(), Usage: past.Usage,
 	}
 	if viewer.Role != events.RoleAdmin && (viewer.Role != events.RoleUser || viewer.Name != r.Origin.Owner) {
@@ -60,6 +60,6 @@ func Cluster(t *projection.Tally, done bool) api.Cluster {
 	return api.Cluster{
 		ID: t.ID, Owner: t.Owner, BatchName: t.BatchName, SubmittedAt: t.SubmittedAt.UTC(), Total: t.Total,
 		Idle: t.Idle, Running: t.Running, Held: t.Held, Completed: t.Completed, Failed: t.Failed, Removed: t.Removed,
-		Done: done,
+		Done: done, WorkflowNode: t.WorkflowNode,
 	}
 }
