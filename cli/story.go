@@ -7,6 +7,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/dagpicture"
 	"github.com/roost-sched/roost/internal/table"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -32,7 +33,7 @@ func tellStory(ctx context.Context, s *session, id events.JobID) error {
 	for i := range log {
 		tale.add(&log[i])
 	}
-	s.sayf("%s of %s is %s: %s", job.ID, job.Owner, job.State, shellWords(append([]string{job.Executable}, job.Arguments...)...))
+	s.sayf("%s of %s is %s: %s", withNode(job.ID.String(), job.Node), job.Owner, job.State, shellWords(append([]string{job.Executable}, job.Arguments...)...))
 	rows := table.New(s.stdout, "SEQ", "TIME", "BY", "WHAT")
 	for _, step := range tale.steps {
 		rows.Row(step.Seq, moment(step.Time), step.Actor, step.text)
@@ -68,6 +69,10 @@ func (s *story) add(event *events.Event) {
 		return
 	case *events.JobSubmitted, *events.JobReleased, *events.JobRequeued:
 		s.queued = event.Time
+	case *events.JobEdited:
+		if dagpicture.IsProgress(&data.Edit) {
+			return
+		}
 	case *events.JobVacating:
 		if data.Cause == events.CauseDone {
 			return

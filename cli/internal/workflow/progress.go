@@ -128,6 +128,7 @@ func (r *runner) writeAd(ctx context.Context) error {
 		"DAG_NodesPostrun": integer(sum.nodes[stagePost]), "DAG_NodesDone": integer(sum.nodes[stageDone]),
 		"DAG_NodesFailed": integer(sum.nodes[stageFailed]), "DAG_NodesFutile": integer(sum.nodes[stageFutile]),
 	}}
+	r.redraw(edit.Attributes)
 	ctx, cancel := context.WithTimeout(ctx, lastWords)
 	defer cancel()
 	_, _ = r.Client.Edit(ctx, r.Self.Target(), edit)

@@ -65,6 +65,7 @@ func Load(dir, file string, environ []string, options Options) (*Workflow, error
 		Environment: environment, Attributes: w.Attributes, BatchName: filepath.Base(file),
 	}
 	w.Job.Attributes[fileAttribute], w.Job.Attributes[totalAttribute] = quote(filepath.Clean(within(dir, file))), integer(w.nodeCount())
+	w.draw()
 	if w.needsExtras(environment, &options) {
 		w.Job.Attributes[events.WorkflowExtrasAttribute] = "true"
 	}

@@ -1,6 +1,7 @@
 // Hold, release and remove.
 import { request } from "./api.js";
 import { el } from "./dom.js";
+import { mayChange } from "./parts.js";
 
 export function actions(id, me, refresh) {
   const error = el("span.bad", { role: "alert" });
@@ -18,8 +19,7 @@ export function actions(id, me, refresh) {
   return {
     root,
     show(job, past) {
-      const mine = me.role === "admin" || (me.role === "user" && me.name === job.owner);
-      root.hidden = past || !mine || job.state === "completed" || job.state === "removed";
+      root.hidden = past || !mayChange(me, job) || job.state === "completed" || job.state === "removed";
       hold.disabled = job.state === "held";
       release.disabled = !hold.disabled;
     },

@@ -5,6 +5,7 @@ import { Drawing } from "./drawing.js";
 import { number } from "./format.js";
 import { key, shortened, swatch, table } from "./parts.js";
 import { plot } from "./plot.js";
+import { linkTo } from "./route.js";
 
 const mostAccounts = 12;
 const licence = "#6f8fb8";
@@ -24,7 +25,7 @@ function chart(title) {
 const accounts = (users) => table([
   ["Account", (user) => user.name],
   ["CPUs", (user) => number(user.cpus_in_use), ".number"],
-  ["Idle", (user) => number(user.idle), ".number"],
+  ["Idle", (user) => (user.group || !user.idle ? number(user.idle) : el("a", { href: linkTo("queue", { owner: user.name, state: "idle" }) }, number(user.idle))), ".number"],
   ["Factor", (user) => number(user.factor), ".number"],
   ["Priority", (user) => number(Math.round(user.priority)), ".number"],
 ], users.sort((a, b) => b.cpus_in_use - a.cpus_in_use || b.usage - a.usage).slice(0, mostAccounts), "Nobody has submitted a job.");

@@ -1,6 +1,7 @@
-// The scene of the pool: a tile for each host, and in it a square for each core.
+// The scene of the pool: a tile for each host, and in it a square for each core, gigabyte or GPU.
+import { windowOf } from "./bounds.js";
 import { ownerColour } from "./colours.js";
-import { count, number } from "./format.js";
+import { count, memory, number } from "./format.js";
 import { owner } from "./parts.js";
 import { hatch, label, outline } from "./pen.js";
 import { change } from "./route.js";
@@ -23,7 +24,14 @@ const textLine = 17;
 // In a larger host, a square stands for several cores.
 const mostCells = 128;
 
-const cellsIn = (tiles) => Math.min(mostCells, Math.max(1, ...tiles.map((tile) => tile.cpus)));
+// resources has what the map can show, by its field in a tile.
+export const resources = {
+  cpus: { name: "CPUs", perCell: 1, show: number },
+  memory_mb: { name: "Memory", perCell: 1024, show: memory },
+  gpus: { name: "GPUs", perCell: 1, show: number },
+};
+
+const cellsIn = (tiles) => Math.max(1, ...tiles.map((tile) => tile.cells));
 
 // arrange makes all tiles as wide, and each row as tall as its largest host needs.
 function arrange(tiles, width, size) {
@@ -44,15 +52,15 @@ function arrange(tiles, width, size) {
 }
 
 function paintCores(pen, ink, tile, { x, y }, { cell, wide }) {
-  const cells = Math.min(tile.cpus, mostCells), side = cell - (cell > 12 ? 2 : cell > 3 ? 1 : 0);
+  const { cells, field } = tile, side = cell - (cell > 12 ? 2 : cell > 3 ? 1 : 0);
   let drawn = 0, held = 0;
   const paintUpTo = (end, colour) => {
     pen.fillStyle = colour;
     for (; drawn < Math.min(end, cells); drawn++) pen.fillRect(x + (drawn % wide) * cell, y + Math.floor(drawn / wide) * cell, side, side);
   };
   for (const holding of tile.holdings ?? []) {
-    held += holding.cpus;
-    paintUpTo(Math.ceil((held * cells) / tile.cpus), ownerColour(holding.owner));
+    held += holding[field] ?? 0;
+    paintUpTo(Math.ceil((held * cells) / tile[field]), ownerColour(holding.owner));
   }
   paintUpTo(cells, ink.free);
 }
@@ -69,19 +77,27 @@ function paintTile(pen, ink, mark, grid) {
   outline(pen, tile.state === "Exhausted" ? ink.full : tone ?? ink.line, mark, { radius: named ? 6 : 2 });
   if (!named) return;
   const room = mark.w - 2 * pad;
-  const state = tone ? tile.state : [`${number(tile.free_cpus)} free`, tile.detail].filter(Boolean).join(", ");
+  const state = tone ? tile.state : [`${resources[tile.field].show(tile[`free_${tile.field}`] ?? 0)} free`, tile.window ? "maintenance ahead" : tile.detail].filter(Boolean).join(", ");
   label(pen, ink.text, tile.name, cores.x, mark.y + pad + 6, { room });
   label(pen, tone ?? ink.muted, state, cores.x, mark.y + mark.h - pad - 5, { room });
 }
 
+// detailOf leaves out the time of a window, which is shown beside it in the viewer's zone.
+export const detailOf = (host) => (windowOf(host) ? host.detail?.replace(/(maintenance from|until) [\dT:Z+-]+$/, "").trim() : host.detail);
+
 const describe = (tile) => [
   tile.name,
-  [tile.state, tile.detail].filter(Boolean).join(": "),
+  [tile.state, detailOf(tile)].filter(Boolean).join(": "),
+  windowOf(tile) && `Maintenance ${windowOf(tile)}`,
   `${number(tile.free_cpus)} of ${count(tile.cpus, "CPU")} free`,
-  ...(tile.holdings ?? []).slice(0, 12).map((holding) => [owner(holding.owner), `: ${count(holding.cpus, "CPU")}`]),
+  `${memory(tile.free_memory_mb)} of ${memory(tile.memory_mb)} free`,
+  tile.gpus && `${number(tile.free_gpus ?? 0)} of ${count(tile.gpus, "GPU")} free`,
+  ...(tile.holdings ?? []).slice(0, 12).map((holding) => [owner(holding.owner),
+    `: ${count(holding.cpus, "CPU")}, ${memory(holding.memory_mb)}${holding.gpus ? `, ${count(holding.gpus, "GPU")}` : ""}`]),
 ];
 
-export const hostMap = (tiles, chosen) => (width) => {
+export const hostMap = (hosts, chosen, field) => (width) => {
+  const tiles = hosts.map((host) => ({ ...host, field, cells: Math.min(mostCells, Math.ceil(host[field] / resources[field].perCell)) }));
   const grids = sizes.map((size) => arrange(tiles, width, size));
   const grid = grids.find(({ height }) => height <= screenful) ?? grids.at(-1);
   const marks = tiles.map((tile, i) => ({

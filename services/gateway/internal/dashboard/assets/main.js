@@ -4,6 +4,8 @@
 // one point in time: its get asks the API about that point.
 import { firstEvent, get, Problem } from "./api.js";
 import { chartsView } from "./charts.js";
+import { clusterView } from "./cluster.js";
+import { clustersView } from "./clusters.js";
 import { byId } from "./dom.js";
 import { showFigures } from "./figures.js";
 import { jobView } from "./job.js";
@@ -17,8 +19,11 @@ import { signIn, signOut, takeLink } from "./session.js";
 import { showTime, windowSeconds } from "./slider.js";
 import { timelineView } from "./timeline.js";
 import { hideTooltip } from "./tooltip.js";
+import { usageView } from "./usage.js";
 
-const views = new Map(Object.entries({ pool: poolView, queue: queueView, timeline: timelineView, charts: chartsView, job: jobView }));
+const views = new Map(Object.entries({
+  pool: poolView, queue: queueView, timeline: timelineView, charts: chartsView, clusters: clustersView, usage: usageView, job: jobView, cluster: clusterView,
+}));
 const main = byId("view");
 
 let me, began, shown, updates;

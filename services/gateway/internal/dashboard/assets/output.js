@@ -1,6 +1,7 @@
 // What a job prints, as it prints it.
 import { Problem, request, texts } from "./api.js";
 import { el } from "./dom.js";
+import { failed } from "./format.js";
 import { sleep } from "./live.js";
 
 const shownCharacters = 200_000;
@@ -9,10 +10,15 @@ const retryPause = 2000;
 
 export function outputPane(id) {
   const text = el("pre.output", { tabIndex: 0, "aria-label": "Output" }), note = el("p.muted");
-  const stream = el("select", { "aria-label": "Stream", onchange: restart }, el("option", "stdout"), el("option", "stderr"));
+  const stream = el("select", { "aria-label": "Stream", onchange: pick }, el("option", "stdout"), el("option", "stderr"));
   const node = el("input.node", { type: "number", min: 0, value: 0, onchange: restart });
   const nodeField = el("label.row.muted", { hidden: true }, "Node", node);
-  let reading, showing, printed, due;
+  let reading, showing, printed, due, picked;
+
+  function pick() {
+    picked = true;
+    restart();
+  }
 
   function paint() {
     const atEnd = text.scrollHeight - text.scrollTop - text.clientHeight < 20;
@@ -25,7 +31,7 @@ export function outputPane(id) {
     let total = 0;
     for await (const more of texts(response)) {
       printed = (printed + more).slice(-shownCharacters);
-      due ??= setTimeout(paint, 50);
+      if (!due) due = setTimeout(paint, 50);
       if ((total += more.length) > mostCharacters) return `There is more than a page can hold. Use: roost logs ${id}`;
       if (total > shownCharacters) note.textContent = `This is the end of it. For all, use: roost logs ${id}`;
     }
@@ -55,9 +61,10 @@ export function outputPane(id) {
     show(job, past) {
       node.max = (job.hosts?.length ?? 1) - 1;
       nodeField.hidden = node.max === "0";
-      const wanted = past ? "past" : job.attempts;
-      if (showing === wanted) return;
-      showing = wanted;
+      // The cause of a failure is most often in stderr, so that comes first unless the viewer has picked.
+      const wanted = past ? "past" : job.attempts, first = picked ? stream.value : failed(job) ? "stderr" : "stdout";
+      if (showing === wanted && stream.value === first) return;
+      [showing, stream.value] = [wanted, first];
       restart();
     },
     close() {

@@ -5,16 +5,21 @@ import { between } from "./format.js";
 import { change, linkTo } from "./route.js";
 
 const tones = {
-  running: "good", suspended: "warn", held: "warn", failed: "bad",
+  running: "good", suspended: "warn", held: "warn", failed: "bad", exited: "warn",
   Unclaimed: "good", Exhausted: "warn", Preempting: "warn", Absent: "bad", Unhealthy: "bad",
 };
 
 export const badge = (state) => el(`span.badge.${tones[state] ?? "muted"}`, state);
 
-export const jobBadge = (job) => badge(job.state === "completed" && job.exit_code !== 0 ? "failed" : job.state);
+export const awaitsOutputs = (job) => job.awaits_outputs || (job.state === "running" && job.artifacts?.some((left) => left.unsent || left.owed));
+export const jobBadge = (job) => badge(awaitsOutputs(job) ? "exited" : job.state === "completed" && job.exit_code !== 0 ? "failed" : job.state);
 
 export const jobLink = (id) => el("a", { href: linkTo(`job/${id}`) }, id);
 
+export const clusterLink = (id) => el("a", { href: linkTo(`cluster/${id}`) }, id);
+export const nodeName = ({ dag_node: node }) => node && el("span.node-name", { title: "Its name in its workflow" }, node);
+export const named = (row) => [nodeName(row), row.name];
+export const mayChange = (me, jobs) => me.role === "admin" || (me.role === "user" && me.name === jobs.owner);
 export const hostLink = (host) => el("a", { href: linkTo("pool", { host }) }, host);
 
 export function swatch(colour) {
@@ -50,7 +55,10 @@ export const facts = (pairs) =>
 export const filter = (name, placeholder) =>
   el("input", { name, placeholder, type: "search", "aria-label": placeholder, onchange: refilter, onsearch: refilter });
 
-export const refilter = ({ target }) => change({ [target.name]: target.value.trim(), page: "" });
+export const choice = (name, label, options) =>
+  el("select", { name, "aria-label": label, onchange: refilter }, options.map(([value, text]) => el("option", { value }, text)));
+
+const refilter = ({ target }) => change({ [target.name]: target.value.trim(), page: "" });
 
 // showFilters makes a view's fields agree with the address, but for the one being typed in.
 export function showFilters(root, params) {

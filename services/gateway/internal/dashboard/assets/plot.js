@@ -5,7 +5,7 @@ import { block, label, timeAxis } from "./pen.js";
 
 const [gutter, top, axis] = [52, 8, 20];
 
-function tickFor(most) {
+export function tickFor(most) {
   const power = 10 ** Math.floor(Math.log10(most / 4));
   return Math.max(1, [1, 2, 5, 10].map((n) => n * power).find((tick) => most / tick <= 4));
 }

@@ -1,19 +1,28 @@
 // The queue, a page at a time, with the reason beside each job that waits.
 import { el, fill } from "./dom.js";
-import { between, exit, memory, number, used } from "./format.js";
-import { filter, hostLink, jobBadge, jobLink, owner, pager, refilter, table } from "./parts.js";
+import { between, duration, exit, memory, moment, number, used } from "./format.js";
+import { choice, filter, hostLink, jobBadge, jobLink, named, owner, pager, table } from "./parts.js";
 
 const pageRows = 50;
 const inQueue = "idle,running,suspended,held";
 const choices = [
   ["", "In the queue"], ["idle", "Idle"], ["running,suspended", "Running"], ["held", "Held"],
-  ["completed,removed", "Finished"], [`${inQueue},completed,removed`, "All jobs"],
+  ["completed,removed", "Finished"], ["completed", "Completed"], ["succeeded", "Succeeded"], ["failed", "Failed"], ["removed", "Removed"],
+  [`${inQueue},completed,removed`, "All jobs"],
 ];
+
+const finished = (row) => row.state === "completed" || row.state === "removed";
+
+// time is how long a job has been in its state or, once it has finished, how long it ran.
+const time = (row, now) => (finished(row) ? row.run_time_s !== undefined && duration(row.run_time_s) : between(row.since, now));
 
 function status(row, why) {
   if (row.state === "idle") return why && el(why.never ? "span.bad" : "span", why.summary);
   if (row.state === "held") return row.hold_reason;
-  if (row.state === "completed") return el("span.muted", exit(row));
+  if (finished(row)) {
+    const end = row.state === "completed" ? exit(row) : "removed";
+    return el("span.muted", end, row.host && [" on ", hostLink(row.host)], `, ${moment(row.since)}`);
+  }
   if (row.awaits_outputs) return "has exited, and waits for its outputs";
   return row.host && [el("span.muted", "on "), hostLink(row.host), row.nodes > 1 && el("span.muted", ` and ${row.nodes - 1} more`),
     row.used && el("span.muted", `; used ${used(row.used)}`)];
@@ -22,9 +31,9 @@ function status(row, why) {
 const columns = (now, whys) => [
   ["Job", (row) => [jobLink(row.id), row.count > 1 && el("span.muted", ` and ${number(row.count - 1)} more`)]],
   ["Owner", (row) => owner(row.owner)],
-  ["Name", (row) => row.name],
+  ["Name", named],
   ["State", jobBadge],
-  ["For", (row) => between(row.since, now), ".number"],
+  ["Time", (row) => time(row, now), ".number"],
   ["CPUs", (row) => (row.nodes > 1 ? `${row.nodes} × ${row.cpus}` : row.cpus), ".number"],
   ["Memory", (row) => memory(row.memory_mb), ".number"],
   ["Where, or why not", (row) => status(row, whys.get(row.id)), ".prose"],
@@ -37,8 +46,6 @@ async function explain(frame, rows) {
 
 export function queueView() {
   const [list, pages] = [el("div"), pager()];
-  const select = (name, label, options) =>
-    el("select", { name, "aria-label": label, onchange: refilter }, options.map(([value, text]) => el("option", { value }, text)));
   const constraint = filter("constraint", "Constraint, such as RequestCpus > 4");
   constraint.classList.add("grow");
   // A cursor only leads on, so the way back is remembered.
@@ -46,8 +53,8 @@ export function queueView() {
   let whys = new Map();
   return {
     root: el("section.card",
-      el("div.row", select("state", "State", choices), filter("owner", "Owner"), filter("cluster", "Cluster"), constraint,
-        select("order", "Order", [["", "Newest first"], ["asc", "Oldest first"]])),
+      el("div.row", choice("state", "State", choices), filter("owner", "Owner"), filter("cluster", "Cluster"), constraint,
+        choice("order", "Order", [["", "Newest first"], ["asc", "Oldest first"]])),
       list, pages.root),
     async update(frame) {
       const { state = inQueue, order = "desc", page = "", owner, cluster, constraint } = frame.params;

@@ -16,6 +16,7 @@ const retold = {
   "reservation.made": ({ data }) => `Reserved ${some([...hostsOf(data.slots), ...Object.keys(data.limits ?? {})])}`,
   "claim.activated": ({ data }, matched) => !data.node && `Started on ${some(hostsOf(matched))}`,
   "job.vacating": ({ data, sentence }) => data.cause !== "done" && sentence,
+  "job.edited": ({ data, sentence }) => !data.edit.attributes?.DAG_NodesDone && sentence,
   "job.completed": ({ data }) => `Completed: ${exit(data)}`,
 };
 

@@ -14,12 +14,14 @@ import (
 
 // QueueRow is Count like jobs in one state, from ID on.
 type QueueRow struct {
-	ID         events.JobID     `json:"id"`
-	Count      int              `json:"count"`
-	Owner      events.UserName  `json:"owner"`
-	Name       string           `json:"name" doc:"The batch name, or else the executable's."`
+	ID    events.JobID    `json:"id"`
+	Count int             `json:"count"`
+	Owner events.UserName `json:"owner"`
+	Name  string          `json:"name" doc:"The batch name, or else the executable's."`
+	events.WorkflowNode
 	State      events.JobState  `json:"state"`
 	Since      time.Time        `json:"since"`
+	RunTime    *events.Seconds  `json:"run_time_s,omitempty" doc:"Of a finished job's last attempt."`
 	Nodes      int              `json:"nodes"`
 	CPUs       int              `json:"cpus"`
 	Memory     events.Megabytes `json:"memory_mb"`
@@ -40,7 +42,10 @@ func NewQueueRow(r *projection.Record) QueueRow {
 		Name:  fmt.Sprintf("%.200s", cmp.Or(job.BatchName, path.Base(job.Executable))),
 		Nodes: max(job.MachineCount, len(job.Hosts), 1), CPUs: job.RequestCPUs, Memory: job.RequestMemory,
 		HoldReason: fmt.Sprintf("%.500s", job.HoldReason), ExitCode: job.ExitCode, ExitSignal: job.ExitSignal,
-		AwaitsOutputs: job.AwaitsOutputs(),
+		AwaitsOutputs: job.AwaitsOutputs(), WorkflowNode: job.WorkflowNode,
+	}
+	if last, _ := r.Spent(); r.State.Finished() && job.Attempts > 0 {
+		row.RunTime = &last.Wall
 	}
 	if !job.MeasuredAt.IsZero() {
 		row.Used = &job.Usage

@@ -22,6 +22,11 @@ type Summary struct {
 	Absent    int               `json:"absent"`
 	CPUs      int               `json:"cpus" doc:"Those of the hosts that are not absent."`
 	Busy      int               `json:"busy_cpus"`
+
+	Memory     events.Megabytes `json:"memory_mb"`
+	BusyMemory events.Megabytes `json:"busy_memory_mb"`
+	GPUs       int              `json:"gpus"`
+	BusyGPUs   int              `json:"busy_gpus"`
 }
 
 // Summarize adds up a state.
@@ -40,6 +45,8 @@ func Summarize(s *projection.State, now time.Time) Summary {
 		for _, slot := range h.Slots {
 			summary.CPUs += slot.Total.CPUs
 			summary.Busy += slot.Used.CPUs
+			summary.Memory, summary.BusyMemory = summary.Memory+slot.Total.Memory, summary.BusyMemory+slot.Used.Memory
+			summary.GPUs, summary.BusyGPUs = summary.GPUs+slot.Total.GPUs, summary.BusyGPUs+slot.Used.GPUs
 		}
 	}
 	return summary
