@@ -42,6 +42,9 @@ func schemaName(t reflect.Type, hint string) string {
 	if strings.HasSuffix(t.PkgPath(), "/projection") {
 		return "Pool" + name
 	}
+	if name == "Hold" && strings.HasSuffix(t.PkgPath(), "/api") {
+		return "HoldRequest"
+	}
 	return name
 }
 
