@@ -26,6 +26,7 @@ func declareSSHToJob(c *call, flags *flagSet) action {
 	flags.toggle("r|emove-on-interrupt", "remove the job if Ctrl-C ends this command", &s.removeOnInterrupt)
 	flags.toggle("t tt", "give the command a terminal", &s.tty)
 	flags.toggle("T", "give the shell no terminal", &s.noTTY)
+	flags.when("x", "forward no X11, as always", func() {})
 	flags.stopAtWord = true
 	return func(ctx context.Context, words []string) error {
 		if len(words) == 0 {

@@ -26,7 +26,7 @@ func declareTail(c *call, flags *flagSet) action {
 	flags.toggle("f|ollow", "go on until the job ends", &t.Follow)
 	flags.toggle("a|uto-retry", "wait until the job runs", &t.Wait)
 	flags.toggle("no|-stdout", "leave out the job's standard output", &t.noStdout)
-	flags.toggle("s|tderr", "show its standard error too", &t.stderr)
+	flags.toggle("s|tderr", "show its standard error in the place of that", &t.stderr)
 	return t.run
 }
 
@@ -41,8 +41,7 @@ func (t *tail) run(ctx context.Context, words []string) (err error) {
 	paths := words[1:]
 	if t.stderr {
 		paths = slices.Insert(paths, 0, "/dev/stderr")
-	}
-	if !t.noStdout {
+	} else if !t.noStdout {
 		paths = slices.Insert(paths, 0, "/dev/stdout")
 	}
 	if len(paths) == 0 || t.maxBytes == 0 {
