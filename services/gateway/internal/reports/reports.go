@@ -39,7 +39,7 @@ func New(reader *pool.Reader, lastError func(context.Context, events.JobID) stri
 func (s *Service) Routes() []routing.Route {
 	return []routing.Route{
 		routing.Answers(routing.Operation{
-			Pattern: "GET /v1/jobs/{id}/report", ID: "report", Summary: "Tell what jobs asked for and used, and how they failed",
+			Pattern: "GET /v1/jobs/{id}/report", ID: "report-jobs", Summary: "Tell what jobs asked for and used, and how they failed",
 			Who: routing.Readers, Waits: true,
 		}, s.report),
 		routing.Answers(routing.Operation{

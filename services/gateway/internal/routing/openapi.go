@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -36,11 +37,16 @@ func (targetText) Schema(huma.Registry) *huma.Schema {
 	}
 }
 
-// schemaName keeps the core's names, which the dashboard's figures show, apart from those of the API.
+// schemaName keeps the names of the core, the dashboard and the agents' protocol apart from those of the API.
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)
-	if strings.HasSuffix(t.PkgPath(), "/projection") {
+	switch path.Base(t.PkgPath()) {
+	case "projection":
 		return "Pool" + name
+	case "hostapi":
+		return "Agent" + name
+	case "overview", "dagpicture":
+		return "Dashboard" + name
 	}
 	if name == "Hold" && strings.HasSuffix(t.PkgPath(), "/api") {
 		return "HoldRequest"
