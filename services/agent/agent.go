@@ -24,6 +24,7 @@ import (
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/container"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
+	"github.com/roost-sched/roost/services/agent/internal/gpu"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/slotpolicy"
@@ -92,6 +93,7 @@ type agent struct {
 	// detected and platform are what the machine has, whatever the config says.
 	detected  config.Machine
 	platform  map[string]events.Expression
+	gpus      gpu.Inventory
 	foundGPUs chan gpus
 	// executeDir is EXECUTE as it was at the start.
 	executeDir string
@@ -144,11 +146,12 @@ func Run(ctx context.Context, c Config) (err error) {
 	}()
 	a.processes.DiscardOthers(a.results.outputs())
 	// The config says where scratch is, and the room there goes into the slots.
-	a.runner, a.executeDir, a.detected.Disk = processRunner{a.processes}, host.Execute, machine.FreeDisk(a.processes.Scratch())
+	a.runner, a.executeDir, a.detected.Disk = processRunner{a.processes, &a.setup}, host.Execute, machine.FreeDisk(a.processes.Scratch())
 	if err := a.inherit(); err != nil {
 		return err
 	}
 	defer a.launchers.Close()
+	a.inheritGPUs()
 	if err := a.configure(); err != nil {
 		return err
 	}

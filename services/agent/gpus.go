@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -12,7 +14,7 @@ import (
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
-	"github.com/roost-sched/roost/services/agent/internal/machine"
+	"github.com/roost-sched/roost/services/agent/internal/gpu"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -25,7 +27,7 @@ const (
 
 // gpus is what the probe last found.
 type gpus struct {
-	ids   []string
+	gpu.Inventory
 	fault error
 }
 
@@ -36,12 +38,12 @@ func (a *agent) findGPUs(ctx context.Context) (stop func()) {
 	a.foundGPUs = make(chan gpus)
 	var probing sync.WaitGroup
 	probing.Go(func() {
-		probe := machine.GPUProbe{Patience: probePatience}
+		probe := gpu.Probe{Root: os.DirFS("/"), Patience: probePatience}
 		pauses := backoff.ExponentialBackOff{InitialInterval: time.Second, MaxInterval: 5 * time.Minute, Multiplier: 2}
 		for {
-			ids, err := probe.Find(ctx)
+			found, err := probe.Find(ctx)
 			select {
-			case a.foundGPUs <- gpus{ids, err}:
+			case a.foundGPUs <- gpus{found, err}:
 			case <-ctx.Done():
 			}
 			if err == nil || transport.Sleep(ctx, pauses.NextBackOff()) != nil {
@@ -65,8 +67,8 @@ func (a *agent) findGPUs(ctx context.Context) (stop func()) {
 // takeGPUs reports whether the host's ad must change. A faulty answer takes no device from a job.
 func (a *agent) takeGPUs(found gpus) (changed bool) {
 	before := a.platform[hostapi.GPUFaultAttribute]
-	if changed = len(found.ids) > len(a.detected.GPUs) || found.fault == nil; changed {
-		a.detected.GPUs = found.ids
+	if changed = len(found.Offered) > len(a.detected.GPUs) || found.fault == nil; changed {
+		a.gpus, a.detected.GPUs, a.detected.DescribeGPU = found.Inventory, found.Offered, found.Describe
 	}
 	if delete(a.platform, hostapi.GPUFaultAttribute); found.fault == nil {
 		return changed
@@ -76,4 +78,24 @@ func (a *agent) takeGPUs(found gpus) (changed bool) {
 		a.Logger.Warn("cannot find the host's GPUs, and will keep trying", "error", found.fault)
 	}
 	return changed || fault != before
+}
+
+// gpusKey is that of the note with the inventory. Running jobs may hang the next agent's probe.
+const gpusKey = "gpus"
+
+func (a *agent) noteGPUs() {
+	if a.processes != nil && len(a.gpus.Devices) > 0 {
+		text, _ := json.Marshal(a.gpus) // Its numbers are finite.
+		a.processes.Note(gpusKey, text, nil)
+	}
+}
+
+// inheritGPUs goes by the earlier agent's inventory while the probe lacks some of it.
+func (a *agent) inheritGPUs() {
+	var earlier gpu.Inventory
+	text, _ := a.processes.Legacy(gpusKey)
+	if _, faulty := a.platform[hostapi.GPUFaultAttribute]; faulty && json.Unmarshal(text, &earlier) == nil && len(earlier.Offered) >= len(a.gpus.Offered) {
+		a.gpus, a.detected.GPUs, a.detected.DescribeGPU = earlier, earlier.Offered, earlier.Describe
+	}
+	a.noteGPUs()
 }

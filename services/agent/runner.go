@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/roost-sched/roost/events"
@@ -37,8 +38,11 @@ type job interface {
 }
 
 // processRunner runs jobs as processes.
-type processRunner struct{ *execute.Runner }
+type processRunner struct {
+	*execute.Runner
+	setup *atomic.Pointer[setup]
+}
 
 func (p processRunner) Start(ctx context.Context, run execute.Run) (job, error) {
-	return p.Runner.Start(ctx, run)
+	return p.Runner.Start(ctx, p.setup.Load().confined(run))
 }

@@ -16,6 +16,7 @@ type setup struct {
 	*slotpolicy.Slots
 	// host is without the attributes of probes.
 	host config.Host
+	confinement
 	// replaced is closed when a reload has brought another.
 	replaced chan struct{}
 }
@@ -46,7 +47,8 @@ func (a *agent) install(host config.Host, ad events.HostAd) {
 	if a.processes != nil {
 		probed.Ad.Account = account.Own()
 	}
-	next := &setup{slotpolicy.New(a.Name, probed, a.withContainers(&host), &a.gauges), host, make(chan struct{})}
+	confinement := a.planConfinement(&probed)
+	next := &setup{slotpolicy.New(a.Name, probed, a.withContainers(&host), &a.gauges), host, confinement, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)
 	}
@@ -83,6 +85,7 @@ func (s *session) readConfig() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.note.GPUs = s.detected.GPUs
+	s.noteGPUs()
 	s.readvertise()
 	return nil
 }

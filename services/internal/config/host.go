@@ -18,6 +18,8 @@ type Machine struct {
 	Memory   events.Megabytes
 	Disk     events.Kilobytes
 	GPUs     []string
+	// DescribeGPU, if set, finds a GPU by any id that stands for it.
+	DescribeGPU func(id string) (events.GPU, bool)
 
 	// CPUsFlag, MemoryFlag and Attributes come from the command line, and win
 	// over the configuration. With 0 CPUs a host has no slots.
@@ -40,6 +42,9 @@ type Host struct {
 	// FileCache bounds the inputs that the host keeps for later jobs.
 	FileCache  events.Megabytes
 	Containers Containers
+	// AssignCores gives each job CPUs of its own, and HideGPUs keeps it from others' GPUs, where the machine allows that.
+	AssignCores, HideGPUs bool
+	DeviceVariables       DeviceVariables
 	// Probes add attributes to the ad.
 	Probes []Probe
 }
@@ -68,6 +73,9 @@ func (c *Config) Host(m Machine) (Host, error) {
 	hardware := v.hardware(facts, m)
 	v.describe(&host, v.slots(hardware), m.Attributes)
 	hardware.nameResources(&host.Ad)
+	describeGPUs(&host.Ad, &m)
+	host.AssignCores, host.HideGPUs = v.boolean("ASSIGN_CPU_AFFINITY", true), v.boolean("STARTER_HIDE_GPU_DEVICES", true)
+	host.DeviceVariables = v.deviceVariables(&hardware)
 	if v.err != nil {
 		return Host{}, v.err
 	}
@@ -113,5 +121,6 @@ func (v *view) hardware(facts Options, m Machine) hardware {
 	disk := v.number("DISK", float64(m.Disk), atLeastZero())
 	h.Disk = events.Kilobytes(max(0, disk-1024*v.number("RESERVED_DISK", 0, atLeastZero())))
 	v.readResources(&h, events.Devices{events.ResourceGPUs: m.GPUs})
+	v.takeOffline(&h, &m)
 	return h
 }

@@ -78,7 +78,7 @@ func (v *view) resource(def *macro.Def, text string, detected []string, detectab
 }
 
 func (v *view) deviceIDs(def *macro.Def, text string) []string {
-	ids := splitList(text)
+	ids := splitIDs(text)
 	if len(ids) > maxDevices {
 		v.failf(def, "more than %d ids", maxDevices)
 		return nil

@@ -15,7 +15,7 @@ const maxWarnings = 1000
 func hostSettings() []string {
 	names := append(attributeLists(),
 		"NUM_CPUS", "MAX_NUM_CPUS", "MEMORY", "RESERVED_MEMORY", "DISK", "RESERVED_DISK", "NUM_SLOTS",
-		"MACHINE_RESOURCE_GPUs", resourceNames, "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
+		"ASSIGN_CPU_AFFINITY", "STARTER_HIDE_GPU_DEVICES", "MACHINE_RESOURCE_GPUs", resourceNames, "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
 	names = append(names, "CONTAINER_RUNTIME", "CONTAINER_CACHE_MB", "CONTAINER_MOUNTS")
 	for _, s := range new(Policy).settings() {
 		names = append(names, s.name)
@@ -154,7 +154,7 @@ func (r *reviewer) whyUnread(fullName string) string {
 	kind, _ := classify(strings.ToLower(name))
 	forPool := kind != notNamed || containsFold(r.pool, name)
 	_, isResource := resourceOf(name)
-	forHost := isResource || containsFold(r.host, name) || r.attributes[strings.ToLower(name)] || r.isSlotSetting(name)
+	forHost := isResource || isDeviceSetting(name) || containsFold(r.host, name) || r.attributes[strings.ToLower(name)] || r.isSlotSetting(name)
 	switch {
 	case forHost && (as == "" || as == startd):
 		return r.whyOverruled(name)

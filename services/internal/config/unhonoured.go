@@ -26,7 +26,7 @@ const (
 func unhonouredOnHosts() []unhonoured {
 	return []unhonoured{
 		{"USER_JOB_WRAPPER *_HOOK_PREPARE_JOB* *_HOOK_JOB_EXIT *_HOOK_FETCH_WORK", "", "jobs would run without it; let their executables call it"},
-		{"STARTER_JOB_ENVIRONMENT ENVIRONMENT_FOR_ASSIGNED*", "", "jobs would lack these variables; set them in submit files"},
+		{"STARTER_JOB_ENVIRONMENT", "", "jobs would lack these variables; set them in submit files"},
 		{"JOB_INHERITS_STARTER_ENVIRONMENT", isOff, "a job inherits nothing from the agent; set the variables in submit files"},
 		{"SINGULARITY_JOB NAMED_CHROOT MOUNT_UNDER_SCRATCH USE_PID_NAMESPACES NO_JOB_NETWORKING", isOff, "jobs would see the whole host and its network"},
 		{"ENCRYPT_EXECUTE_DIRECTORY", isOff, "put EXECUTE on an encrypted filesystem"},
@@ -34,7 +34,6 @@ func unhonouredOnHosts() []unhonoured {
 		{"STARTER_ALLOW_RUNAS_OWNER", isOn, "jobs would run with their owners' rights"},
 		{"STARTER_RLIMIT_AS", "0", "jobs are held to their request_memory"},
 		{"STARTD_ENFORCE_DISK_LIMITS", isOff, "use POLICY : Hold_If_Disk_Exceeded"},
-		{"OFFLINE_MACHINE_RESOURCE_* OFFLINE_GPUS", "", "jobs would be given those devices; list the others in MACHINE_RESOURCE_<name>"},
 		{"SLOT*_EXECUTE", "", "all slots use EXECUTE"},
 	}
 }

@@ -16,7 +16,6 @@ func TestSettingsWhoseAbsenceMattersAreRefusedByTheirReader(t *testing.T) {
 		"A = 1\nuser_job_wrapper = /bin/wrap":    {"condor_config:2: user_job_wrapper: not supported", ""},
 		"STARTER.MOUNT_UNDER_SCRATCH = /tmp":     {"STARTER.MOUNT_UNDER_SCRATCH: not supported", ""},
 		"SLOT12_USER = slot12":                   {"their owners' rights", ""},
-		"OFFLINE_MACHINE_RESOURCE_GPUs = GPU-1":  {"would be given those devices", ""},
 		"START_LOCAL_UNIVERSE = Owner == \"a\"":  {"", "START_LOCAL_UNIVERSE: not supported"},
 		"DAGMAN_MAX_POST_SCRIPTS = 1":            {"", "-maxpost"},
 		"APPEND_REQ_VANILLA = HasScratch":        {"", "condor_config:1: APPEND_REQ_VANILLA: not supported"},

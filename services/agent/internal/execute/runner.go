@@ -123,6 +123,9 @@ func (r *Runner) Detach() error {
 	return errors.Join(r.supervisor.Detach(), r.null.Close())
 }
 
+// HidesDevices reports whether a run may have hidden devices.
+func (r *Runner) HidesDevices() bool { return r.supervisor.HidesDevices() }
+
 // Renew lets jobs live until the deadline.
 func (r *Runner) Renew(deadline supervisor.Instant) { r.supervisor.Renew(deadline) }
 
@@ -134,6 +137,7 @@ type Run struct {
 	Variables map[string]string
 	// MachineAd is the slot's ClassAd, an attribute to a line.
 	MachineAd string
+	supervisor.Confinement
 	// Prepared says that [Runner.Prepare] has been called.
 	Prepared bool
 	// Wait, if set, is told of each path that the steps wait on.

@@ -15,6 +15,7 @@ func (j *Job) startProcess(ctx context.Context) (err error) {
 	launch := &driver.Launch{Spec: &j.task.Spec, Scratch: j.scratch, Files: j.descriptors()}
 	launch.Command, launch.Lingers, launch.Memo = j.command, len(j.task.Gang) > 0, j.memo()
 	launch.Command.Terminal = j.onTerminal()
+	launch.Confinement = j.run.Confinement
 	launch.Limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}
 	if j.Processes, err = j.driver().Start(ctx, launch); err == nil {
 		j.watchOwn()

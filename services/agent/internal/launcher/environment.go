@@ -19,7 +19,7 @@ func mpiVariables(program, hosts string, root bool) map[string]string {
 		"OMPI_MCA_plm_rsh_agent": agents, "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
 		"OMPI_MCA_orte_default_hostfile": hosts, "OMPI_MCA_orte_set_default_slots": "1",
 		"OMPI_MCA_if_base_do_not_resolve": "1",
-		// A claim owns no particular cores, and every daemon would bind to the first.
+		// Ranks inherit their claim's cores, where it has any. Every daemon would bind to the machine's first.
 		"OMPI_MCA_hwloc_base_binding_policy": "none",
 		// For an account without a login shell, mpirun warns unless this names one.
 		"SHELL": "/bin/sh",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/gpuad"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -22,6 +23,16 @@ func (s *Slots) MachineAd(task *hostapi.Task) string {
 	}
 	for name, ids := range events.JoinDevices(task.GPUIDs, task.Devices) {
 		add("Assigned"+name.Row().Attribute, classad.String(strings.Join(ids, ",")))
+	}
+	if len(task.GPUIDs) > 0 && task.Slot <= len(s.host.Ad.Slots) {
+		slot := &s.host.Ad.Slots[task.Slot-1]
+		gpus := gpuad.Of(slot, task.GPUIDs)
+		claim = append(gpuad.List(gpus).AppendTo(append(claim, gpuad.Available+" = "...)), '\n')
+		for name, value := range gpuad.Common(gpus) {
+			if _, _, fixed := s.ads[task.Slot-1].Lookup(classad.Fold(name)); !fixed {
+				add(name, value)
+			}
+		}
 	}
 	fixed := s.texts[0]
 	if task.Slot < len(s.texts) {

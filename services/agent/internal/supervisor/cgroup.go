@@ -19,8 +19,8 @@ const agentLeaf = "roost-agent"
 // cgroupRoot is the cgroup v2 directory that holds the
 // families' cgroups. The zero value means that the host delegates none.
 type cgroupRoot struct {
-	Dir         string
-	CPU, Memory bool
+	Dir                 string
+	CPU, CPUSet, Memory bool
 	// Home, if set, is where the supervisor lives, apart from the agent.
 	Home string
 }
@@ -60,7 +60,7 @@ func (r cgroupRoot) create() cgroupRoot {
 			set(r.Home, "cgroup.procs", pid)
 		}
 	}
-	r.CPU, r.Memory = r.enable("cpu"), r.enable("memory")
+	r.CPU, r.CPUSet, r.Memory = r.enable("cpu"), r.enable("cpuset"), r.enable("memory")
 	return r
 }
 
@@ -137,6 +137,9 @@ type cgroup struct {
 	dir    string
 	fd     int
 	limits Limits
+	cpuset string
+	// hidden cannot change.
+	hidden []uint64
 	// killed cgroups are not used again: some kernels kill what is cloned into one.
 	killed bool
 }
@@ -149,15 +152,21 @@ type cgroupPool struct {
 }
 
 // get returns nil where there are no cgroups.
-func (p *cgroupPool) get(limits Limits) *cgroup {
+func (p *cgroupPool) get(limits Limits, cpuset string, hidden []uint64) *cgroup {
 	if p.Dir == "" {
 		return nil
 	}
-	var group *cgroup
-	if last := len(p.idle) - 1; last >= 0 {
-		group, p.idle = p.idle[last], p.idle[:last]
-	} else if group = p.make(); group == nil {
-		return nil
+	group := p.takeIdle(cpuset, hidden)
+	if group == nil {
+		if group = p.make(hidden); group == nil {
+			return nil
+		}
+	}
+	if group.cpuset != cpuset {
+		// The job's affinity stands in for it if it fails, and the last job's CPUs must not.
+		if group.cpuset = cpuset; !set(group.dir, "cpuset.cpus", cpuset) {
+			set(group.dir, "cpuset.cpus", "\n")
+		}
 	}
 	if group.limits != limits && !p.limit(group, limits) {
 		group.remove()
@@ -166,7 +175,28 @@ func (p *cgroupPool) get(limits Limits) *cgroup {
 	return group
 }
 
-func (p *cgroupPool) make() *cgroup {
+// takeIdle returns one that hides the same devices, and if it can has the same CPUs, or nil.
+func (p *cgroupPool) takeIdle(cpuset string, hidden []uint64) *cgroup {
+	if len(p.idle) == 0 {
+		return nil
+	}
+	at := 0
+	for i, group := range slices.Backward(p.idle) {
+		if slices.Equal(group.hidden, hidden) {
+			if at = i; group.cpuset == cpuset {
+				break
+			}
+		}
+	}
+	group := p.idle[at]
+	if p.idle = slices.Delete(p.idle, at, at+1); !slices.Equal(group.hidden, hidden) {
+		group.remove() // It makes way for the new one, so that there are never more than jobs at once.
+		return nil
+	}
+	return group
+}
+
+func (p *cgroupPool) make(hidden []uint64) *cgroup {
 	p.made++
 	dir := filepath.Join(p.Dir, strconv.Itoa(os.Getpid())+"-"+strconv.Itoa(p.made))
 	if unix.Mkdir(dir, 0o755) != nil {
@@ -180,7 +210,12 @@ func (p *cgroupPool) make() *cgroup {
 	if p.Memory {
 		set(dir, "memory.oom.group", "1")
 	}
-	return &cgroup{dir: dir, fd: fd}
+	group := &cgroup{dir: dir, fd: fd, hidden: hidden}
+	if len(hidden) > 0 && hideDevices(fd, hidden) != nil {
+		group.remove()
+		return nil
+	}
+	return group
 }
 
 func (p *cgroupPool) limit(group *cgroup, limits Limits) bool {

@@ -65,7 +65,7 @@ func Open(ctx context.Context, options Options) (*Client, *Legacy, error) {
 	}
 	c := &Client{
 		lock: lock, log: options.Logger, closed: make(chan struct{}), notes: map[string][]byte{},
-		settings: settings{Brand: brandOf(options.Identity), Scratch: options.Scratch, Socket: options.LockFile + ".sock"},
+		settings: settings{Brand: brandOf(options.Identity), Scratch: options.Scratch, Socket: options.LockFile + ".sock", Confines: true},
 	}
 	if legacy := c.inherit(); legacy != nil {
 		return c, legacy, nil

@@ -26,6 +26,8 @@ type family struct {
 	draining bool
 	uid      int64
 	cgroup   *cgroup
+	// cores is nil unless it is confined to some.
+	cores []int
 	// roots are its members among the supervisor's own children. Every other
 	// member descends from one of them, so a family without roots is empty.
 	roots map[int]*child
@@ -61,8 +63,9 @@ func (s *server) found(r *delivery) {
 	command := &r.Launch.Command
 	f := &family{
 		id: r.Family, launch: r.Launch, lingers: r.Launch.Lingers, uid: int64(s.uid),
-		cgroup: s.cgroups.get(r.Launch.Limits), roots: map[int]*child{},
+		cores: s.coresFor(r.Launch), roots: map[int]*child{},
 	}
+	f.cgroup = s.cgroups.get(r.Launch.Limits, s.cpusetOf(f.cores), r.Launch.Hidden)
 	if command.Credential != nil {
 		f.uid = int64(command.Credential.Uid)
 	}
@@ -95,10 +98,14 @@ func closeAll(files []int) {
 }
 
 func (s *server) spawn(f *family, command *Command, files []int) (int, error) {
+	if f.cgroup == nil && len(f.launch.Hidden) > 0 {
+		return 0, syscall.ENOMEM // as the kernel says of a cgroup that it cannot make
+	}
 	p, err := newPlan(command, files, s.openFiles, s.brand.mark(f.id))
 	if err != nil {
 		return 0, err
 	}
+	p.runOn(f.cores)
 	pid, err := p.start(f.cgroup)
 	if err == nil {
 		c := &child{family: f, plan: p}
@@ -243,6 +250,7 @@ func (s *server) settle(f *family) {
 		}
 	}
 	f.gauge.Stop()
+	s.cores.give(f.cores)
 	delete(s.families, f.id)
 	s.gone[f.id] = f
 	s.tell(f.farewell())

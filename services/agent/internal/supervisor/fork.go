@@ -41,6 +41,7 @@ type plan struct {
 	args, env       []*byte
 	cloneArgs       cloneArgs
 	openFiles, mark unix.Rlimit
+	cpus            unix.CPUSet
 	// every and before are signal masks, and action is the kernel's for SIG_DFL.
 	every, before uint64
 	action        [4]uint64

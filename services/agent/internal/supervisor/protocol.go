@@ -69,6 +69,15 @@ type Limits struct {
 	Memory events.Megabytes
 }
 
+// Confinement keeps a family off what others have been given. An earlier supervisor passes it over.
+type Confinement struct {
+	// HostCPUs is how many the host offers in all. If the machine has as many, the
+	// family runs on CPUs of its own, as many as its limits say. 0 leaves it free.
+	HostCPUs int
+	// Hidden has the numbers of the character devices that it cannot open.
+	Hidden []uint64
+}
+
 // Fate says why a family is gone.
 type Fate int
 
@@ -131,6 +140,7 @@ type request struct {
 type Launch struct {
 	Command Command
 	Limits  Limits
+	Confinement
 	// Lingers keeps the family when the processes that were started have ended.
 	Lingers bool
 	// Memo is for the next agent, which learns from it what the family is.
@@ -160,6 +170,8 @@ type settings struct {
 	Cgroups cgroupRoot
 	Scratch string
 	Socket  string
+	// Confines is unset where the supervisor is of a release that knows no [Confinement].
+	Confines bool
 }
 
 // roll is the first message to an agent that finds a supervisor. The descriptors that were left with it travel beside it.

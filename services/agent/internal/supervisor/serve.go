@@ -47,6 +47,7 @@ type server struct {
 	uid       int
 	openFiles unix.Rlimit
 	cgroups   cgroupPool
+	cores     corePool
 	kills     kills
 	// families have processes, and gone are those that no agent has yet forgotten.
 	families, gone map[familyID]*family

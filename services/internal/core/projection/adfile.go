@@ -3,6 +3,7 @@ package projection
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -31,6 +32,11 @@ func (s *State) AdFile(c *Claim) string {
 		}
 		if expr := s.Expressions.Parse(part.Attributes[name]); expr != nil {
 			text = append(expr.AppendTo(named(name)), '\n')
+		}
+	}
+	if devices := c.Devices(); len(devices) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(devices)) {
+			text = append(classad.String(strings.Join(devices[name], ",")).AppendTo(named("Assigned"+name.Row().Attribute)), '\n')
 		}
 	}
 	return hostapi.PackAd(text)
