@@ -129,6 +129,10 @@ func (c *call) jobs(ctx context.Context, s *selection, base sdk.JobFilter, optio
 
 func (c *call) adOf(job *api.Job) *ad {
 	a := newAd(job.Ad, c.now)
+	// HTCondor has plain arguments under this name.
+	if arguments := a.text("Arguments"); arguments != "" && !strings.Contains(arguments, "'") {
+		a.setText("Args", arguments)
+	}
 	a.set("ServerTime", classad.Int(c.now.Unix()))
 	return a
 }

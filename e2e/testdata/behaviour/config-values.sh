@@ -1,0 +1,1 @@
+condor_config_val solver_limit Lab; condor_config_val NO_SUCH_SETTING 2>&1; echo "exit $?"
