@@ -32,8 +32,8 @@ type Changed struct {
 	Warning string     `json:"warning,omitempty" doc:"What the change falls short of."`
 }
 
-// Hold is the optional body of a hold.
-type Hold struct {
+// HoldRequest is the optional body of a hold.
+type HoldRequest struct {
 	Reason  string `json:"reason,omitempty"`
 	Subcode int32  `json:"subcode,omitempty" doc:"The jobs' HoldReasonSubCode."`
 }

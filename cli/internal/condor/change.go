@@ -31,7 +31,7 @@ func declareHold(c *call, flags *flagSet) action {
 	var subcode int
 	flags.count("s|ubcode", "the jobs' HoldReasonSubCode", &subcode)
 	hold := func(client *sdk.Client, ctx context.Context, target events.Target, reason string) (api.Changed, error) {
-		return client.HoldWith(ctx, target, api.Hold{Reason: reason, Subcode: int32(subcode)})
+		return client.HoldWith(ctx, target, api.HoldRequest{Reason: reason, Subcode: int32(subcode)})
 	}
 	return (&change{
 		call: c, verb: "hold", done: "held", conflict: "already held", apply: hold,

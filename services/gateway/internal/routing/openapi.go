@@ -48,9 +48,6 @@ func schemaName(t reflect.Type, hint string) string {
 	case "overview", "dagpicture":
 		return "Dashboard" + name
 	}
-	if name == "Hold" && strings.HasSuffix(t.PkgPath(), "/api") {
-		return "HoldRequest"
-	}
 	return name
 }
 

@@ -43,9 +43,9 @@ func (s *Service) act(command func(*rules.JobAction) *rules.Command) func(*routi
 
 type holdInput struct {
 	TargetInput
-	Reason string   `query:"reason" doc:"Takes the place of the body's."`
-	Now    bool     `query:"now" doc:"Kill at once, also jobs that are already stopping."`
-	Sent   api.Hold `body:"optional"`
+	Reason string          `query:"reason" doc:"Takes the place of the body's."`
+	Now    bool            `query:"now" doc:"Kill at once, also jobs that are already stopping."`
+	Sent   api.HoldRequest `body:"optional"`
 }
 
 func (s *Service) hold(c *routing.Call, in *holdInput) (api.Changed, error) {
