@@ -40,7 +40,9 @@ func findNotUTF8(v reflect.Value) (place, text string) {
 			}
 		}
 	case reflect.Map:
-		for key, value := range v.Seq2() {
+		// A range over a function would put the results of every call on the heap.
+		for entry := v.MapRange(); entry.Next(); {
+			key, value := entry.Key(), entry.Value()
 			if _, text = findNotUTF8(key); text != "" {
 				return "", text
 			}

@@ -20,7 +20,10 @@ type disk struct {
 }
 
 func (l *leader) lookAtDisk() store.Room {
-	l.disk.room, l.disk.looked = l.config.Journal.Room(), time.Now()
+	// Requests come in bursts, of which nothing is written before their commit.
+	if now := time.Now(); now.Sub(l.disk.looked) >= time.Millisecond {
+		l.disk.room, l.disk.looked = l.config.Journal.Room(), now
+	}
 	return l.disk.room
 }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"reflect"
 	"slices"
 
 	"github.com/roost-sched/roost/events"
@@ -141,7 +140,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 // commonOf returns what the entries share, with its environment, or nil.
 func commonOf(e *events.JobSubmitted) *events.JobSpec {
 	secret := e.Secret != nil && len(e.Secret.Common) > 0
-	if !secret && reflect.ValueOf(&e.Spec.Common).Elem().IsZero() {
+	if !secret && IsEmpty(&e.Spec.Common) {
 		return nil
 	}
 	common := e.Spec.Common

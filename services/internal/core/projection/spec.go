@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -75,6 +76,9 @@ func (s *Spec) edited(edit *events.JobEdit) *Spec {
 	}
 	return edited
 }
+
+// IsEmpty reports whether a spec sets nothing, as the common one of most submissions does.
+func IsEmpty(spec *events.JobSpec) bool { return reflect.ValueOf(spec).Elem().IsZero() }
 
 // Resolve returns an entry of a cluster as its jobs have it.
 func Resolve(entry, common *events.JobSpec) *events.JobSpec {

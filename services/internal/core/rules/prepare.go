@@ -48,9 +48,11 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 	if len(spec.Jobs) == 0 {
 		return nil, invalid("jobs", "has no entries")
 	}
-	spec.SettleAlternatives()
-	if len(spec.Jobs) == 1 {
-		spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
+	if !projection.IsEmpty(&spec.Common) {
+		spec.SettleAlternatives()
+		if len(spec.Jobs) == 1 {
+			spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
+		}
 	}
 	s := &Submit{Spec: spec}
 	if err := cmp.Or(s.check(), s.takeOwner(by)); err != nil {
@@ -58,7 +60,7 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 	}
 	s.seal(salt)
 	if key != "" {
-		text, err := json.Marshal(s.Spec)
+		text, err := json.Marshal(&s.Spec)
 		if err != nil {
 			return nil, invalid("jobs", "%v", err)
 		}
@@ -70,10 +72,12 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 func (s *Submit) check() error {
 	common := &s.Spec.Common
 	v := &validator{macros: common.SubmitMacros}
-	if err := cmp.Or(v.spec(common), within("count", common.Count, 0, 0)); err != nil {
-		return inField("common.", err)
+	if !projection.IsEmpty(common) {
+		if err := cmp.Or(v.spec(common), within("count", common.Count, 0, 0)); err != nil {
+			return inField("common.", err)
+		}
+		foldSpec(common)
 	}
-	foldSpec(common)
 	// A single entry has nothing left to merge. The environment plays no part in
 	// these checks, and merging it is costly.
 	var shared *events.JobSpec
@@ -84,8 +88,10 @@ func (s *Submit) check() error {
 	first := projection.Resolve(&s.Spec.Jobs[0], shared)
 	nodes, work := 0, new(load)
 	for i := range s.Spec.Jobs {
-		entry := &s.Spec.Jobs[i]
-		whole := projection.Resolve(entry, shared)
+		entry, whole := &s.Spec.Jobs[i], first
+		if i > 0 {
+			whole = projection.Resolve(entry, shared)
+		}
 		v.macros = whole.SubmitMacros
 		if err := cmp.Or(v.spec(entry), checkWhole(whole), checkInteractive(whole), s.checkEntry(entry, whole, first, work)); err != nil {
 			if len(s.Spec.Jobs) > 1 {
