@@ -22,22 +22,28 @@ import (
 	"github.com/roost-sched/roost/internal/need"
 )
 
-// runtimeProgram is Podman, unless ROOST_TEST_RUNTIME names another.
-func runtimeProgram(t *testing.T) string {
-	t.Helper()
-	need.Root(t)
-	return need.Program(t, cmp.Or(os.Getenv("ROOST_TEST_RUNTIME"), "podman"))
-}
-
 func withRuntime(t *testing.T, lines ...string) string {
 	t.Helper()
-	return pool.Config(t, append([]string{"CONTAINER_RUNTIME = " + runtimeProgram(t)}, lines...)...)
+	return pool.Config(t, append([]string{"CONTAINER_RUNTIME = " + images.Runtime(t)}, lines...)...)
 }
 
 func inImage(image, script string) api.JobSpec {
 	spec := pool.Shell(script)
 	spec.ContainerImage = image
 	return spec
+}
+
+// printedInImage is printedBy on one line, and fails at once if the job is held.
+func printedInImage(t *testing.T, p *pool.Pool, id events.JobID) string {
+	t.Helper()
+	pool.Eventually(t, "the end of "+id.String(), func() bool {
+		job := p.Job(id)
+		if job.State == events.Held {
+			t.Fatal(job.HoldReason)
+		}
+		return job.State.Finished()
+	})
+	return strings.Join(printedBy(t, p, id), " ")
 }
 
 // tracesOf lists the processes that have a path in their mounts, command or variables.
@@ -96,7 +102,7 @@ solve <input >result
 echo $(id -u) $(id -un) $PWD $FROM "$BOTH" "$1"; cat; cat `+group+`; grep CapEff /proc/self/status
 cat `+secret+` || touch /app/planted || test -e /etc/debian_version || echo confined`)
 
-	got := h.must("alice", `echo text >input; echo piped >stdin; roost submit --wait - >/dev/null <<'END' && cat out result && stat -c %U result
+	got := h.must("alice", `echo text >input; echo piped >stdin; roost submit - >/dev/null <<'END' && roost wait 1 >/dev/null 2>&1 && cat out result && stat -c %U result
 universe = container
 container_image = `+image+`
 container_target_dir = /srv
@@ -134,7 +140,7 @@ END`)
 func TestContainerKeepsToItsClaim(t *testing.T) {
 	t.Parallel()
 	config := withRuntime(t)
-	p, image := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 15")), images.NewRegistry(t).Push("base", v1.Config{}, nil)
+	p, image := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 10")), images.NewRegistry(t).Push("base", v1.Config{}, nil)
 	agent := p.Agent("node", "--cpus", "2", "--memory", "1024", config)
 
 	greedy := p.Submit(inImage(image, `x=a; while [ ${#x} -lt 200000000 ]; do x=$x$x; done; sleep 600; echo ${#x}`))
@@ -165,7 +171,7 @@ func TestImageHasItsSayAndItsFaults(t *testing.T) {
 	}
 	prints := func(spec api.JobSpec, want string) {
 		t.Helper()
-		if got := strings.Join(printedBy(t, p, p.Submit(spec)), " "); got != want {
+		if got := printedInImage(t, p, p.Submit(spec)); got != want {
 			t.Errorf("%s printed %q, want %q", spec.ContainerImage, got, want)
 		}
 	}
@@ -204,26 +210,28 @@ func TestImagesTravelToAHostWhoseRuntimeWorks(t *testing.T) {
 	root := images.Directory(t, map[string]string{"app/name": "travelled\n", ".singularity.d/env/90-environment.sh": "export BUILT=in\n"})
 	sif := images.SIF(t, root)
 	p.Agent("bare", pool.Config(t, "CONTAINER_RUNTIME = none", "FILESYSTEM_DOMAIN = elsewhere"))
-	file := pool.WriteFile(t, p.Dir, "job.sub", "shell = echo $BUILT; cat /app/name; test ! -e "+p.Dir+"\nqueue container_image in "+root+", "+sif+"\n")
-	p.MustRun("submit", file)
+	file := pool.WriteFile(t, p.Dir, "job.sub", "shell = echo $BUILT; cat /app/name; test -e system -o -e system.sif\nqueue container_image in "+root+", "+sif+"\n")
+	if submit := pool.Spawn(t, append(p.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "submit", file); submit.Wait(t) != 0 {
+		t.Fatal(submit.Output())
+	}
 	first := events.JobID{Cluster: 1}
 	if why := p.MustRun("why", first.String()); !strings.Contains(why, "run containers") || !strings.Contains(why, "install Apptainer or Podman") {
 		t.Errorf("without a runtime, why says:\n%s", why)
 	}
 
 	// The runtime is the real one, once the gate is open.
-	mended, program := filepath.Join(pool.Dir(t), "mended"), runtimeProgram(t)
+	mended, program := filepath.Join(pool.Dir(t), "mended"), images.Runtime(t)
 	flaky := pool.WriteFile(t, pool.Dir(t), filepath.Base(program), fmt.Sprintf("#!/bin/sh\n[ -e %s ] && exec %s \"$@\"\necho no user namespaces >&2; exit 255", mended, program))
 	p.Agent("far", "--cpus", "2", pool.Config(t, "CONTAINER_RUNTIME = "+flaky, "FILESYSTEM_DOMAIN = elsewhere"))
 	pool.Eventually(t, "the host to withdraw its runtime", func() bool {
-		return strings.Contains(p.MustRun("status", "--json", "--slots"), "no user namespaces") && p.Job(first).State == events.Idle
+		return strings.Contains(p.MustRun("status", "--json"), "no user namespaces") && p.Job(first).State == events.Idle
 	})
 	if got := p.MustRun("run", "--requirements", `Machine == "far"`, "--", "echo", "plain"); got != "plain\n" {
 		t.Errorf("a plain job on that host printed %q", got)
 	}
 	pool.WriteFile(t, filepath.Dir(mended), "mended", "")
 	for proc := range 2 {
-		if got := strings.Join(printedBy(t, p, events.JobID{Cluster: 1, Proc: proc}), " "); got != "in travelled" {
+		if got := printedInImage(t, p, events.JobID{Cluster: 1, Proc: proc}); got != "in travelled" {
 			t.Errorf("job 1.%d printed %q", proc, got)
 		}
 	}

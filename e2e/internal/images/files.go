@@ -2,6 +2,7 @@ package images
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"os"
 	"os/exec"
@@ -12,6 +13,13 @@ import (
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/internal/need"
 )
+
+// Runtime returns the path of Podman, or of the program that ROOST_TEST_RUNTIME names. Its jobs need an agent that is root.
+func Runtime(tb testing.TB) string {
+	tb.Helper()
+	need.Root(tb)
+	return need.Program(tb, cmp.Or(os.Getenv("ROOST_TEST_RUNTIME"), "podman"))
+}
 
 func run(tb testing.TB, input []byte, program string, args ...string) {
 	tb.Helper()

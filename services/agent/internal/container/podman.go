@@ -136,7 +136,10 @@ func (p *Plan) startPodman() (pid int, _ error) {
 		"--cap-add=all", "--security-opt=label=disable", "--security-opt=seccomp=unconfined", "--security-opt=apparmor=unconfined", "--security-opt=unmask=ALL",
 	}
 	if os.Getuid() == 0 {
-		args = append(args, "--cgroup-parent=/"+cgroupName(p.dir))
+		// Podman would raise these past what the agent may. They bind only the holder.
+		var processes unix.Rlimit
+		_ = unix.Getrlimit(unix.RLIMIT_NPROC, &processes) // It fails only for an unknown limit.
+		args = append(args, "--cgroup-parent=/"+cgroupName(p.dir), "--ulimit=nofile=1024", fmt.Sprint("--ulimit=nproc=", min(processes.Max, 1024)))
 	}
 	for _, m := range mounts {
 		args = append(args, "--mount", m.option())
