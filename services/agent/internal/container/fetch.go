@@ -21,7 +21,9 @@ func (p *Plan) fetch() (err error) {
 	case kind == events.PathImage:
 		err = p.unpackSIF()
 	case kind == events.LibraryImage:
-		err = p.build(p.Image)
+		_, name, _ := strings.Cut(p.Image, "://")
+		registry, _, _ := strings.Cut(name, "/")
+		err = p.build(p.Image, p.registryOptions(registry))
 	default:
 		reference, valid := events.ParseImageReference(p.Image)
 		if !valid || kind != events.RegistryImage {
@@ -48,28 +50,27 @@ func (p *Plan) fetch() (err error) {
 	return unix.Syncfs(int(dir.Fd()))
 }
 
-func (p *Plan) pull(reference events.ImageReference) error {
-	var options []string
-	if p.Runtime.Kind == Apptainer {
-		if isLoopback(reference.Registry) {
-			options = append(options, "--no-https")
-		}
-		if file := p.loginFile(reference.Registry); file != "" {
-			options = append(options, "--authfile", file)
-		}
-		return p.build(events.RegistryScheme+reference.String(), options...)
+// registryOptions are those of the runtime's pull from a registry.
+func (p *Plan) registryOptions(registry string) (options []string) {
+	if isLoopback(registry) {
+		options = append(options, map[Kind]string{Apptainer: "--no-https", Podman: "--tls-verify=false"}[p.Runtime.Kind])
 	}
-	if isLoopback(reference.Registry) {
-		options = append(options, "--tls-verify=false")
-	}
-	if file := p.loginFile(reference.Registry); file != "" {
+	if file := p.loginFile(registry); file != "" {
 		options = append(options, "--authfile", file)
+	}
+	return options
+}
+
+func (p *Plan) pull(reference events.ImageReference) error {
+	address, options := events.RegistryScheme+reference.String(), p.registryOptions(reference.Registry)
+	if p.Runtime.Kind == Apptainer {
+		return p.build(address, options)
 	}
 	return p.inPodmanStore(`id=$("$podman" --log-level=fatal pull --quiet "$@")
 "$podman" image inspect --format '{{json .Config}}' "$id" >`+configFile+`
 layers=$("$podman" image mount "$id")
 cp -a "$layers" `+rootDir+`
-chmod u+rwx `+rootDir, append(options, events.RegistryScheme+reference.String())...)
+chmod u+rwx `+rootDir, append(options, address)...)
 }
 
 // inPodmanStore runs a script where it can read the layers of a store that lasts no longer.
@@ -83,19 +84,10 @@ func (p *Plan) inPodmanStore(script string, args ...string) error {
 		return err
 	}
 	defer dismiss(state)
-	command := slices.Concat([]string{"/bin/sh", "-ec", "podman=$0\n" + script, p.Runtime.Program}, args)
-	if os.Getuid() != 0 {
-		command = append([]string{p.Runtime.Program, "--log-level=fatal", "unshare"}, command...)
-	}
-	return p.run(p.podman(env, command[0], command[1:]...))
+	return p.run(p.podman(env, append([]string{"/bin/sh", "-ec", "podman=$0\n" + script, p.Runtime.Program}, args...)...))
 }
 
-func (p *Plan) build(address string, options ...string) error {
-	if host, _, _ := strings.Cut(strings.TrimPrefix(address, "oras://"), "/"); strings.HasPrefix(address, "oras://") {
-		if file := p.loginFile(host); file != "" {
-			options = append(options, "--authfile", file)
-		}
-	}
+func (p *Plan) build(address string, options []string) error {
 	cmd, err := p.apptainer(nil, slices.Concat([]string{"build", "--sandbox", "--disable-cache"}, options, []string{p.path(rootDir), address}))
 	if err != nil {
 		return err

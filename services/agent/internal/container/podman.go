@@ -128,6 +128,7 @@ func (p *Plan) startPodman() (pid int, _ error) {
 		return 0, err
 	}
 	args := []string{
+		p.Runtime.Program, "--log-level=fatal", "--runtime-flag=root=" + state + "/run/oci",
 		"run", "--detach", "--pidfile", state + "/pid", "--conmon-pidfile", state + "/conmon.pid", "--log-driver=none", "--workdir=/",
 		// The job stays in its own cgroup, and has the host's network and processes as it would outside.
 		"--cgroups=no-conmon", "--pids-limit=0", "--cgroupns=host", "--network=host", "--pid=host", "--ipc=host", "--uts=host",
@@ -152,7 +153,7 @@ func (p *Plan) startPodman() (pid int, _ error) {
 		return 0, err
 	}
 	defer dismiss(state)
-	if err := p.run(p.podman(env, p.Runtime.Program, append([]string{"--log-level=fatal", "--runtime-flag=root=" + state + "/run/oci"}, args...)...)); err != nil {
+	if err := p.run(p.podman(env, args...)); err != nil {
 		return 0, err
 	}
 	if pid, err = awaitHolder(state); err != nil {
@@ -186,11 +187,21 @@ func (p *Plan) podmanMounts(state string) ([]Mount, error) {
 	return layOut(state+"/"+rootDir, p.Image, mounts)
 }
 
-// podman returns a command whose mounts are not the host's. For an account other than root, Podman sees to that.
-func (p *Plan) podman(env []string, program string, args ...string) *exec.Cmd {
-	cmd := p.command(env, program, args...)
-	if os.Getuid() == 0 {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
+// podman returns a command that runs where Podman may mount, and no mount is the host's.
+func (p *Plan) podman(env []string, args ...string) *exec.Cmd {
+	uid, gid := os.Getuid(), os.Getgid()
+	// Ubuntu lets only some programs make a user namespace. Podman takes two more starts of its own for that.
+	if restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); uid != 0 && strings.HasPrefix(string(restricted), "1") {
+		return p.command(env, p.Runtime.Program, append([]string{"--log-level=fatal", "unshare"}, args...)...)
+	}
+	cmd := p.command(env, args[0], args[1:]...)
+	if cmd.SysProcAttr = (&syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}); uid != 0 {
+		// These are what "podman unshare" gives a command.
+		cmd.Env = append(cmd.Env, "_CONTAINERS_USERNS_CONFIGURED=done", fmt.Sprint("_CONTAINERS_ROOTLESS_UID=", uid), fmt.Sprint("_CONTAINERS_ROOTLESS_GID=", gid))
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
+			UidMappings: []syscall.SysProcIDMap{{HostID: uid, Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: gid, Size: 1}},
+		}
 	}
 	return cmd
 }

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // An image may be read-only or another user's, and yet lack the places where the job's files are to be
@@ -120,7 +122,7 @@ func mountPoint(path string, directory bool) error {
 	if directory {
 		return os.Mkdir(path, 0o755)
 	}
-	return os.WriteFile(path, nil, 0o644)
+	return unix.Mknod(path, unix.S_IFREG|0o644, 0)
 }
 
 // addMountPoints gives a fetched image those that every job needs, which spares each start many mounts.

@@ -44,9 +44,16 @@ func (p *Plan) mounts() ([]Mount, error) {
 		}
 	}
 	for _, path := range []string{"/tmp", "/var/tmp"} {
-		if !slices.ContainsFunc(mounts, func(m Mount) bool { return under(m.Target, path) }) {
-			mounts = append(mounts, Mount{Source: p.Scratch + tmpDir, Target: path})
+		if slices.ContainsFunc(mounts, func(m Mount) bool { return under(m.Target, path) }) {
+			continue
 		}
+		for _, m := range mounts {
+			// Apptainer makes no mount point within another mount. It says so if this fails.
+			if point := p.Scratch + tmpDir + strings.TrimPrefix(m.Target, path); under(path, m.Target) && os.MkdirAll(filepath.Dir(point), 0o755) == nil {
+				_ = mountPoint(point, isDir(m.Source))
+			}
+		}
+		mounts = append(mounts, Mount{Source: p.Scratch + tmpDir, Target: path})
 	}
 	slices.SortStableFunc(mounts, func(a, b Mount) int { return len(a.Target) - len(b.Target) })
 	return mounts, nil
