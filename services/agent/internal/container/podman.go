@@ -42,6 +42,9 @@ func (p *Plan) becomeInPodman(args []string, entrypoint bool) error {
 			return err
 		}
 	}
+	if !isDir(procPath(pid, "root") + dir) {
+		return &Fault{events.HoldCannotStart, "the directory " + dir + " would hide the image's system, and the image has none of that name"}
+	}
 	env := p.jobVariables()
 	config, err := p.imageConfig(pid, dir, env)
 	if err != nil {

@@ -132,5 +132,6 @@ func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, p
 	if image.size = max(diskUsage(image.dir), 1); image.size > events.Kilobytes(limit)<<10 {
 		return nil, tooLarge
 	}
+	j.runner.log.Info("fetched an image", "job", j.task.Job, "image", plan.Image, "kb", image.size)
 	return image, nil
 }
