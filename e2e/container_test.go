@@ -62,7 +62,7 @@ func tracesOf(path string) (found []string) {
 // daemonInImage starts a job that leaves a daemon, and returns a function that waits until nothing of the job is left.
 func daemonInImage(t *testing.T, p *pool.Pool, image string) (id events.JobID, awaitGone func()) {
 	t.Helper()
-	spec := inImage(image, `setsid sh -c 'echo $$ $_CONDOR_SCRATCH_DIR >daemon; exec sleep 600' & trap 'echo bye >>signals; exit' TERM; sleep 600 & wait`)
+	spec := inImage(image, `echo private >/tmp/own; setsid sh -c 'echo $$ $_CONDOR_SCRATCH_DIR >daemon; exec sleep 600' & trap 'echo bye >>signals; exit' TERM; sleep 600 & wait`)
 	spec.InitialDir = pool.Dir(t)
 	id, file := p.Submit(spec), filepath.Join(spec.InitialDir, "daemon")
 	pool.Eventually(t, "the daemon", func() bool {
@@ -152,6 +152,9 @@ func TestContainerKeepsToItsClaim(t *testing.T) {
 	agent.Kill(t)
 	agent.Restart()
 	dir := p.Job(id).InitialDir
+	if got := p.Run("shell", id.String(), "--", "sh", "-c", "test ! -e /etc/debian_version && cat /tmp/own; exit 7"); got.Stdout != "private\n" || got.Code != 7 {
+		t.Errorf("a shell in the job got %+v", got)
+	}
 	p.MustRun("rm", id.String())
 	awaitGone()
 	if got := pool.Lines(filepath.Join(dir, "signals")); len(got) != 1 {
