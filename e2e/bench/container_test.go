@@ -17,10 +17,12 @@ import (
 	"github.com/roost-sched/roost/e2e/internal/pool"
 )
 
+// nobody is the account of both sides.
+const nobody = 65534
+
 // byHand returns a function that runs a script as a user would, with an image that the runtime has already.
 func byHand(b *testing.B, runtime, image, dir string) func(script string) {
 	b.Helper()
-	const nobody = 65534
 	home := pool.Dir(b)
 	pool.Must(0, os.Chown(home, nobody, nobody)).Or(b)
 	run := func(args ...string) {
@@ -51,6 +53,7 @@ func byHand(b *testing.B, runtime, image, dir string) func(script string) {
 func BenchmarkContainerStart(b *testing.B) {
 	runtime, image := images.Runtime(b), images.NewRegistry(b).Push("base", v1.Config{}, nil)
 	p := pool.Serve(b)
+	p.Binary = pool.WriteFile(b, p.Dir, "roost", fmt.Sprintf("#!/bin/sh\nexec setpriv --reuid %d --regid %[1]d --clear-groups %s \"$@\"", nobody, pool.Binary()))
 	p.Agent("node", pool.Config(b, "CONTAINER_RUNTIME = "+runtime))
 	direct := byHand(b, runtime, image, p.Dir)
 	asJob := func(script string) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/roost-sched/roost/events"
 )
 
@@ -63,7 +65,9 @@ func (p *Plan) inApptainer(verb string, args []string) (*exec.Cmd, error) {
 	if home := env["HOME"]; filepath.IsAbs(home) && !strings.Contains(home, ":") {
 		options = append(options, "--home", home)
 	}
-	delete(env, "HOME")
+	if delete(env, "HOME"); p.MorePath != "" {
+		env["APPEND_PATH"] = p.MorePath
+	}
 	for _, m := range mounts {
 		options = append(options, "--mount", m.option())
 	}
@@ -72,6 +76,8 @@ func (p *Plan) inApptainer(verb string, args []string) (*exec.Cmd, error) {
 	}
 	if p.Guest {
 		options = append(options, "--userns")
+	} else if os.Getuid() == 0 && lacksCapability() {
+		options = append(options, "--no-privs")
 	}
 	return p.apptainer(env.list("APPTAINERENV_"), slices.Concat(options, []string{p.Image}, args))
 }
@@ -84,10 +90,20 @@ func (p *Plan) apptainer(env, args []string) (*exec.Cmd, error) {
 		return p.command(env, args[0], args[1:]...), nil
 	}
 	// Apptainer refuses an account without an entry in passwd. So a guest gets one, in namespaces of its own.
-	files, err := os.MkdirTemp(p.dir, "etc-")
+	files, err := p.stateDir()
 	if err == nil {
 		_, err = p.accountFiles("/", files)
 	}
 	const script = `mount --bind "$0/passwd" /etc/passwd; mount --bind "$0/group" /etc/group; exec setpriv --inh-caps=-all "$@"`
 	return p.command(env, "/usr/bin/unshare", append([]string{"--map-current-user", "--mount", "--keep-caps", "sh", "-ec", script, files}, args...)...), err
+}
+
+// lacksCapability reports a root that has less than all, as in many sandboxes. Apptainer gives root all or none.
+func lacksCapability() bool {
+	for capability := range uintptr(unix.CAP_LAST_CAP + 1) {
+		if has, err := unix.PrctlRetInt(unix.PR_CAPBSET_READ, capability, 0, 0, 0); err == nil && has == 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -104,7 +104,7 @@ func TestDigestIsAskedForWithAToken(t *testing.T) {
 	defer server.Close()
 	reference, _ := events.ParseImageReference(server.Listener.Addr().String() + "/lab/x:1")
 	for login, want := range map[string]string{"bG9naW4=": "sha256:01", "": ""} {
-		if got := askDigest(t.Context(), reference, login); got != want {
+		if got := AskDigest(t.Context(), reference, login); got != want {
 			t.Errorf("with the login %q, the digest is %q", login, got)
 		}
 	}

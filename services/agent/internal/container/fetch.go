@@ -1,7 +1,6 @@
 package container
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 )
 
 // fetch leaves the image as a directory, which either runtime starts quickly and any number of jobs can share.
-// It leaves none if the previous one is current.
 func (p *Plan) fetch() (err error) {
 	switch kind := events.KindOfImage(p.Image); {
 	case kind == events.PathImage:
@@ -29,13 +27,7 @@ func (p *Plan) fetch() (err error) {
 		if !valid || kind != events.RegistryImage {
 			return errors.New("this is not the name of an image")
 		}
-		// It is asked for first, so that a tag that moves during the pull is fetched again.
-		digest := askDigest(context.Background(), reference, p.login(reference.Registry))
-		had, _ := os.ReadFile(filepath.Join(p.Previous, digestFile))
-		if p.Previous != "" && (digest == "" && p.Pull != events.PullAlways || digest != "" && digest == string(had)) {
-			return nil
-		}
-		err = errors.Join(os.WriteFile(p.path(digestFile), []byte(digest), 0o600), p.pull(reference))
+		err = p.pull(reference)
 	}
 	if err != nil {
 		return err
@@ -75,7 +67,7 @@ chmod u+rwx `+rootDir, append(options, address)...)
 
 // inPodmanStore runs a script where it can read the layers of a store that lasts no longer.
 func (p *Plan) inPodmanStore(script string, args ...string) error {
-	state, err := os.MkdirTemp(p.dir, "podman-")
+	state, err := p.stateDir()
 	if err != nil {
 		return err
 	}
@@ -110,7 +102,7 @@ func (p *Plan) unpackSIF() error {
 func Leftovers(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !slices.Contains([]string{rootDir, configFile, digestFile}, entry.Name()) {
+		if !slices.Contains([]string{rootDir, configFile}, entry.Name()) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}

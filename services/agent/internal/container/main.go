@@ -31,7 +31,7 @@ const (
 	Enter Verb = "enter"
 	// Explain finds out whether a job that exited with [Failed] ever started.
 	Explain Verb = "explain"
-	// Fetch unpacks an image in the plan's directory, unless the previous one is current.
+	// Fetch unpacks an image in the plan's directory.
 	Fetch Verb = "fetch"
 	// Check fails if the runtime does, without any user's image.
 	Check Verb = "check"
@@ -105,9 +105,10 @@ func do(verb Verb, operand string, args []string) error {
 	case verb == Explain:
 		return p.explain(args[0])
 	case verb == Start:
+		p.first = true
 		_ = os.Remove(p.path(faultFile)) // of an earlier start in the same directory
 	}
-	entrypoint := verb == Start && (p.Entrypoint || args[0] == "")
+	entrypoint := p.first && (p.Entrypoint || args[0] == "")
 	if args[0] == "" {
 		args = args[1:]
 	}

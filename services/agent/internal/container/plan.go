@@ -10,11 +10,10 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/roost-sched/roost/events"
 )
 
 // Plan is what the agent asks for. A later release may read it, so it only gains fields.
@@ -29,20 +28,20 @@ type Plan struct {
 	// Guest says that the host has no entry for that account.
 	Guest bool
 
-	// Previous, if set, is the directory of an earlier fetch, which may still serve.
-	Previous string
-	Pull     events.PullPolicy
-
 	// Scratch is the job's directory, and Target where the container has it too, if anywhere.
 	Scratch, Target string
 	// Shared are paths of the host's that the container has too, as far as they exist.
 	Shared []string
 	Mounts []Mount
+	// MorePath, if set, is a directory for the end of PATH.
+	MorePath string
 	// Entrypoint has the image's own command run, with the job's as its arguments.
 	Entrypoint bool
 
 	// dir is the account's own, and has the plan.
 	dir string
+	// first says that this process is to become the job's own.
+	first bool
 }
 
 // Mount shows a path of the host's in a container.
@@ -67,7 +66,6 @@ const (
 	planFile   = "plan.json"
 	faultFile  = "fault.json"
 	configFile = "config.json"
-	digestFile = "digest"
 	rootDir    = "root"
 )
 
@@ -101,3 +99,12 @@ func readPlan(dir string) (*Plan, error) {
 }
 
 func (p *Plan) path(name string) string { return filepath.Join(p.dir, name) }
+
+// stateDir makes a directory for one container. The job's own process has the same one again after each checkpoint.
+func (p *Plan) stateDir() (string, error) {
+	if !p.first {
+		return os.MkdirTemp(p.dir, "state-")
+	}
+	dir := p.path("state")
+	return dir, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700))
+}

@@ -51,6 +51,9 @@ func (p *Plan) becomeInPodman(args []string, entrypoint bool) error {
 		return err
 	}
 	env.fill(append(config.Env, "PATH="+plainPath))
+	if p.MorePath != "" {
+		env["PATH"] += ":" + p.MorePath
+	}
 	if hasNVIDIA() {
 		env["LD_LIBRARY_PATH"] = strings.TrimPrefix(env["LD_LIBRARY_PATH"]+":"+gpuDir, ":")
 		env["PATH"] += ":" + gpuDir
@@ -122,7 +125,7 @@ func (p *Plan) imageConfig(pid int, dir string, env variables) (config imageConf
 
 // startPodman returns a process in a new container, which stays until this one has joined it.
 func (p *Plan) startPodman() (pid int, _ error) {
-	state, err := os.MkdirTemp(p.dir, "podman-")
+	state, err := p.stateDir()
 	if err != nil {
 		return 0, err
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
 )
 
 // Neither runtime can tell whether a tag has moved without a store that holds its layers. So the registry is asked.
@@ -35,23 +36,29 @@ func (p *Plan) loginFile(registry string) string {
 	return ""
 }
 
-// login returns the account's name and password for a registry, as HTTP's basic scheme has them, or "".
-func (p *Plan) login(registry string) string { return loginIn(p.loginFile(registry), registry) }
+// Login returns the account's name and password for a registry, as HTTP's basic scheme has them, or "". It needs the account's rights.
+func (p *Plan) Login(registry string) string { return loginIn(p.loginFile(registry), registry) }
 
-func loginIn(file, registry string) string {
+func loginIn(path, registry string) string {
 	var logins struct {
 		Auths map[string]struct{ Auth string }
 	}
-	text, _ := os.ReadFile(file)
-	_ = json.Unmarshal(text, &logins) // The pull then fails for want of a login.
+	file, err := account.Open(path, os.O_RDONLY)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		_ = json.NewDecoder(io.LimitReader(file, 1<<20)).Decode(&logins) // The pull then fails for want of a login.
+	}
 	if registry == "docker.io" {
 		return cmp.Or(logins.Auths[registry].Auth, logins.Auths["https://index.docker.io/v1/"].Auth)
 	}
 	return cmp.Or(logins.Auths[registry].Auth, logins.Auths["https://"+registry].Auth)
 }
 
-// askDigest returns the digest that a tag stands for, or "" if the registry does not say soon.
-func askDigest(ctx context.Context, r events.ImageReference, login string) string {
+// AskDigest returns the digest that a tag stands for, or "" if the registry does not say soon.
+func AskDigest(ctx context.Context, r events.ImageReference, login string) string {
 	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -63,13 +70,14 @@ func askDigest(ctx context.Context, r events.ImageReference, login string) strin
 	}
 	header, _ := ask(ctx, http.MethodHead, address.String(), "")
 	if challenge := header.Get("WWW-Authenticate"); challenge != "" {
-		header, _ = ask(ctx, http.MethodHead, address.String(), authorization(ctx, challenge, r.Repository, login))
+		header, _ = ask(ctx, http.MethodHead, address.String(), authorization(ctx, challenge, r, login))
 	}
-	return header.Get("Docker-Content-Digest")
+	digest := header.Get("Docker-Content-Digest")
+	return digest[:min(len(digest), 200)]
 }
 
 // authorization answers a registry's challenge.
-func authorization(ctx context.Context, challenge, repository, login string) string {
+func authorization(ctx context.Context, challenge string, r events.ImageReference, login string) string {
 	if login != "" {
 		login = "Basic " + login
 	}
@@ -80,10 +88,10 @@ func authorization(ctx context.Context, challenge, repository, login string) str
 	realm, err := url.Parse(fields["realm"])
 	if !strings.HasPrefix(strings.ToLower(challenge), "bearer ") {
 		return login
-	} else if err != nil || realm.Scheme != "https" && !isLoopback(realm.Host) {
+	} else if err != nil || realm.Scheme != "https" && (realm.Host != r.Registry || !isLoopback(realm.Host)) {
 		return ""
 	}
-	realm.RawQuery = url.Values{"service": {fields["service"]}, "scope": {"repository:" + repository + ":pull"}}.Encode()
+	realm.RawQuery = url.Values{"service": {fields["service"]}, "scope": {"repository:" + r.Repository + ":pull"}}.Encode()
 	var grant struct {
 		Token       string `json:"token"`
 		AccessToken string `json:"access_token"`
@@ -104,7 +112,15 @@ func ask(ctx context.Context, method, address, authorization string) (http.Heade
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
-	response, err := http.DefaultClient.Do(request)
+	// A registry may not send the agent to a plain service of the host's own.
+	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if next.URL.Scheme != "https" || len(earlier) > 3 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	request.Close = true
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, nil
 	}

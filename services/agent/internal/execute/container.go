@@ -28,7 +28,7 @@ func (j *Job) planContainer(ctx context.Context) error {
 	if err != nil {
 		return j.containerFault(err)
 	}
-	plan.Image, plan.Pull, plan.Entrypoint, plan.Scratch, plan.Mounts = spec.ContainerImage, spec.ContainerPull, spec.ContainerEntrypoint, j.scratch, setup.mounts
+	plan.Image, plan.Entrypoint, plan.Scratch, plan.Mounts = spec.ContainerImage, spec.ContainerEntrypoint, j.scratch, setup.mounts
 	if spec.ContainerTargetDir != "" {
 		plan.Target = filepath.Clean(spec.ContainerTargetDir)
 	}

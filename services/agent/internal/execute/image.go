@@ -25,6 +25,7 @@ const (
 // findImage turns the name in a plan into the path of an image that its runtime can start.
 func (j *Job) findImage(ctx context.Context, plan *container.Plan, limit events.Megabytes) error {
 	version, changes := plan.Image, true
+	var reference events.ImageReference
 	switch events.KindOfImage(plan.Image) {
 	case events.PathImage:
 		var err error
@@ -33,7 +34,7 @@ func (j *Job) findImage(ctx context.Context, plan *container.Plan, limit events.
 			return err
 		}
 	case events.RegistryImage:
-		reference, _ := events.ParseImageReference(plan.Image)
+		reference, _ = events.ParseImageReference(plan.Image)
 		version, changes = reference.String(), !reference.Pinned()
 	default:
 	}
@@ -46,14 +47,31 @@ func (j *Job) findImage(ctx context.Context, plan *container.Plan, limit events.
 	}
 	defer done()
 	// A cluster's id is given at submission, so no job gets an image that was outdated by then.
-	if image == nil || changes && plan.Pull != events.PullMissing && (image.checked < cluster || plan.Pull == events.PullAlways) {
-		if image, err = j.fetchImage(ctx, *plan, key, image, limit); err != nil {
-			return err
+	if pull := j.task.Spec.ContainerPull; image == nil || changes && pull != events.PullMissing && (image.checked < cluster || pull == events.PullAlways) {
+		// It is asked for first, so that a tag that moves during the fetch is fetched again.
+		digest := j.askDigest(ctx, plan, reference)
+		if image == nil || digest == "" && (pull == events.PullAlways || reference.Registry == "") || digest != "" && digest != image.digest {
+			if image, err = j.fetchImage(ctx, *plan, key, limit); err != nil {
+				return err
+			}
+			image.digest = digest
 		}
 		image.checked = max(image.checked, cluster)
 	}
 	plan.Image, plan.Config = container.Fetched(image.data())
 	return cache.use(image, j.scratch)
+}
+
+// askDigest returns what a registry says of a tag, or "".
+func (j *Job) askDigest(ctx context.Context, plan *container.Plan, reference events.ImageReference) string {
+	if reference.Registry == "" || reference.Pinned() {
+		return ""
+	}
+	var login string
+	j.run.Wait.On(plan.Home)
+	_ = j.account.Do(func() error { login = plan.Login(reference.Registry); return nil }) // It then has none.
+	j.run.Wait.On("")
+	return container.AskDigest(ctx, reference, login)
 }
 
 func uidOf(who *account.Account) int {
@@ -93,14 +111,12 @@ func (j *Job) versionOfFile(plan *container.Plan) (version string, _ error) {
 	return version, err
 }
 
-// fetchImage returns a new image, or the previous one if that is current.
-func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, previous *cachedImage, limit events.Megabytes) (_ *cachedImage, err error) {
-	if plan.Shared = []string{j.runner.scratch}; previous != nil {
-		plan.Previous = previous.data()
-	}
+// fetchImage returns a new image, which is not yet in the cache.
+func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, limit events.Megabytes) (_ *cachedImage, err error) {
+	plan.Shared = []string{j.runner.scratch}
 	image, err := j.runner.containers.images.begin(key)
 	defer func() {
-		if image.size == 0 || err != nil {
+		if err != nil {
 			_ = removeTree(image.dir) // or else the next agent does
 		}
 	}()
@@ -121,10 +137,6 @@ func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, p
 	})
 	if err != nil {
 		return nil, err
-	}
-	root, _ := container.Fetched(image.data())
-	if _, err := os.Lstat(root); err != nil && previous != nil {
-		return previous, nil
 	}
 	for _, path := range container.Leftovers(image.data()) {
 		_ = removeTree(path) // What stays is counted.

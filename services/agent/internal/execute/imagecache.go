@@ -21,7 +21,7 @@ import (
 const (
 	// pinSuffix ends the symlink beside a job's scratch directory that keeps its image in the cache. It outlasts an agent.
 	pinSuffix = ".image"
-	// sizeFile is written last, so an image without one was never whole.
+	// sizeFile has the digest too. It is written last, so an image without one was never whole.
 	sizeFile = "size"
 	// imageData is the account's own directory, within that of an image.
 	imageData = "data"
@@ -46,6 +46,8 @@ type cachedImage struct {
 	key, dir string
 	size     events.Kilobytes
 	used     time.Time
+	// digest is what its registry said of it, if anything.
+	digest string
 	// checked is the latest cluster for which it is known to be current.
 	checked events.ClusterID
 }
@@ -69,10 +71,11 @@ func (c *imageCache) load() error {
 	for _, entry := range entries {
 		image := &cachedImage{dir: filepath.Join(c.dir, entry.Name())}
 		text, _ := os.ReadFile(filepath.Join(image.dir, sizeFile))
-		size, unfinished := strconv.ParseInt(string(text), 10, 64)
+		number, digest, _ := strings.Cut(string(text), " ")
+		size, unfinished := strconv.ParseInt(number, 10, 64)
 		if info, err := entry.Info(); err == nil && unfinished == nil {
 			image.key, _, _ = strings.Cut(entry.Name(), "-")
-			image.size, image.used = events.Kilobytes(size), info.ModTime()
+			image.size, image.used, image.digest = events.Kilobytes(size), info.ModTime(), digest
 		}
 		c.images = append(c.images, image)
 	}
@@ -126,7 +129,7 @@ func (c *imageCache) use(image *cachedImage, scratch string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !slices.Contains(c.images, image) {
-		if err := os.WriteFile(filepath.Join(image.dir, sizeFile), fmt.Append(nil, int64(image.size)), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(image.dir, sizeFile), fmt.Appendf(nil, "%d %s", image.size, image.digest), 0o600); err != nil {
 			return err
 		}
 	}
