@@ -39,7 +39,7 @@ type OutputFile struct {
 	Dir      string `json:"dir" doc:"The directory that the path must not leave. It is relative if the job has no initial_dir."`
 	Remapped bool   `json:"remapped,omitempty" doc:"A remap names dir, which is made if it is missing."`
 	Node     int    `json:"node,omitempty"`
-	Unlisted bool   `json:"unlisted,omitempty" doc:"The job did not ask for it. It was kept because a listed output failed."`
+	Unlisted bool   `json:"unlisted,omitempty" doc:"The job did not ask for it. It was kept because a listed output, or the output_destination, failed."`
 }
 
 // Outputs answers GET /v1/jobs/{id}/outputs.

@@ -49,19 +49,22 @@ type Job struct {
 	ID events.JobID `json:"id"`
 	JobSpec
 	events.WorkflowNode
-	State       events.JobState   `json:"state"`
-	Attempts    int               `json:"attempts" doc:"How often the job has started."`
-	Hosts       []events.HostName `json:"hosts,omitempty" doc:"The host of each node, in the current or last attempt."`
-	Slots       []events.SlotName `json:"slots,omitempty"`
-	ExitCode    *int              `json:"exit_code,omitempty"`
-	ExitSignal  *int              `json:"exit_signal,omitempty"`
-	HoldReason  string            `json:"hold_reason,omitempty"`
-	HoldCode    events.HoldCode   `json:"hold_code,omitempty"`
-	SubmittedAt time.Time         `json:"submitted_at"`
-	StartedAt   time.Time         `json:"started_at,omitzero"`
-	FinishedAt  time.Time         `json:"finished_at,omitzero"`
-	Usage       events.Usage      `json:"usage,omitzero" doc:"Of all attempts, the current one included where there is measured_at."`
-	MeasuredAt  time.Time         `json:"measured_at,omitzero" doc:"When a running job's hosts last measured it. Absent while they have sent no recent figures."`
+	State          events.JobState   `json:"state"`
+	Attempts       int               `json:"attempts" doc:"How often the job has started."`
+	Hosts          []events.HostName `json:"hosts,omitempty" doc:"The host of each node, in the current or last attempt."`
+	Slots          []events.SlotName `json:"slots,omitempty"`
+	ExitCode       *int              `json:"exit_code,omitempty"`
+	ExitSignal     *int              `json:"exit_signal,omitempty"`
+	HoldReason     string            `json:"hold_reason,omitempty"`
+	HoldCode       events.HoldCode   `json:"hold_code,omitempty"`
+	SubmittedAt    time.Time         `json:"submitted_at"`
+	StartedAt      time.Time         `json:"started_at,omitzero"`
+	FinishedAt     time.Time         `json:"finished_at,omitzero"`
+	Usage          events.Usage      `json:"usage,omitzero" doc:"Of all attempts, the current one included where there is measured_at."`
+	MeasuredAt     time.Time         `json:"measured_at,omitzero" doc:"When a running job's hosts last measured it. Absent while they have sent no recent figures."`
+	DueAt          time.Time         `json:"due_at,omitzero" doc:"The time in its cron schedule that it waits for, or that it runs or last ran for."`
+	Checkpoints    int               `json:"checkpoints,omitempty" doc:"The number of the last checkpoint that the pool stored."`
+	CheckpointedAt time.Time         `json:"checkpointed_at,omitzero"`
 	// Artifacts has one entry for each node of the last attempt, if any left something.
 	Artifacts []events.Artifacts `json:"artifacts,omitempty"`
 	// Ad is the job's ClassAd, where the request asks with ad=true.

@@ -14,7 +14,8 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newSubmitCommand(), newRunnerCommand(), newRunCommand(), newShellCommand(),
 		newQueueCommand(), newHistoryCommand(), newWhyCommand(), newLogsCommand(), newWaitCommand(), newOutcomeCommand(), newFetchCommand(), newFilesCommand(),
-		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(), newRerunCommand(), newReportCommand(),
+		newHoldCommand(), newReleaseCommand(), newRemoveCommand(), newEditCommand(),
+		newVacateCommand(), newSuspendCommand(), newContinueCommand(), newRerunCommand(), newReportCommand(),
 		newStatusCommand(), newLimitsCommand(), newUsersCommand(), newDrainCommand(),
 		newEventsCommand(), newTokenCommand(), newDashboardCommand(), newEvalCommand(), newCondorCommand(),
 	}

@@ -12,12 +12,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/roost-sched/roost/cli/internal/condor"
+	"github.com/roost-sched/roost/internal/chirp"
 )
 
 // RunCondor acts as one of HTCondor's commands, if the program was called by such
 // a name, and returns its exit status. Setting reads a config file for condor_config_val.
 func RunCondor(ctx context.Context, args []string, setting func(file, name string) (string, bool, error)) (status int, ran bool) {
 	name := filepath.Base(args[0])
+	if name == chirp.ProgramName {
+		return chirp.Run(args[1:], os.Stdout, os.Stderr), true
+	}
 	if !slices.Contains(condor.Names(), name) {
 		return 0, false
 	}
@@ -58,7 +62,7 @@ func installLinks(dir string, force bool) (links []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range condor.Names() {
+	for _, name := range append(condor.Names(), chirp.ProgramName) {
 		link := filepath.Join(dir, name)
 		target, _ := os.Readlink(link)
 		if _, err := os.Lstat(link); err == nil && !force && filepath.Base(target) != filepath.Base(program) {

@@ -15,7 +15,8 @@ import (
 )
 
 func hasFiles(spec *api.JobSpec) bool {
-	return len(spec.TransferInputFiles)+len(spec.TransferOutputFiles)+len(spec.TransferOutputRemaps) > 0 || spec.ShouldTransferFiles == events.TransferAlways
+	return len(spec.TransferInputFiles)+len(spec.TransferOutputFiles)+len(spec.TransferOutputRemaps)+len(spec.TransferCheckpointFiles) > 0 ||
+		spec.ShouldTransferFiles == events.TransferAlways || spec.OutputDestination != ""
 }
 
 // place chooses the job's directory, so that it is the same on any host. It
@@ -25,6 +26,9 @@ func (c *runCommand) place(ctx context.Context, client *sdk.Client, spec *api.Jo
 	case c.dir != "" && hasFiles(spec):
 		return false, errors.New("a job whose files are transferred runs in its scratch directory, so --dir cannot apply; --set initialdir=DIR says where its files are")
 	case c.dir != "":
+		if spec.SavesFiles() {
+			spec.ShouldTransferFiles = events.TransferNever // Or it would run on copies.
+		}
 		return true, nil
 	case hasFiles(spec) && spec.ShouldTransferFiles != events.TransferNever:
 		shared, err := submission.Shared(ctx, client)

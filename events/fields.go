@@ -44,10 +44,21 @@ var fields = located(slices.Concat([]Field{
 	{Name: "after", Kind: KindTargets, Commands: "after"},
 	{Name: "after_any", Kind: KindTargets, Commands: "after_any"},
 	{Name: "max_running", Kind: KindInteger, Least: 1, Most: MaxAmount, Commands: "max_materialize", Attributes: "JobMaterializeLimit"},
+	{Name: "max_idle", Kind: KindInteger, Least: 1, Most: MaxAmount, Commands: "max_idle materialize_max_idle", Attributes: "JobMaterializeMaxIdle"},
 	{Name: "noop", Kind: KindBool, Commands: "noop_job", Attributes: "IsNoopJob"},
 	{Name: "noop_exit_code", Kind: KindInteger, Most: 255, Commands: "noop_job_exit_code", Attributes: "NoopJobExitCode"},
 	{Name: "not_before", Kind: KindTime, Most: maxUnixTime, Commands: "deferral_time", Attributes: "DeferralTime", Edit: NextAttempt},
 	{Name: "deferral_window_s", Kind: KindSeconds, Most: maxSeconds, Commands: "deferral_window", Attributes: "DeferralWindow", Edit: NextAttempt},
+	{Name: "cron_minute", Kind: KindText, Commands: "cron_minute", Attributes: "CronMinute", Edit: NextAttempt},
+	{Name: "cron_hour", Kind: KindText, Commands: "cron_hour", Attributes: "CronHour", Edit: NextAttempt},
+	{Name: "cron_day_of_month", Kind: KindText, Commands: "cron_day_of_month", Attributes: "CronDayOfMonth", Edit: NextAttempt},
+	{Name: "cron_month", Kind: KindText, Commands: "cron_month", Attributes: "CronMonth", Edit: NextAttempt},
+	{Name: "cron_day_of_week", Kind: KindText, Commands: "cron_day_of_week", Attributes: "CronDayOfWeek", Edit: NextAttempt},
+	{Name: "cron_time_zone", Kind: KindText, Commands: "cron_time_zone", Attributes: "CronTimeZone", Edit: NextAttempt},
+
+	{Name: "checkpoint_exit_code", Kind: KindInteger, Least: 1, Most: 255, Commands: "checkpoint_exit_code", Attributes: "SuccessCheckpointExitCode"},
+	{Name: "transfer_checkpoint_files", Kind: KindFiles, Commands: "transfer_checkpoint_files", Attributes: "TransferCheckpoint", Macros: true, Edit: NextAttempt},
+	{Name: "append_output", Kind: KindBool, Commands: "erase_output_and_error_on_restart", Attributes: "EraseOutputAndErrorOnRestart"},
 
 	{Name: "estimated_runtime_s", Kind: KindSeconds, Most: maxSeconds, Commands: "estimated_runtime", Edit: NextAttempt},
 	{
@@ -86,6 +97,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "no_output_files", Kind: KindBool, InPlaceOf: "transfer_output_files", Edit: NextAttempt},
 	{Name: "transfer_output_remaps", Kind: KindRemaps, Commands: "transfer_output_remaps", Attributes: "TransferOutputRemaps", Macros: true, Edit: NextAttempt},
 	{Name: "preserve_relative_paths", Kind: KindBool, Commands: "preserve_relative_paths", Attributes: "PreserveRelativePaths", Edit: NextAttempt},
+	{Name: "output_destination", Kind: KindText, Commands: "output_destination", Attributes: "OutputDestination", Macros: true, Edit: NextAttempt},
 	{Name: "stream_output", Kind: KindBool, Commands: "stream_output", Attributes: "StreamOut", Unset: "false"},
 	{Name: "stream_error", Kind: KindBool, Commands: "stream_error", Attributes: "StreamErr", Unset: "false"},
 	{
@@ -112,6 +124,7 @@ var fields = located(slices.Concat([]Field{
 
 	{Name: "submit_macros", Kind: KindBool, Edit: AtOnce},
 	{Name: "api_access", Kind: KindBool, Commands: "api_access"},
+	{Name: "want_io_proxy", Kind: KindBool, Commands: "want_io_proxy", Attributes: "WantIOProxy"},
 }))
 
 // Limits on a job's fields.

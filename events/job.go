@@ -216,7 +216,7 @@ func (e *JobRequeued) sentence() string {
 	return because("queued again ("+string(e.Cause)+")", e.Reason)
 }
 
-// JobSuspended says that a host's policy paused the job's processes.
+// JobSuspended says that a host paused the job's processes, by its policy or on request.
 type JobSuspended struct {
 	ClaimRef
 }

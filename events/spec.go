@@ -101,12 +101,25 @@ type JobSpec struct {
 	After           []Target `json:"after,omitempty" doc:"Jobs or clusters that must succeed first."`
 	AfterAny        []Target `json:"after_any,omitempty" doc:"Jobs or clusters that must finish first, in whatever way."`
 	MaxRunning      int      `json:"max_running,omitempty" doc:"Only this many of the cluster's unfinished jobs, the first by id, may run. A held one keeps its place."`
+	MaxIdle         int      `json:"max_idle,omitempty" doc:"The cluster's jobs are admitted by id, while fewer than this many of the admitted are idle or held."`
 
 	Noop         bool `json:"noop,omitempty" doc:"The job completes without running, as soon as it could be queued."`
 	NoopExitCode int  `json:"noop_exit_code,omitempty" doc:"The exit code that it then has."`
 
 	NotBefore      time.Time `json:"not_before,omitzero" doc:"The job waits for this time, and holds no slot meanwhile."`
 	DeferralWindow Seconds   `json:"deferral_window_s,omitempty" doc:"The job is held in place of a start that is more than this after not_before. The default is no limit."`
+
+	// A job with any of these five waits for their next due time. Each is as in a crontab, and empty is *.
+	CronMinute     string `json:"cron_minute,omitempty" doc:"With any of the five cron parts, the job waits for its next due time, and again each time that on_exit_remove keeps it."`
+	CronHour       string `json:"cron_hour,omitempty"`
+	CronDayOfMonth string `json:"cron_day_of_month,omitempty"`
+	CronMonth      string `json:"cron_month,omitempty"`
+	CronDayOfWeek  string `json:"cron_day_of_week,omitempty"`
+	CronTimeZone   string `json:"cron_time_zone,omitempty" doc:"Such as Europe/Paris. The default is UTC."`
+
+	CheckpointExitCode      int      `json:"checkpoint_exit_code,omitempty" doc:"On this exit the job's files are stored as its checkpoint, and its program starts again."`
+	TransferCheckpointFiles []string `json:"transfer_checkpoint_files,omitempty" doc:"The default is its new top-level files, and its listed outputs."`
+	AppendOutput            bool     `json:"append_output,omitempty" doc:"A later attempt adds to stdout and stderr, as it always does with checkpoint_exit_code."`
 
 	EstimatedRuntime       Seconds `json:"estimated_runtime_s,omitempty" doc:"A hint for backfill."`
 	AllowedExecuteDuration Seconds `json:"allowed_execute_duration_s,omitempty" doc:"A hard limit, past which the job is held."`
@@ -138,6 +151,7 @@ type JobSpec struct {
 	NoOutputFiles         bool              `json:"no_output_files,omitempty" doc:"Bring no files back. Otherwise an empty transfer_output_files means every new file."`
 	TransferOutputRemaps  map[string]string `json:"transfer_output_remaps,omitempty"`
 	PreserveRelativePaths bool              `json:"preserve_relative_paths,omitempty"`
+	OutputDestination     string            `json:"output_destination,omitempty" doc:"An http, https or file URL, below which the job's host puts its outputs."`
 	StreamOutput          bool              `json:"stream_output,omitempty" doc:"A job that runs on copies has its output file written as it prints."`
 	StreamError           bool              `json:"stream_error,omitempty"`
 	MaxTransferInput      Megabytes         `json:"max_transfer_input_mb,omitempty" doc:"A job with more input is held. 0 or -1 is no limit."`
@@ -158,6 +172,7 @@ type JobSpec struct {
 
 	SubmitMacros bool `json:"submit_macros,omitempty" doc:"As in a submit file, $(Cluster) expands in all text, and $$(Name) expands from the slot when the job starts."`
 	APIAccess    bool `json:"api_access,omitempty" doc:"The job gets ROOST_URL and a ROOST_TOKEN that acts as its owner while it runs."`
+	WantIOProxy  bool `json:"want_io_proxy,omitempty" doc:"The job has condor_chirp in its PATH, and may set any of its own attributes with it."`
 }
 
 // JobEdit changes the fields of a [JobSpec] that it sets.
@@ -199,6 +214,13 @@ type JobEdit struct {
 	NotBefore      *time.Time `json:"not_before,omitempty"`
 	DeferralWindow *Seconds   `json:"deferral_window_s,omitempty"`
 
+	CronMinute     *string `json:"cron_minute,omitempty"`
+	CronHour       *string `json:"cron_hour,omitempty"`
+	CronDayOfMonth *string `json:"cron_day_of_month,omitempty"`
+	CronMonth      *string `json:"cron_month,omitempty"`
+	CronDayOfWeek  *string `json:"cron_day_of_week,omitempty"`
+	CronTimeZone   *string `json:"cron_time_zone,omitempty"`
+
 	MaxTransferInput  *Megabytes `json:"max_transfer_input_mb,omitempty"`
 	MaxTransferOutput *Megabytes `json:"max_transfer_output_mb,omitempty"`
 
@@ -216,16 +238,18 @@ type JobEdit struct {
 	KillSignal         *int         `json:"kill_signal,omitempty"`
 	MaxVacateTime      *Seconds     `json:"max_vacate_time_s,omitempty"`
 
-	Environment           *map[string]string `json:"environment,omitempty" doc:"Takes the place of the whole environment."`
-	ShouldTransferFiles   *TransferMode      `json:"should_transfer_files,omitempty"`
-	ContainerImage        *string            `json:"container_image,omitempty"`
-	ExecutableOnHost      *bool              `json:"executable_on_host,omitempty"`
-	TransferInputFiles    *[]string          `json:"transfer_input_files,omitempty"`
-	TransferOutputFiles   *[]string          `json:"transfer_output_files,omitempty"`
-	NoOutputFiles         *bool              `json:"no_output_files,omitempty"`
-	TransferOutputRemaps  *map[string]string `json:"transfer_output_remaps,omitempty"`
-	SubmitMacros          *bool              `json:"submit_macros,omitempty"`
-	PreserveRelativePaths *bool              `json:"preserve_relative_paths,omitempty"`
+	Environment             *map[string]string `json:"environment,omitempty" doc:"Takes the place of the whole environment."`
+	ShouldTransferFiles     *TransferMode      `json:"should_transfer_files,omitempty"`
+	ContainerImage          *string            `json:"container_image,omitempty"`
+	ExecutableOnHost        *bool              `json:"executable_on_host,omitempty"`
+	TransferInputFiles      *[]string          `json:"transfer_input_files,omitempty"`
+	TransferOutputFiles     *[]string          `json:"transfer_output_files,omitempty"`
+	NoOutputFiles           *bool              `json:"no_output_files,omitempty"`
+	TransferOutputRemaps    *map[string]string `json:"transfer_output_remaps,omitempty"`
+	SubmitMacros            *bool              `json:"submit_macros,omitempty"`
+	PreserveRelativePaths   *bool              `json:"preserve_relative_paths,omitempty"`
+	OutputDestination       *string            `json:"output_destination,omitempty"`
+	TransferCheckpointFiles *[]string          `json:"transfer_checkpoint_files,omitempty"`
 }
 
 // ClusterSpec describes one submission, whose jobs may differ.

@@ -23,6 +23,10 @@ const (
 	TypeJobRequeued       Type = "job.requeued"
 	TypeJobSuspended      Type = "job.suspended"
 	TypeJobResumed        Type = "job.resumed"
+	TypeJobSuspending     Type = "job.suspending"
+	TypeJobContinuing     Type = "job.continuing"
+	TypeJobScheduled      Type = "job.scheduled"
+	TypeJobCheckpointed   Type = "job.checkpointed"
 	TypeJobCompleted      Type = "job.completed"
 	TypeJobEntered        Type = "job.entered"
 	TypeMailSent          Type = "mail.sent"
@@ -81,6 +85,10 @@ var types = byName(
 	empty[JobRequeued],
 	empty[JobSuspended],
 	empty[JobResumed],
+	empty[JobSuspending],
+	empty[JobContinuing],
+	empty[JobScheduled],
+	empty[JobCheckpointed],
 	empty[JobCompleted],
 	empty[JobEntered],
 	empty[MailSent],

@@ -115,6 +115,8 @@ func fileRules() []rule {
 			command{name: "public_input_files", attribute: "PublicInputFiles", text: true}),
 		group((*job).applyOutputFiles, outputs),
 		group((*job).applyOutputTime, commandOf("when_to_transfer_output")),
+		group((*job).applyDestination, commandOf("output_destination")),
+		checkpointRule(),
 		group(func(j *job) error { _, err := optional(j, "skip_filechecks", parseBool); return err }, command{name: "skip_filechecks"}),
 	}
 }
@@ -135,7 +137,9 @@ func queueRules() []rule {
 			command{name: "AccountingGroup", attribute: "AccountingGroup", text: true, field: events.FieldNamed("accounting_group")},
 			command{name: "nice_user", attribute: "NiceUser"}),
 		after,
-		group((*job).applyDeferral, commandOf("not_before"), commandOf("deferral_window_s")),
+		group((*job).applyDeferral, commandOf("not_before"), commandOf("deferral_window_s"),
+			command{name: "cron_window", attribute: "CronWindow", field: events.FieldNamed("deferral_window_s")}),
+		cronRule(),
 		attribute("description", "JobDescription", quoteName),
 		attribute("project_name", "ProjectName", quoteName),
 		attribute("job_machine_attrs", "JobMachineAttrs", quoteName),

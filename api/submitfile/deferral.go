@@ -13,8 +13,12 @@ import (
 
 func (j *job) applyDeferral() error {
 	at, badTime := optional(j, "deferral_time", parseTime)
-	window, badWindow := optional(j, "deferral_window", parseSeconds)
-	if window == 0 && j.value("deferral_window") != "" {
+	windowName := "deferral_window"
+	if j.value("cron_window") != "" {
+		windowName = "cron_window"
+	}
+	window, badWindow := optional(j, windowName, parseSeconds)
+	if window == 0 && j.value(windowName) != "" {
 		window = 1 // In a spec, 0 would mean no limit.
 	}
 	const longAgo = 1e9

@@ -56,11 +56,12 @@ func withDefaults(spec events.JobSpec) events.JobSpec {
 func asProcess(spec events.JobSpec, proc int) events.JobSpec {
 	number := strconv.Itoa(proc)
 	expand := func(text string) string { return strings.ReplaceAll(text, processMacro, number) }
-	for _, path := range []*string{&spec.InitialDir, &spec.Input, &spec.Output, &spec.Error, &spec.Log} {
+	for _, path := range []*string{&spec.InitialDir, &spec.Input, &spec.Output, &spec.Error, &spec.Log, &spec.OutputDestination} {
 		*path = expand(*path)
 	}
 	spec.Arguments = rewriteList(spec.Arguments, expand)
 	spec.TransferOutputFiles = rewriteList(spec.TransferOutputFiles, expand)
+	spec.TransferCheckpointFiles = rewriteList(spec.TransferCheckpointFiles, expand)
 	spec.Environment = rewriteMap(spec.Environment, expand)
 	spec.TransferOutputRemaps = rewriteMap(spec.TransferOutputRemaps, expand)
 	return spec
@@ -74,7 +75,7 @@ func rewriteText(spec *events.JobSpec, change func(string) string) {
 			field.SetString(change(field.String()))
 		}
 	}
-	for _, list := range []*[]string{&spec.Arguments, &spec.TransferInputFiles, &spec.TransferOutputFiles} {
+	for _, list := range []*[]string{&spec.Arguments, &spec.TransferInputFiles, &spec.TransferOutputFiles, &spec.TransferCheckpointFiles} {
 		*list = rewriteList(*list, change)
 	}
 	spec.Environment = rewriteMap(spec.Environment, change)

@@ -47,7 +47,7 @@ func SetAttribute(spec *events.JobSpec, name string, value classad.Value) error 
 
 // CanSet reports whether a field can be set by itself from its attribute's value.
 func CanSet(f *events.Field) bool {
-	return f.Commands != "" && !slices.Contains([]string{"environment", "universe", "executable_on_host"}, f.Name)
+	return f.Commands != "" && !slices.Contains([]string{"environment", "universe", "executable_on_host", "append_output"}, f.Name)
 }
 
 // fieldReader sets a field from its command's text. Empty text gives the zero value.
@@ -82,6 +82,9 @@ func readerOf(f *events.Field) fieldReader {
 	case events.KindArguments:
 		return parsedWith(f, splitArguments)
 	case events.KindFiles:
+		if f.Name == "transfer_input_files" {
+			return parsedWith(f, parseInputs)
+		}
 		return parsedWith(f, parseFiles)
 	case events.KindTargets:
 		return parsedWith(f, parseTargets)

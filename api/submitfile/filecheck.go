@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/manifest"
 )
 
 // checkFiles warns of files that the first job of a queue statement will miss.
@@ -29,7 +31,9 @@ func (j *job) checkFiles() {
 	}
 	if j.value("transfer_input_files") != "" {
 		for _, name := range j.spec.TransferInputFiles {
-			j.checkFile("transfer_input_files", under(j.spec.InitialDir, name))
+			if !manifest.IsURL(name) {
+				j.checkFile("transfer_input_files", under(j.spec.InitialDir, name))
+			}
 		}
 	}
 	if j.spec.Log != "" {

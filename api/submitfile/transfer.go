@@ -3,11 +3,11 @@ package submitfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/internal/manifest"
 )
 
 // checkTransferMode refuses, as HTCondor does, files to transfer in a job that transfers none.
@@ -18,22 +18,25 @@ func (j *job) checkTransferMode() error {
 	return j.fault("should_transfer_files", errors.New("the job also lists files to transfer; drop the lists, or use IF_NEEDED"))
 }
 
-var urlPattern = regexp.MustCompile(`^[A-Za-z][\w+.-]*://`)
-
 func refuseURL(path string) error {
-	if strings.Contains(path, "://") && urlPattern.MatchString(path) {
-		return fmt.Errorf("%s is a URL, and Roost transfers only files; let the job fetch or send it", macro.Excerpt(path))
+	if manifest.IsURL(path) {
+		return fmt.Errorf("%s is a URL, which only transfer_input_files and output_destination take", macro.Excerpt(path))
 	}
 	return nil
 }
 
-// parseFiles splits at commas alone: a file's name may have spaces.
-func parseFiles(text string) ([]string, error) {
+func parseFiles(text string) ([]string, error) { return splitFiles(text, refuseURL) }
+
+func parseInputs(text string) ([]string, error) { return splitFiles(text, manifest.CheckInputURL) }
+
+// splitFiles splits at commas alone: a file's name may have spaces.
+func splitFiles(text string, checkURL func(string) error) ([]string, error) {
 	var files []string
 	for name := range strings.FieldsFuncSeq(unquote(text), func(r rune) bool { return r == ',' || r == '\n' }) {
-		name = strings.TrimSpace(name)
-		if err := refuseURL(name); err != nil {
-			return nil, err
+		if name = strings.TrimSpace(name); manifest.IsURL(name) {
+			if err := checkURL(name); err != nil {
+				return nil, err
+			}
 		}
 		if name != "" {
 			files = append(files, name)
@@ -42,10 +45,17 @@ func parseFiles(text string) ([]string, error) {
 	return files, nil
 }
 
+func (j *job) applyDestination() (err error) {
+	j.spec.OutputDestination, err = optional(j, "output_destination", func(text string) (string, error) {
+		return unquote(text), manifest.CheckURL(unquote(text))
+	})
+	return err
+}
+
 func (j *job) applyInputFiles() error {
 	j.spec.TransferInputFiles = nil
 	for _, name := range []string{"transfer_input_files", "transfer_common_input", "public_input_files"} {
-		files, err := optional(j, name, parseFiles)
+		files, err := optional(j, name, parseInputs)
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ func TestTransfer(t *testing.T) {
 		},
 		{text: `transfer_output_remaps = "a"`, err: `"a" is not name = new name`},
 		{text: `transfer_output_remaps = "a = osdf:///b"`, err: "osdf:///b is a URL"},
-		{text: "transfer_input_files = a, https://example.org/b", err: "https://example.org/b is a URL"},
+		{text: "transfer_input_files = a, osdf:///b", err: "is not an http, https or file URL"},
 		{text: "should_transfer_files = NO / transfer_output_files = a", err: "job.sub:2: should_transfer_files = NO: the job also lists files"},
 		{text: "should_transfer_files = always", err: "use YES, NO or IF_NEEDED"},
 	})

@@ -6,21 +6,21 @@ const (
 	unsetOfJobs = `
 		ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration Args AuthToken* BatchExtraSubmitArgs
 		BatchProject BatchQueue BatchRuntime BlockRead* BlockWrite* CheckpointDestination CloudLabelNames CondorPlatform
-		CondorVersion ContainerImageSource CronDayOfMonth CronDayOfWeek CronHour CronMinute CronMonth
+		CondorVersion ContainerImageSource
 		CumulativeTransferTime DAG_AdUpdateTime DAG_InRecovery DAG_Jobs* DAG_NodesHoldrun DAG_Stats DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime
 		DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
-		EraseOutputAndErrorOnRestart ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
+		ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
 		GPUsMinCapability GPUsMinMemory GPUsMinRuntime GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
 		JobAdInformationAttrs JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
 		JobDisconnectedDate JobLeaseDuration JobMaterializePaused JobStarterDebug JobStarterLog JobSubmitFile
 		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException
 		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts
 		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumVacatesByReasonPreExecution
-		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDestination OutputDirectory
+		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDirectory
 		PreserveRelativeExecutable ProportionalSetSizeKb ProvisionerState RemoteIwd RemotePool RemoveKillSig RequestedChroot
 		RequireGPUs ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
 		SubmitEvent* SubmitterAutoregroup SubmitterGlobalJobId SubmitterGroup SubmitterNegotiatingGroup SubmitVersion
-		SuccessCheckpoint* TotalJobReconnectAttempts TransferCheckpoint TransferContainer TransferErr TransferIn
+		SuccessCheckpointExitBySignal SuccessCheckpointExitSignal TotalJobReconnectAttempts TransferContainer TransferErr TransferIn
 		TransferInFinished TransferInputFileCounts TransferInputSizeMB TransferInputStats TransferInQueued TransferInStarted
 		TransferOut TransferOutFinished TransferOutputStats TransferOutQueued TransferOutStarted TransferPlugins TransferQueued
 		TransferringInput TransferringOutput VacateReasonSubCode VM_* WantContainer WantDocker WantFTOnCheckpoint
@@ -34,7 +34,7 @@ const (
 		CpuIsBusy CUDACapability CUDADeviceName CUDADriverVersion CUDAGlobalMemoryMb CUDARuntimeVersion CurrentRank DetectedDisk
 		DeviceGPUs* DockerCachedImageSizeMb DockerOfflineReason DotNetVersions DrainingRequestId ExpectedMachine* GPUs_*
 		has_avx512dnni HasEncryptExecuteDirectory HasFileTransferPluginMethods HasRotationalScratch
-		HasSelfCheckpointTransfers HasSshd HasUserNamespaces HasVM IsDataSlot
+		HasSshd HasUserNamespaces HasVM IsDataSlot
 		IsEnforcingDiskUsage IsWakeAble IsWakeEnabled JobBusyTime* JobDurationAvg JobDurationCount JobDurationMax JobDurationMin
 		JobPreemptions JobRankPreemptions JobStarts JobUserPrioPreemptions JobVM_VCPUS KFlops LastDrainStartTime LastDrainStopTime
 		LastHeardFrom LastPeriodicCheckpoint Lvm* MachineLastMatchTime MaxClaimTime Mips MonitorSelf* MyAddress Offline

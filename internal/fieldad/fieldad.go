@@ -20,6 +20,8 @@ func Attribute(f *events.Field, name string, spec *events.JobSpec) (classad.Valu
 	switch {
 	case name == "JobUniverse":
 		return classad.Int(int64(universeNumber(spec.Universe))), ""
+	case name == "EraseOutputAndErrorOnRestart" && spec.AppendOutput:
+		return classad.Bool(false), ""
 	case name == "TransferExecutable":
 		return classad.Bool(!spec.ExecutableOnHost), ""
 	case name == "InteractiveJob" && spec.Interactive != "":

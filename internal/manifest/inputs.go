@@ -33,7 +33,9 @@ func Travels(spec *events.JobSpec, foreign bool) bool {
 		return false
 	case foreign, spec.ShouldTransferFiles == events.TransferAlways, len(spec.TransferOutputRemaps) > 0:
 		return true
-	case spec.WhenToTransferOutput == events.OutputOnExitOrEvict:
+	case UsesURLs(spec):
+		return true
+	case spec.SavesFiles():
 		// What one attempt did in place, the next would not find on another host.
 		return true
 	}
@@ -82,7 +84,7 @@ func stdin(spec *events.JobSpec) (Source, bool) {
 	return Source{Path: from, Name: path.Base(from)}, spec.Input != "" && path.IsAbs(from) && path.Dir(from) != "/dev"
 }
 
-// Sources lists the inputs of a job that travels.
+// Sources lists the inputs of a job that travels, but for its [URLs].
 func Sources(spec *events.JobSpec) []Source {
 	var sources []Source
 	if source, ok := program(spec); ok {
@@ -92,7 +94,9 @@ func Sources(spec *events.JobSpec) []Source {
 		sources = append(sources, source)
 	}
 	for _, name := range spec.TransferInputFiles {
-		sources = append(sources, Source{Path: Resolve(spec, name), Name: landing(spec, name)})
+		if !IsURL(name) {
+			sources = append(sources, Source{Path: Resolve(spec, name), Name: landing(spec, name)})
+		}
 	}
 	return withImage(spec, sources)
 }

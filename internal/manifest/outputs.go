@@ -44,6 +44,8 @@ func (p *Plan) Add(node int, spec *events.JobSpec, m *Manifest) ([]api.OutputFil
 		}
 		for _, e := range tree.Entries {
 			file := api.OutputFile{FileEntry: e, Node: node, Unlisted: !listed[name] && (len(listed) > 0 || spec.NoOutputFiles)}
+			// The pool has these only if they did not get to their destination.
+			file.Unlisted = file.Unlisted || spec.OutputDestination != ""
 			if place(&file, spec, name, remaps) {
 				files = p.claim(files, file)
 			}

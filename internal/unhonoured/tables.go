@@ -12,11 +12,10 @@ func withoutEffect() []family {
 		{"stream_input+StreamIn", off, "the input is there whole when the job starts"},
 		{"dont_encrypt_input_files+DontEncryptInputFiles dont_encrypt_output_files+DontEncryptOutputFiles", "",
 			"all files are encrypted in transit if the pool uses TLS"},
-		{"max_idle+JobMaterializeMaxIdle materialize_max_idle", "", "all jobs are queued at once, which costs the pool little; max_materialize caps how many run"},
 		{"keep_claim_idle+KeepClaimIdle next_job_start_delay+NextJobStartDelay", "0", "each start is decided afresh"},
 		{"job_lease_duration+JobLeaseDuration", "", "the pool sets the lease"},
 		{"periodic_vacate_reason+PeriodicVacateReason periodic_vacate_subcode+PeriodicVacateSubCode", "", "the reason quotes periodic_vacate"},
-		{"deferral_prep_time+DeferralPrepTime", "0", "a job takes no slot before its deferral_time"},
+		{"deferral_prep_time+DeferralPrepTime cron_prep_time+CronPrepTime", "0", "a job takes no slot before its time"},
 		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
 		{"retry_request_disk", "", "a job is never evicted for its use of disk"},
@@ -25,13 +24,12 @@ func withoutEffect() []family {
 			"submit_event_user_notes+SubmitEventUserNotes submit_event_notes_attrs dagman_log+DAGManNodesLog", "",
 			"the job log has only the standard events"},
 		{"manifest+JobManifestDesired manifest_dir+JobManifestDir starter_debug+JobStarterDebug starter_log+JobStarterLog " +
-			"load_profile+LoadProfile want_io_proxy+WantIOProxy rendezvousdir jobset+JobSetName", off, "Roost has no such feature"},
+			"load_profile+LoadProfile rendezvousdir jobset+JobSetName", off, "Roost has no such feature"},
 		{"container_is_common+ContainerIsCommon", "", "each host keeps the images that it has used"},
 		{"jar_files+JarFiles java_vm_args+JavaVMArgs java_vm_arguments+JavaVMArguments " +
 			"batch_queue batch_project batch_runtime batch_extra_submit_args", "",
 			"it belongs to a universe that Roost does not have"},
-		{"cron_window+CronWindow cron_prep_time+CronPrepTime " +
-			"delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
+		{"delegate_job_gsi_credentials_lifetime+DelegateJobGSICredentialsLifetime", "",
 			"it refines a command that Roost refuses"},
 	}
 }
@@ -44,25 +42,22 @@ func refused() []family {
 		{"docker_send_credentials+DockerSendCredentials", off, "log in to the registry in your home directory on the hosts"},
 		{"mount_under_scratch+MountUnderScratch", "/tmp /var/tmp /tmp,/var/tmp /var/tmp,/tmp", "a container has /tmp and /var/tmp in its scratch directory, and no others"},
 		{"grid_resource+GridResource", "", "Roost does not pass jobs to other systems"},
-		{"cron_minute+CronMinute cron_hour+CronHour cron_day_of_month+CronDayOfMonth cron_month+CronMonth " +
-			"cron_day_of_week+CronDayOfWeek", "", "Roost does not repeat jobs by the clock; use deferral_time, or cron"},
 		{"skip_if_dataflow+SkipIfDataflow", off, "Roost would run the job"},
 		{"noop_job_exit_signal+NoopJobExitSignal", "0", "use noop_job_exit_code"},
 		{"match_list_length+LastMatchListLength", "0", "requirements would find no LastMatchName"},
 		{"+TimerRemove", "", "use periodic_remove"},
 		{"+PreCmd +PostCmd", "", "let the executable run it"},
 
-		{"checkpoint_exit_code+SuccessCheckpointExitCode transfer_checkpoint_files+TransferCheckpoint checkpoint_destination+CheckpointDestination " +
-			"+CheckpointExitCode +SuccessCheckpointExitSignal +CheckpointExitSignal +CheckpointSig", "", "Roost does not keep checkpoints"},
-		{"+WantFTOnCheckpoint +WantCheckpointSignal +SuccessCheckpointExitBySignal +CheckpointExitBySignal", off, "Roost does not keep checkpoints"},
-		{"erase_output_and_error_on_restart+EraseOutputAndErrorOnRestart", on, "each attempt writes its output anew; let the job append to a file of its own"},
+		{"checkpoint_destination+CheckpointDestination", "", "the pool keeps checkpoints itself"},
+		{"+SuccessCheckpointExitSignal +CheckpointExitSignal +CheckpointSig", "", "no signal asks for a checkpoint or marks one; use checkpoint_exit_code"},
+		{"+WantCheckpointSignal +SuccessCheckpointExitBySignal +CheckpointExitBySignal", off, "no signal asks for a checkpoint or marks one; use checkpoint_exit_code"},
 		{"transfer_input+TransferIn transfer_output+TransferOut transfer_error+TransferErr", on,
 			"the path would be the submit machine's; let the job open the host's file itself"},
 		{"copy_to_spool", off, "a waiting job can see a change to its executable; give each version a name of its own"},
-		{"output_destination+OutputDestination output_directory+OutputDirectory", "", "use initialdir or transfer_output_remaps"},
+		{"output_directory+OutputDirectory", "", "use initialdir or transfer_output_remaps"},
 		{"remote_initialdir+RemoteIwd", "", "use initialdir"},
 		{"+SpoolOnEvict", on, "an evicted job's files stay in the pool, for its next attempt"},
-		{"transfer_plugins+TransferPlugins", "", "Roost transfers only files"},
+		{"transfer_plugins+TransferPlugins", "", "Roost transfers files, and http, https and file URLs"},
 
 		{"x509userproxy+X509UserProxy use_x509userproxy use_scitokens use_scitoken scitokens_file+ScitokensFile use_oauth_services+OAuthServicesNeeded", off,
 			"Roost hands no credentials to jobs; send the file with transfer_input_files"},

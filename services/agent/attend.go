@@ -21,8 +21,9 @@ type attendant struct {
 	exit *events.Exit
 	// verdict is the result's outcome, reason and hold once the job has been told to stop.
 	verdict events.Result
-	// suspended is since when, if it is.
+	// suspended is since when the host's policy wants that, and still says that the processes are stopped, for whomever.
 	suspended time.Time
+	still     bool
 	// signal, if set, takes the place of the job's kill signal.
 	signal syscall.Signal
 	// killAt is when patience runs out.
@@ -57,6 +58,8 @@ func (a *attendant) attend(ctx context.Context) events.Result {
 			return a.result()
 		case <-a.run.stopping:
 			a.obey()
+		case <-a.run.pausing:
+			a.followPause()
 		case <-a.kill:
 			a.killNow()
 		case <-abandoned:
@@ -115,14 +118,10 @@ func (a *attendant) apply(action slotpolicy.Action) {
 	case slotpolicy.Leave:
 	case slotpolicy.Suspend:
 		a.suspended = time.Now()
-		a.note()
-		a.job.SignalAll(syscall.SIGSTOP)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Suspended})
+		a.followPause()
 	case slotpolicy.Resume:
 		a.suspended = time.Time{}
-		a.note()
-		a.job.SignalAll(syscall.SIGCONT)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Resumed})
+		a.followPause()
 	case slotpolicy.Evict:
 		verdict := events.Result{Outcome: events.OutcomeStopped, Reason: "PREEMPT is true on " + string(a.run.task.SlotName)}
 		if verdict.Hold = a.watch.Hold(); verdict.Hold != nil {
@@ -171,7 +170,7 @@ func (a *attendant) stop(verdict events.Result, grace time.Duration) {
 	a.verdict = verdict
 	if a.note(); grace > 0 {
 		a.job.Stop(cmp.Or(a.signal, killSignal(spec), syscall.SIGTERM))
-		if !a.suspended.IsZero() {
+		if a.still {
 			a.job.SignalAll(syscall.SIGCONT)
 		}
 	}

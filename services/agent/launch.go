@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/internal/chirp"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
@@ -27,7 +28,7 @@ import (
 const (
 	// greetingTime and greetingSize bound what a stranger on the socket can cost.
 	greetingTime = 30 * time.Second
-	greetingSize = 4 << 10
+	greetingSize = chirp.MaxMessage
 	// hangUpTime is how long the agent tries to close the command of a launcher that is gone.
 	hangUpTime = time.Minute
 )
@@ -96,12 +97,19 @@ func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	in := &io.LimitedReader{R: conn, N: greetingSize}
 	decoder, encoder := json.NewDecoder(in), json.NewEncoder(conn)
-	var greeting launcher.Greeting
+	var greeting struct {
+		launcher.Greeting
+		Chirp *chirp.Request `json:"chirp"`
+	}
 	_ = conn.SetReadDeadline(time.Now().Add(greetingTime))
 	if decoder.Decode(&greeting) != nil {
 		return
 	}
 	_ = conn.SetReadDeadline(time.Time{})
+	if greeting.Chirp != nil {
+		_ = encoder.Encode(s.answerChirp(ctx, conn, greeting.Run, greeting.Chirp)) // the program may be gone
+		return
+	}
 	j, err := s.admit(ctx, conn, greeting.Run)
 	if err == nil && j.Node().StandBy(greeting.Target) {
 		select {
@@ -123,9 +131,18 @@ func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 	}
 }
 
-// admit returns a gang's node if the peer is one of its processes. No secret
-// would do: jobs that share an account can read each other's environment.
+// admit returns a gang's node if the peer is one of its processes.
 func (s *session) admit(ctx context.Context, conn *net.UnixConn, run hostapi.RunID) (*execute.Job, error) {
+	j, err := s.jobOfPeer(ctx, conn, run)
+	if err == nil && j.Node() == nil {
+		return nil, errStranger
+	}
+	return j, err
+}
+
+// jobOfPeer returns a run's job if the peer is one of its processes. No secret
+// would do: jobs that share an account can read each other's environment.
+func (s *session) jobOfPeer(ctx context.Context, conn *net.UnixConn, run hostapi.RunID) (*execute.Job, error) {
 	peer, err := supervisor.PeerOf(conn)
 	if err != nil {
 		return nil, err
@@ -135,7 +152,7 @@ func (s *session) admit(ctx context.Context, conn *net.UnixConn, run hostapi.Run
 	for backoff := (transport.Backoff{}); starting && transport.Sleep(ctx, backoff.Next()) == nil; {
 		j, starting = s.jobOf(run)
 	}
-	if j == nil || j.Node() == nil || !j.Holds(ctx, int(peer.Pid)) {
+	if j == nil || !j.Holds(ctx, int(peer.Pid)) {
 		return nil, errStranger
 	}
 	return j, nil

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
@@ -48,6 +50,11 @@ type run struct {
 	reading reading
 	// stopping tells the run's goroutine of a new cause.
 	stopping chan struct{}
+	// paused says that a user wants it suspended, and pausing tells of a change.
+	paused  bool
+	pausing chan struct{}
+	// chirps is nil until the job uses condor_chirp.
+	chirps *rate.Limiter
 	// abandon kills the run at once, and interrupt only keeps it from starting.
 	abandon, interrupt context.CancelFunc
 }
@@ -65,12 +72,13 @@ func (s *session) reconcile(ctx context.Context, work *hostapi.Work) {
 		wanted := &work.Runs[i]
 		r := s.runs[wanted.ID]
 		if r == nil {
-			r = &run{id: wanted.ID, claim: wanted.Claim, task: wanted.Task, stopping: make(chan struct{}, 1)}
+			r = &run{id: wanted.ID, claim: wanted.Claim, task: wanted.Task, stopping: make(chan struct{}, 1), pausing: make(chan struct{}, 1)}
 			if s.runs[r.id] = r; s.resumes != "" {
 				s.takeUp(ctx, r, wanted)
 			}
 		}
 		r.listed = work.Seq
+		r.pause(wanted.Paused)
 		s.advance(ctx, r, wanted)
 	}
 	for id, r := range s.runs {

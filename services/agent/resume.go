@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"syscall"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -107,11 +106,12 @@ type attendantNote struct {
 	KillAt  time.Time     `json:"kill_at,omitzero"`
 	// Suspended is since when, if it is.
 	Suspended time.Time `json:"suspended,omitzero"`
+	Still     bool      `json:"still,omitempty"`
 }
 
 // note comes before the signal that it tells of, so that the next agent never takes an exit on request for the job's own.
 func (a *attendant) note() {
-	text, _ := json.Marshal(attendantNote{a.verdict, a.exit, a.killAt, a.suspended}) // Its numbers are finite.
+	text, _ := json.Marshal(attendantNote{a.verdict, a.exit, a.killAt, a.suspended, a.still}) // Its numbers are finite.
 	a.job.Note(attendantKey, text)
 }
 
@@ -121,7 +121,7 @@ func (a *attendant) recall(text []byte) {
 	if json.Unmarshal(text, &note) != nil {
 		return
 	}
-	a.verdict, a.exit, a.killAt, a.suspended = note.Verdict, note.Exit, note.KillAt, note.Suspended
+	a.verdict, a.exit, a.killAt, a.suspended, a.still = note.Verdict, note.Exit, note.KillAt, note.Suspended, note.Still
 	switch {
 	case a.verdict.Outcome != "":
 		a.kill = time.After(time.Until(a.killAt))
@@ -129,11 +129,9 @@ func (a *attendant) recall(text []byte) {
 			a.session.tell(a.run, hostapi.Report{Kind: hostapi.Evicting, Reason: a.verdict.Reason})
 		}
 	case a.suspended.IsZero():
-		a.job.SignalAll(syscall.SIGCONT)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Resumed})
+		a.followPause()
 	default:
 		a.watch.Suspended(a.suspended)
-		a.job.SignalAll(syscall.SIGSTOP)
-		a.session.tell(a.run, hostapi.Report{Kind: hostapi.Suspended})
+		a.followPause()
 	}
 }

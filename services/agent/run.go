@@ -22,7 +22,7 @@ const stopGrace = 3 * time.Second
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome execute.Ending
 	j, err := s.start(starting, r, execute.Run{
-		ID: r.id, Task: r.task, Variables: s.addLauncher(s.variables(r), r), MachineAd: s.setup.Load().MachineAd(r.task),
+		ID: r.id, Task: r.task, Variables: s.addChirp(s.addLauncher(s.variables(r), r), r), MachineAd: s.setup.Load().MachineAd(r.task),
 		Prepared: r.prepared, Wait: &r.wait, Past: r.past,
 	})
 	fault, held := errors.AsType[*execute.HoldError](err)

@@ -116,6 +116,10 @@ func Run(ctx context.Context, config Config) error {
 		return nil
 	})
 	group.Go(func() error {
+		jobFiles.FreeCheckpoints(ctx)
+		return nil
+	})
+	group.Go(func() error {
 		jobFiles.PayDebts(ctx)
 		return nil
 	})

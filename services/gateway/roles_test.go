@@ -101,6 +101,8 @@ func permissions() []permission {
 		{route: "GET /v1/hosts/{name}/runs/{run}/saved", allowed: host},
 		{route: "POST /v1/hosts/{name}/runs/{run}/outputs", body: `{}`, allowed: host, refused: 404},
 		{route: "POST /v1/hosts/{name}/runs/{run}/printed", allowed: host, refused: 410},
+		{route: "POST /v1/hosts/{name}/runs/{run}/checkpoint", body: `{}`, allowed: host, refused: 400},
+		{route: "POST /v1/hosts/{name}/runs/{run}/chirp", body: `{"name":"Owner"}`, allowed: host},
 
 		{route: "POST /v1/jobs", body: `{` + job + `}`, allowed: users},
 		{route: "POST /v1/jobs", body: `{"owner":"alice",` + job + `}`, allowed: owner},
@@ -108,6 +110,9 @@ func permissions() []permission {
 		{route: "POST /v1/clusters", body: `{"common":{"owner":"alice"},"jobs":[{` + job + `},{` + job + `}]}`, allowed: owner},
 		{route: "PATCH /v1/jobs/{id}", body: `{"priority":1}`, allowed: owner},
 		{route: "POST /v1/jobs/{id}/dismiss", allowed: owner},
+		{route: "POST /v1/jobs/{id}/continue", allowed: owner},
+		{route: "POST /v1/jobs/{id}/vacate", allowed: owner},
+		{route: "POST /v1/jobs/{id}/suspend", allowed: owner},
 		{route: "POST /v1/jobs/{id}/hold", allowed: owner},
 		{route: "POST /v1/jobs/{id}/release", allowed: owner},
 		{route: "DELETE /v1/jobs/{id}", allowed: owner},

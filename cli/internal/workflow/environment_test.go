@@ -31,7 +31,7 @@ func TestWhatAWorkflowWouldPassOverIsRefused(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
 		"ENV SET _CONDOR_DAGMAN_INHERIT_ATTRS=X": "w.dag:2: ENV: DAGMAN_INHERIT_ATTRS is not a setting that Roost supports",
-		"SET_JOB_ATTR cronhour = 3":              "w.dag:2: SET_JOB_ATTR: CronHour: not supported",
+		"SET_JOB_ATTR timerremove = 3":           "w.dag:2: SET_JOB_ATTR: TimerRemove: not supported",
 		"VARS A x=\"caf\xe9\"":                   `w.dag:2: "VARS A x=\"caf\xe9\"" is not UTF-8`,
 	} {
 		if _, err := Read(write(t, "w.dag", "JOB A a / "+line+" / # caf\xe9"), "w.dag", Options{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -104,6 +104,8 @@ func (c *Checker) apply(data events.Data) error {
 		return c.step(e.ClaimRef, active, active)
 	case *events.JobResumed:
 		return c.step(e.ClaimRef, active, active)
+	case *events.JobCheckpointed:
+		return c.step(e.ClaimRef, active, active)
 	case *events.NodeExited:
 		return c.step(e.ClaimRef, active, active)
 	case *events.SlotMatched:

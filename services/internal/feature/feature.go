@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -40,6 +41,13 @@ var table = [...]Feature{
 		return s.Universe == events.Local && s.Attributes[events.WorkflowExtrasAttribute] != ""
 	}},
 	{"HasProcessOffset", "give a rerun its ROOST_PROCESS", func(s *events.JobSpec) bool { return s.ProcessOffset != 0 }},
+	{"HasSelfCheckpointTransfers", "keep checkpoints, or add to an earlier attempt's output", func(s *events.JobSpec) bool {
+		return s.KeepsPrinted() || len(s.TransferCheckpointFiles) > 0
+	}},
+	{"HasURLTransfer", "fetch or send files by URL", manifest.UsesURLs},
+	{"HasIOProxy", "serve condor_chirp", func(s *events.JobSpec) bool { return s.WantIOProxy }},
+	// A request needs this one, and no job does.
+	{hostapi.SuspensionAttribute, "suspend a job on request", func(*events.JobSpec) bool { return false }},
 	// To an earlier agent each node lists all the others, which no server could afford for more.
 	{hostapi.RostersAttribute, "run a gang of over 4,096 nodes", func(s *events.JobSpec) bool { return s.MachineCount > 4096 }},
 }

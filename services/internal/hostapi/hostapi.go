@@ -37,6 +37,9 @@ type Join struct {
 // GPUFaultAttribute is in the ad of a host whose probe for GPUs fails. It says how.
 const GPUFaultAttribute = "GPUProbeError"
 
+// SuspensionAttribute is true in the ad of a host whose agent follows [Run.Paused].
+const SuspensionAttribute = "HasSuspension"
+
 // Poll asks for news.
 type Poll struct {
 	Session events.SessionID `json:"session"`
@@ -142,6 +145,8 @@ type Run struct {
 	Signal syscall.Signal `json:"signal,omitempty"`
 	// Removed says that the job will not run again.
 	Removed bool `json:"removed,omitempty"`
+	// Paused goes with Active, and asks for Suspended. Its end asks for Resumed, unless the host's policy still suspends the run.
+	Paused bool `json:"paused,omitempty"`
 	// Task is there only if ID is greater than the request's After.
 	Task *Task `json:"task,omitempty"`
 }
@@ -160,6 +165,8 @@ type Task struct {
 	GPUIDs    []string         `json:"gpu_ids,omitempty"`
 	Devices   events.Devices   `json:"devices,omitempty"`
 	Node      int              `json:"node,omitempty"`
+	// Checkpoints is the number of the job's last.
+	Checkpoints int `json:"checkpoints,omitempty"`
 	// Travels says that the job runs on copies of its files, and AtHome that this host then sees the originals.
 	Travels bool `json:"travels,omitempty"`
 	AtHome  bool `json:"at_home,omitempty"`

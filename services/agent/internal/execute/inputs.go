@@ -17,7 +17,7 @@ func (j *Job) bringInputs(ctx context.Context) error {
 	j.sandbox = j.runner.mover.Sandbox(j.run.ID, j.task)
 	j.sandbox.Waiting = j.run.Wait.On
 	err := j.sandbox.Fill(ctx, j.scratch, j.account)
-	if err == nil && j.task.Spec.WhenToTransferOutput == events.OutputOnExitOrEvict && j.task.Attempt > 1 {
+	if err == nil && j.task.Spec.SavesFiles() && (j.task.Attempt > 1 || j.task.Checkpoints > 0) {
 		err = j.sandbox.Restore(ctx)
 	}
 	if err != nil {
@@ -25,9 +25,14 @@ func (j *Job) bringInputs(ctx context.Context) error {
 	}
 	moved := *j.task
 	moved.Spec = manifest.InScratch(&j.task.Spec)
-	stdout, stderr := manifest.Printed(&j.task.Spec)
-	j.task, j.merged = &moved, stdout != "" && path.Clean(stdout) == path.Clean(stderr)
+	j.task, j.merged = &moved, mergesStreams(&j.task.Spec)
 	return ctx.Err()
+}
+
+// mergesStreams reports whether a job on copies sends stdout and stderr to one file.
+func mergesStreams(spec *events.JobSpec) bool {
+	stdout, stderr := manifest.Printed(spec)
+	return stdout != "" && path.Clean(stdout) == path.Clean(stderr)
 }
 
 func (j *Job) closeSandbox() { j.sandbox.Close() }

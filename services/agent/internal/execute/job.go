@@ -41,10 +41,12 @@ type Job struct {
 	// named has the files that the job names for stdin, stdout and stderr, until it starts.
 	named [3]*os.File
 	// merged sends stderr to the spool of stdout.
-	merged  bool
-	node    *launcher.Node
-	exited  <-chan struct{}
-	verdict startVerdict
+	merged bool
+	node   *launcher.Node
+	exited <-chan struct{}
+	// restarts is Processes, for a job that takes checkpoints.
+	restarts *restarts
+	verdict  startVerdict
 	// cancelStreaming is set for a job whose output streams.
 	cancelStreaming context.CancelFunc
 	streaming       sync.WaitGroup
@@ -65,7 +67,7 @@ func (j *Job) Exit() *events.Exit {
 		return &events.Exit{}
 	}
 	exit, err := j.First().Wait()
-	if err != nil || j.neverStarted(exit) != nil {
+	if err != nil || j.neverStarted(exit) != nil || j.restarts != nil && exit == (events.Exit{Code: j.restarts.code}) {
 		return nil
 	}
 	return &exit
@@ -96,5 +98,5 @@ func (j *Job) Result() events.Result {
 	default:
 		result.Exit = &exit
 	}
-	return result
+	return j.withRestarts(result)
 }

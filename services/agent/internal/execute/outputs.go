@@ -21,13 +21,16 @@ func (j *Job) keepOutputs(_ context.Context, end *Ending) {
 	wantsScratch := o.Named != [2]string{}
 	if j.sandbox != nil {
 		spec := j.run.Task.Spec
+		if spec.OutputDestination != "" {
+			o.Proxies = transfer.ProxiesOf(spec.Environment)
+		}
 		spec.Environment, spec.Arguments, spec.Attributes, spec.TransferInputFiles = nil, nil, nil, nil
 		o.Spec = &spec
 		end.Usage.BytesReceived, end.Usage.PeakDisk = j.sandbox.Received, max(end.Usage.PeakDisk, j.DiskUsage(), 1)
 		if exit := end.Exit; spec.WhenToTransferOutput == events.OutputOnSuccess && exit != nil && *exit != (events.Exit{Code: spec.SuccessExitCode}) {
 			spec.TransferOutputFiles, spec.NoOutputFiles = nil, true
 		}
-		o.Saves = spec.WhenToTransferOutput == events.OutputOnExitOrEvict && !o.Finished && end.Resumable &&
+		o.Saves = j.savesOnEviction() && !o.Finished && end.Resumable &&
 			end.Outcome != events.OutcomeFailed && end.Outcome != events.OutcomeLost
 		if o.Saves || o.Finished && transfer.ReturnsFiles(&spec) {
 			var err error

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/internal/chirp"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/agent/internal/container"
 	"github.com/roost-sched/roost/services/agent/internal/driver"
@@ -27,6 +28,8 @@ type memo struct {
 	// Sandbox is set for a job whose files travel, and Node for a gang's node.
 	Sandbox *sandboxMemo     `json:"sandbox,omitempty"`
 	Node    *launcher.Traces `json:"node,omitempty"`
+	// Restart is set for a job that takes checkpoints.
+	Restart *restartMemo `json:"restart,omitempty"`
 }
 
 type sandboxMemo struct {
@@ -41,6 +44,11 @@ type Past struct {
 }
 
 func (j *Job) memo() []byte {
+	text, _ := json.Marshal(j.describe()) // It has only strings and integers.
+	return text
+}
+
+func (j *Job) describe() memo {
 	m := memo{Run: j.run.ID, Scratch: j.scratch}
 	for i, file := range j.spooled {
 		if file != nil {
@@ -53,14 +61,14 @@ func (j *Job) memo() []byte {
 	if j.node != nil {
 		m.Node = j.node.Traces()
 	}
-	text, _ := json.Marshal(m) // It has only strings and integers.
-	return text
+	return m
 }
 
 // inherit takes in an earlier agent's jobs, and removes whatever else it left in the scratch root and the spool.
 func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 	r.legacy, r.scratch, r.inherited = legacy, legacy.Scratch, map[hostapi.RunID]*Past{}
 	keep := map[string]bool{filepath.Join(r.scratch, launcher.ProgramName): true, filepath.Join(r.scratch, "ca.pem"): true}
+	keep[filepath.Join(r.scratch, chirp.ProgramName)] = true
 	keep[filepath.Join(r.scratch, container.ProgramName)] = true
 	for _, family := range legacy.Families {
 		past := &Past{Inherited: family}
@@ -167,6 +175,6 @@ func (j *Job) resumeSandbox(context.Context) error {
 	j.sandbox = j.runner.mover.Sandbox(j.run.ID, j.task)
 	moved := *j.task
 	moved.Spec = manifest.InScratch(&j.task.Spec)
-	j.task = &moved
+	j.task, j.merged = &moved, mergesStreams(&j.task.Spec)
 	return j.sandbox.Resume(j.scratch, j.account, kept.Given, kept.Received)
 }

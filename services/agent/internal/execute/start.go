@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 )
@@ -17,8 +18,10 @@ func (j *Job) startProcess(ctx context.Context) (err error) {
 	launch.Command.Terminal = j.onTerminal()
 	launch.Confinement = j.run.Confinement
 	launch.Limits = supervisor.Limits{CPUs: j.task.Resources.CPUs, Memory: j.task.Resources.Memory}
+	again := j.noteRestart(launch, events.Usage{})
 	if j.Processes, err = j.driver().Start(ctx, launch); err == nil {
 		j.watchOwn()
+		j.followCheckpoints(again)
 	}
 	return err
 }
@@ -26,6 +29,7 @@ func (j *Job) startProcess(ctx context.Context) (err error) {
 func (j *Job) resumeProcess(context.Context) error {
 	j.Processes = j.driver().Resume(j.past.Family, j.scratch)
 	j.watchOwn()
+	j.followCheckpoints(j.past.Restart)
 	return nil
 }
 

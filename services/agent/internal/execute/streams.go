@@ -46,7 +46,7 @@ func (j *Job) openNamed(ctx context.Context) (err error) {
 		}
 		j.run.Wait.On(within(dir, name))
 		// Appending lets several writers share a file, under whatever names.
-		if j.named[1+i], err = account.Create(within(dir, name), os.O_WRONLY|os.O_APPEND, spec.Umask); err == nil && !j.run.Prepared {
+		if j.named[1+i], err = account.Create(within(dir, name), os.O_WRONLY|os.O_APPEND, spec.Umask); err == nil && !j.run.Prepared && !addsToPrinted(j.task) {
 			err = empty(ctx, j.named[1+i])
 		}
 		if err != nil {
@@ -71,7 +71,7 @@ func (j *Job) reopenSpools(context.Context) (err error) {
 	j.shared = true
 	for i, name := range j.past.Spooled {
 		if name != "" && err == nil {
-			j.spooled[i], err = os.Open(name)
+			j.spooled[i], err = os.OpenFile(name, os.O_RDWR|os.O_APPEND, 0) // A program that starts again gets it too.
 		}
 	}
 	return err
@@ -121,7 +121,7 @@ func (j *Job) closeStreams() {
 // node starts. It empties the output files, which the nodes then only append to.
 func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task, wait *Wait) {
 	who, err := r.accounts.For(ctx, task.Owner)
-	if err != nil || task.Travels {
+	if err != nil || task.Travels || addsToPrinted(task) {
 		return // Start meets the same fault, and reports it.
 	}
 	emptyAll := func() error {

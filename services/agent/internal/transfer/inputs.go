@@ -39,6 +39,8 @@ type Sandbox struct {
 	Waiting func(path string)
 	// Received is the size of the inputs.
 	Received int64
+	// printed has the streams among the saved files, by the names of their trees.
+	printed map[string]manifest.Input
 }
 
 // Sandbox returns an empty one for a run. The caller closes it.
@@ -65,6 +67,9 @@ func (b *Sandbox) Fill(ctx context.Context, scratch string, who *account.Account
 		if err = b.fill(ctx); !errors.Is(err, manifest.ErrChanged) && transport.Status(err) != http.StatusConflict {
 			break
 		}
+	}
+	if err == nil {
+		err = b.fetchURLs(ctx)
 	}
 	if err != nil {
 		return err
@@ -149,13 +154,18 @@ func (b *Sandbox) list(ctx context.Context, sources []manifest.Source) (listing 
 }
 
 func (b *Sandbox) bring(ctx context.Context, input manifest.Input) error {
+	return b.bringFrom(ctx, input, b.direct())
+}
+
+// bringFrom reads an input on this host if direct is set, and otherwise from the pool.
+func (b *Sandbox) bringFrom(ctx context.Context, input manifest.Input, direct bool) error {
 	disk, owner := b.disk(b.who), b.task.Owner
 	var content io.ReadCloser
 	var err error
 	switch {
 	case input.Size == 0:
 		content = http.NoBody
-	case b.direct():
+	case direct:
 		content, err = disk.Open(input.Source, input.Within)
 	default:
 		content, err = b.cache.open(ctx, owner, input.FileEntry, func() io.ReadCloser { return &download{ctx: ctx, sandbox: b, route: "input", input: input} })

@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
@@ -38,6 +40,9 @@ type Outputs struct {
 	// Boot is the kernel's boot id, for as long as the files may not have reached the disk.
 	Boot string `json:"boot,omitempty"`
 
+	// Proxies are the job's own, for its output_destination.
+	Proxies httpproxy.Config `json:"proxies,omitzero"`
+
 	// progress spares a second try what the first has done.
 	progress *progress
 }
@@ -45,7 +50,7 @@ type Outputs struct {
 // ReturnsFiles reports whether more than its streams may go back from a job that travels.
 func ReturnsFiles(spec *events.JobSpec) bool {
 	return len(spec.TransferOutputFiles) > 0 || !spec.NoOutputFiles &&
-		(path.IsAbs(spec.InitialDir) || spec.ShouldTransferFiles == events.TransferAlways || len(spec.TransferOutputRemaps) > 0)
+		(path.IsAbs(spec.InitialDir) || spec.ShouldTransferFiles == events.TransferAlways || len(spec.TransferOutputRemaps) > 0 || spec.OutputDestination != "")
 }
 
 // gather scans the listed outputs, or else every new or changed top-level file.
@@ -61,6 +66,15 @@ func (s *sending) gather(ctx context.Context, root *os.Root) (trees []manifest.T
 			trees, room = append(trees, tree), room-len(tree.Entries)
 		}
 		return err
+	}
+	if s.Saves && len(spec.TransferCheckpointFiles) > 0 {
+		for _, name := range spec.TransferCheckpointFiles {
+			// An evicted job may not have come to writing them all, but then that set is no match for a checkpoint.
+			if err := add(name); spec.CheckpointExitCode != 0 || !errors.Is(err, fs.ErrNotExist) {
+				fault = cmp.Or(fault, err)
+			}
+		}
+		return trees, fault
 	}
 	for _, name := range spec.TransferOutputFiles {
 		// An unfinished job, or a gang's other nodes, need not write them all, and a stream goes back anyway.

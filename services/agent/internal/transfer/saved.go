@@ -13,12 +13,13 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/internal/transport"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
-// save stores an evicted job's files for its next attempt. It names them only if
+// save stores a job's files for its next attempt. It names them only if
 // the pool has all, so that a part never takes the place of an earlier whole.
-func (s *sending) save(ctx context.Context) {
-	list := manifest.Manifest{Trees: s.storeFiles(ctx)}
+func (s *sending) save(ctx context.Context, open Opener) {
+	list := manifest.Manifest{Trees: append(s.storeFiles(ctx), s.savePrinted(ctx, open)...)}
 	if s.fault != nil || s.noRoom != nil || ctx.Err() != nil {
 		return
 	}
@@ -29,7 +30,7 @@ func (s *sending) save(ctx context.Context) {
 	}
 }
 
-// Restore puts what an evicted attempt saved over the inputs. The files count as the job's own work.
+// Restore puts what an earlier attempt saved over the inputs. The files count as the job's own work.
 func (b *Sandbox) Restore(ctx context.Context) error {
 	saved := new(manifest.Manifest)
 	err := b.persist(ctx, func() error {
@@ -46,9 +47,17 @@ func (b *Sandbox) Restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	b.printed = map[string]manifest.Input{}
 	for tree, e := range saved.Entries() {
 		file := manifest.Input{FileEntry: e, Source: tree, Within: e.Path}
+		if tree == printedTree(hostapi.Stdout) || tree == printedTree(hostapi.Stderr) {
+			b.printed[tree] = file
+			continue
+		}
 		file.Path = api.FileName(path.Join(tree, string(e.Path)))
+		if file.Path == ".job.ad" || file.Path == ".machine.ad" {
+			continue // This attempt has its own.
+		}
 		content := io.NopCloser(io.Reader(http.NoBody))
 		if e.Size > 0 {
 			content = &download{ctx: ctx, sandbox: b, route: "saved", input: file}

@@ -38,6 +38,8 @@ type progress struct {
 	// delivery answered the return of this manifest.
 	returned events.Digest
 	delivery hostapi.Delivery
+	// exported says that the output_destination has them all.
+	exported bool
 }
 
 // sending is one try at a run's outputs.
@@ -95,10 +97,11 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 			list.Stderr = &e
 		}
 	}
-	if o.Spec != nil && o.Finished && o.Dir != "" {
+	exported := o.Spec != nil && o.Finished && o.Spec.OutputDestination != "" && s.export(ctx, open)
+	if o.Spec != nil && o.Finished && o.Dir != "" && !exported {
 		list.Trees = s.storeFiles(ctx)
 	} else if o.Saves && o.Dir != "" {
-		s.save(ctx)
+		s.save(ctx, open)
 	}
 	if len(list.Trees) > 0 || list.Stdout != nil || list.Stderr != nil {
 		s.note(s.deliver(ctx, &list))

@@ -39,11 +39,14 @@ func New(reader *pool.Reader, writer *pool.Writer, conn *nats.Conn, dataDir stri
 		if applied.Effects.OutputDebts {
 			s.debtsChanged()
 		}
+		for i := range applied.Effects.Finished {
+			s.supersedeSaved(&applied.Effects.Finished[i])
+		}
 	})
 	return s
 }
 
 // Routes returns all of its routes.
 func (s *Service) Routes() []routing.Route {
-	return slices.Concat(s.outputRoutes(), s.fileRoutes(), s.storedRoutes(), s.inputRoutes(), s.deliveryRoutes(), s.streamingRoutes())
+	return slices.Concat(s.outputRoutes(), s.fileRoutes(), s.storedRoutes(), s.inputRoutes(), s.deliveryRoutes(), s.streamingRoutes(), s.checkpointRoutes())
 }

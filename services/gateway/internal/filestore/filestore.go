@@ -53,10 +53,11 @@ type Store struct {
 	retention func() Retention
 	writing   singleflight.Group
 	// deleting keeps a file from being renewed and deleted at once.
-	deleting sync.RWMutex
-	indexes  indexes
-	spares   spares
-	quotas   quotas
+	deleting   sync.RWMutex
+	indexes    indexes
+	spares     spares
+	superseded superseded
+	quotas     quotas
 	// counting lets one upload at a time ask for a survey.
 	counting sync.Mutex
 }

@@ -39,6 +39,12 @@ func (p *spares) askedAfter(key Key, t time.Time) bool {
 	return p.asked[key].After(t)
 }
 
+func (p *spares) usedAt(list Key) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.used[list]
+}
+
 func (p *spares) usedBy(owner events.UserName) map[Key]time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -62,18 +68,27 @@ func (s *Store) Spare(list Key) {
 func (s *Store) dropSpares(ctx context.Context, owner events.UserName) error {
 	used := map[Key]time.Time{}
 	for list, at := range s.spares.usedBy(owner) {
-		mark := func(key Key) {
-			if at.After(used[key]) {
-				used[key] = at
-			}
-		}
-		mark(list)
-		if err := s.eachOf(ctx, list, mark); err != nil {
+		if err := s.markUsed(ctx, used, list, at); err != nil {
 			return err
 		}
 	}
 	return s.sweep(ctx, func(key Key, info *jetstream.ObjectInfo) bool {
-		spare := time.Since(info.ModTime) > settling || info.ModTime.Before(used[key]) && !s.spares.askedAfter(key, used[key])
-		return key.Owner == owner && useOf(info) < Printed && spare
+		return key.Owner == owner && useOf(info) < Printed && s.isSpare(key, info, used[key])
 	}, new(api.DeletedFiles))
+}
+
+// markUsed gives a manifest and its files the time at which they were handed over, unless they have a later one.
+func (s *Store) markUsed(ctx context.Context, used map[Key]time.Time, list Key, at time.Time) error {
+	mark := func(key Key) {
+		if !at.Before(used[key]) {
+			used[key] = at
+		}
+	}
+	mark(list)
+	return s.eachOf(ctx, list, mark)
+}
+
+// isSpare reports whether nobody has counted on a file lately, or since it was handed over.
+func (s *Store) isSpare(key Key, info *jetstream.ObjectInfo, used time.Time) bool {
+	return time.Since(info.ModTime) > settling || info.ModTime.Before(used) && !s.spares.askedAfter(key, used)
 }

@@ -32,5 +32,5 @@ func New(log *pool.Log, writer *pool.Writer, conn *nats.Conn, listening func(eve
 
 // Routes returns all of its routes.
 func (s *Service) Routes() []routing.Route {
-	return slices.Concat(s.agentRoutes(), s.tunnelRoutes(), s.launchRoutes())
+	return slices.Concat(s.agentRoutes(), s.tunnelRoutes(), s.launchRoutes(), s.chirpRoutes())
 }

@@ -25,5 +25,5 @@ func New(reader *pool.Reader, writer *pool.Writer, jobLogs *joblogs.Service, url
 
 // Routes returns all of its routes.
 func (s *Service) Routes() []routing.Route {
-	return slices.Concat(s.submitRoutes(), s.jobRoutes(), s.controlRoutes(), s.clusterRoutes(), s.hostRoutes(), s.drainRoutes(), s.poolRoutes(), s.tokenRoutes())
+	return slices.Concat(s.submitRoutes(), s.jobRoutes(), s.controlRoutes(), s.runningRoutes(), s.clusterRoutes(), s.hostRoutes(), s.drainRoutes(), s.poolRoutes(), s.tokenRoutes())
 }

@@ -12,6 +12,10 @@ import (
 func (a *answer) delayed() {
 	setbacks := a.job.Setbacks()
 	a.ExpectedStart = a.state.DelayedUntil(a.job).UTC()
+	if a.ExpectedStart.Equal(setbacks.DueAt) {
+		a.say(api.Deferred, "waits for its next time by its cron schedule: %s, which is in %s", a.ExpectedStart.Format(time.RFC3339), a.until(a.ExpectedStart))
+		return
+	}
 	if a.ExpectedStart.Equal(a.job.Spec.Get().NotBefore) {
 		a.say(api.Deferred, "is deferred until %s, which is in %s", a.ExpectedStart.Format(time.RFC3339), a.until(a.ExpectedStart))
 		a.suggest("To let it start now: roost edit %s deferral_time=0", a.Job)

@@ -139,6 +139,8 @@ func (a *answer) notQueued() {
 		a.dependency()
 	case j.DueAsNoop():
 		a.say(api.NotIdle, "is a no-op job, and is about to complete")
+	case j.Unscheduled():
+		a.say(api.Deferred, "has a cron schedule, and is about to be given its next time")
 	case j.Throttled():
 		a.throttled()
 	case !a.state.DelayedUntil(j).IsZero():
@@ -149,6 +151,9 @@ func (a *answer) notQueued() {
 		a.returning()
 	case j.Attempt.Stop != nil:
 		a.say(api.NotIdle, "is being stopped on %s: %s", a.hosts(), sentence(cmp.Or(j.Attempt.Stop.Reason, string(j.Attempt.Stop.Cause))))
+	case j.Attempt.Pause != nil:
+		a.say(api.NotIdle, "is suspended on %s: %s", a.hosts(), sentence(j.Attempt.Pause.Reason))
+		a.suggest("Let it go on with: roost continue %s", a.Job)
 	case j.State == events.Idle:
 		a.say(api.NotIdle, "is starting on %s", a.hosts())
 	default:

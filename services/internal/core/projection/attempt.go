@@ -32,6 +32,8 @@ type Attempt struct {
 	// Stop is set once its processes have been asked to stop.
 	Stop  *Stop        `json:"stop,omitempty"`
 	Usage events.Usage `json:"usage,omitzero"`
+	// Pause is set while a user wants it suspended.
+	Pause *Pause `json:"pause,omitempty"`
 
 	// At least this many of the first nodes have accepted, and have exited. That
 	// spares a large gang a look at all of its nodes for the news of each.
@@ -269,7 +271,7 @@ func (s *State) lastNodeGone(j *Job) {
 		past.Usage, past.Nodes, past.Exit = past.Usage.Plus(a.Usage), a.places(), a.Exit()
 		if past.Exit != nil {
 			past.Exits++
-			past.Saved = nil
+			past.Saved = when(a.Spec.Get().CheckpointExitCode != 0, past.Saved)
 			s.noteRunTime(a)
 		} else if saved := a.saved(); saved != nil {
 			past.Saved = saved
@@ -315,6 +317,10 @@ func (s *State) closeAttempt(id events.JobID, decide func(*Job)) error {
 
 func (s *State) requeue(j *Job, e *events.JobRequeued) {
 	s.countRequeue(j, e)
+	if e.Cause == events.CauseRetry {
+		j.dropCheckpoint()
+		j.unschedule()
+	}
 	if e.RequestMemory > 0 {
 		j.Spec = j.Spec.edited(&events.JobEdit{RequestMemory: &e.RequestMemory})
 	}

@@ -35,8 +35,9 @@ type Cluster struct {
 	Broken *events.Hold
 	// ByToken is that of [events.JobSubmitted].
 	ByToken bool
-	// Admitted is 0 without max_running. Otherwise only jobs of a lower number may run, and each that leaves admits another.
+	// Admitted is 0 without max_running or max_idle. Otherwise only jobs of a lower number may run.
 	Admitted int
+	IdleCap  IdleCap
 
 	records int
 	// latest is its newest record, if that is live. Most looks are for that one.
@@ -78,6 +79,9 @@ func (s *State) Selected(target events.Target) iter.Seq[*Job] {
 func (s *State) Counts() Counts { return s.counts }
 
 func (s *State) count(j *Job, n int) {
+	if j.Cluster.IdleCap.Beyond > 0 && n < 0 {
+		s.vacancies = append(s.vacancies, vacancy{cluster: j.Cluster})
+	}
 	for _, c := range []*Counts{&s.counts, &j.Cluster.Counts} {
 		switch j.State {
 		case events.Idle:
@@ -109,6 +113,7 @@ func (s *State) jobSubmitted(e *events.JobSubmitted) error {
 	first := Resolve(&e.Spec.Jobs[0], common)
 	cluster.BatchName, cluster.Admitted = first.BatchName, first.MaxRunning
 	cluster.WorkflowNode = first.AsNode()
+	cluster.capIdle(first)
 	s.addCluster(cluster)
 	if e.Spec.Gang {
 		spec := gangOf(e, common)

@@ -33,10 +33,11 @@ func newDelays() delays {
 
 // notBefore is the latest of the times before which idle jobs may not start.
 func notBefore(j *Job, spec *events.JobSpec) time.Time {
-	if retry := j.Setbacks().RetryAt; retry.After(spec.NotBefore) {
+	due := j.DueAt(spec)
+	if retry := j.Setbacks().RetryAt; retry.After(due) {
 		return retry
 	}
-	return spec.NotBefore
+	return due
 }
 
 // delay reports whether idle jobs have to wait, and then files them as waiting.

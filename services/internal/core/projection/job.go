@@ -28,7 +28,7 @@ type Job struct {
 	// Unix nanoseconds, or 0.
 	Promoted int64
 
-	watched, delayed, noop bool
+	watched, delayed, unscheduled, noop bool
 }
 
 // byID orders by the last id, which stays as it is when jobs leave the front.
@@ -186,7 +186,7 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 	}
 	if j.Cluster.Broken != nil && !j.History().Excused {
 		j.Fault = j.Cluster.Broken
-	} else if len(j.Cluster.Awaits) == 0 && !j.Throttled() && !s.waitsForFiles(j) && !s.delay(j, first) {
+	} else if len(j.Cluster.Awaits) == 0 && !j.Throttled() && !s.waitsForFiles(j) && !s.awaitSchedule(j, first) && !s.delay(j, first) {
 		if j.noop = first.Noop; j.noop {
 			s.noops.ReplaceOrInsert(j)
 		} else {
@@ -207,6 +207,10 @@ func (s *State) unfile(j *Job) {
 	}
 	if j.delayed {
 		s.undelay(j)
+	}
+	if j.unscheduled {
+		j.unscheduled = false
+		s.unscheduled.Delete(j)
 	}
 	if j.noop {
 		j.noop = false
@@ -293,6 +297,7 @@ func (s *State) release(j *Job, reason string) {
 	past := j.revise()
 	past.Excused = past.Excused || j.Hold != nil && j.Hold.Code == events.HoldDependency
 	past.LastHold, j.Hold = j.Hold, nil
+	j.unschedule()
 	s.setState(j, events.Idle)
 }
 
@@ -312,6 +317,9 @@ func (s *State) jobEdited(e *events.JobEdited) error {
 			old, edited = j.Spec, j.Spec.edited(e.Whole())
 		}
 		j.Spec = edited
+		if e.Edit.ChangesCron() && j.Attempt == nil {
+			j.unschedule()
+		}
 		if j.Attempt != nil && e.Edit.AllowedExecuteDuration != nil {
 			s.retime(j, *e.Edit.AllowedExecuteDuration)
 		}

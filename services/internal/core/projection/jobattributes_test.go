@@ -14,7 +14,7 @@ func TestSubmitFilePassesOnNoAttributeThatThePoolRefuses(t *testing.T) {
 	options := submitfile.Options{Dir: t.TempDir()}
 	for _, standard := range standardAttributes {
 		parsed := false
-		for _, value := range []string{"5", `"x"`, `"a=b"`, "true", `"ON_EXIT"`, `"ALWAYS"`} {
+		for _, value := range []string{"5", `"x"`, `"a=b"`, "true", `"UTC"`, `"file:///a"`, `"ON_EXIT"`, `"ALWAYS"`} {
 			text := "executable = /bin/true\n+" + standard.name + " = " + value + "\nqueue\n"
 			submission, err := submitfile.Parse("job.sub", strings.NewReader(text), options)
 			if err != nil {

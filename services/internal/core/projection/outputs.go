@@ -14,20 +14,21 @@ import (
 
 // OutputPaths is where a node's outputs go, as its spec said when it ran.
 type OutputPaths struct {
-	Dir      string            `json:"dir,omitempty"`
-	Output   string            `json:"output,omitempty"`
-	Error    string            `json:"error,omitempty"`
-	Files    []string          `json:"files,omitempty"`
-	Remaps   map[string]string `json:"remaps,omitempty"`
-	NoFiles  bool              `json:"no_files,omitempty"`
-	Relative bool              `json:"relative,omitempty"`
+	Dir         string            `json:"dir,omitempty"`
+	Output      string            `json:"output,omitempty"`
+	Error       string            `json:"error,omitempty"`
+	Files       []string          `json:"files,omitempty"`
+	Remaps      map[string]string `json:"remaps,omitempty"`
+	NoFiles     bool              `json:"no_files,omitempty"`
+	Relative    bool              `json:"relative,omitempty"`
+	Destination string            `json:"destination,omitempty"`
 }
 
 // Spec returns a spec that has just these paths.
 func (p *OutputPaths) Spec() *events.JobSpec {
 	return &events.JobSpec{
 		InitialDir: p.Dir, Output: p.Output, Error: p.Error, TransferOutputFiles: p.Files, TransferOutputRemaps: p.Remaps,
-		NoOutputFiles: p.NoFiles, PreserveRelativePaths: p.Relative,
+		NoOutputFiles: p.NoFiles, PreserveRelativePaths: p.Relative, OutputDestination: p.Destination,
 	}
 }
 
@@ -127,6 +128,7 @@ func (s *State) keepPaths(c *Claim, node *Node) {
 	spec, _ := s.SpecToRun(c) // It did expand, or the claim would not be active.
 	node.Paths = &OutputPaths{
 		spec.InitialDir, spec.Output, spec.Error, spec.TransferOutputFiles, spec.TransferOutputRemaps, spec.NoOutputFiles, spec.PreserveRelativePaths,
+		spec.OutputDestination,
 	}
 }
 

@@ -81,7 +81,7 @@ func (snap *Snapshot) State() (*State, error) {
 	jobs := snap.jobs
 	for i := range snap.clusters {
 		stored := &snap.clusters[i]
-		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, MayFail: stored.MayFail, Broken: stored.Broken, ByToken: stored.ByToken, Admitted: stored.Admitted, records: stored.Records}
+		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, MayFail: stored.MayFail, Broken: stored.Broken, ByToken: stored.ByToken, Admitted: stored.Admitted, IdleCap: stored.IdleCap, records: stored.Records}
 		s.addCluster(c)
 		for _, job := range jobs[:stored.Records] {
 			s.restoreJob(&job, c)

@@ -39,6 +39,12 @@ type Setbacks struct {
 	MachineAttrs map[string]events.Expression `json:"machine_attrs,omitempty"`
 	// FailedOn has the last few hosts on which it failed, the latest first.
 	FailedOn []events.HostName `json:"failed_on,omitempty"`
+
+	// DueAt is the time in its cron schedule that it waits or runs for.
+	DueAt time.Time `json:"due_at,omitzero"`
+	// Checkpoints is the number of its last.
+	Checkpoints    int       `json:"checkpoints,omitempty"`
+	CheckpointedAt time.Time `json:"checkpointed_at,omitzero"`
 }
 
 // Spent is the time of some attempts.

@@ -14,7 +14,7 @@ import (
 // snapshotVersion changes whenever an older snapshot would restore a state
 // other than the one that replaying gives. Snapshots are caches, so one of
 // another version is passed over, never migrated.
-const snapshotVersion = 8
+const snapshotVersion = 9
 
 // Snapshot is a copy of a state, which later events do not change.
 type Snapshot struct {
@@ -77,6 +77,7 @@ type snapshotCluster struct {
 	Broken   *events.Hold    `json:"broken,omitempty"`
 	ByToken  bool            `json:"by_token,omitempty"`
 	Admitted int             `json:"admitted,omitempty"`
+	IdleCap  IdleCap         `json:"idle_cap,omitzero"`
 	Records  int             `json:"records"`
 }
 
@@ -138,7 +139,7 @@ func (s *State) Snapshot() *Snapshot {
 	for j := range s.Jobs(events.JobID{}) {
 		if c := j.Cluster; c != last {
 			last = c
-			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.MayFail, c.Broken, c.ByToken, c.Admitted, c.records})
+			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.MayFail, c.Broken, c.ByToken, c.Admitted, c.IdleCap, c.records})
 		}
 		job := Job{Record: j.Record, Promoted: j.Promoted}
 		if j.Attempt != nil {

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"strings"
+	"time"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
@@ -12,6 +13,10 @@ import (
 func specAttributes() (attributes []attribute) {
 	for f := range events.Fields() {
 		for name := range strings.FieldsSeq(f.Attributes) {
+			if name == "DeferralTime" {
+				attributes = append(attributes, date(name, func(ad *JobAd) time.Time { return ad.record.DueAt(ad.spec) }))
+				continue
+			}
 			attributes = append(attributes, attribute{name, func(ad *JobAd) (classad.Value, events.Expression) {
 				value, expression := fieldad.Attribute(f, name, ad.spec)
 				if text, isText := value.Text(); isText && f.Macros {

@@ -59,8 +59,10 @@ type State struct {
 	counts     Counts
 	delays     delays
 	vacancies  []vacancy
-	avoided    []*events.HostAvoided
-	refiling   refiling
+	// unscheduled has the jobs with a cron schedule that lack their due time.
+	unscheduled *btree.BTreeG[*Job]
+	avoided     []*events.HostAvoided
+	refiling    refiling
 
 	queues       map[string]*Queue
 	recentQueues recent[Queue]
@@ -124,6 +126,7 @@ func New() *State {
 		watched:     btree.NewG(degree, byID),
 		faulty:      btree.NewG(degree, byID),
 		noops:       btree.NewG(degree, byID),
+		unscheduled: btree.NewG(degree, byID),
 		deadlines:   btree.NewG(degree, byDeadline),
 		delays:      newDelays(),
 		dependents:  map[events.Target][]events.ClusterID{},
@@ -185,6 +188,14 @@ func (s *State) apply(by events.Actor, data events.Data) error {
 		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.suspend(c, true) })
 	case *events.JobResumed:
 		return s.changeClaim(e.ClaimRef, Active, func(c *Claim) { s.suspend(c, false) })
+	case *events.JobSuspending:
+		return s.changeAttempt(e.Job, func(j *Job) { s.pause(j, &Pause{e.Reason, e.ByAdmin}) })
+	case *events.JobContinuing:
+		return s.changeAttempt(e.Job, func(j *Job) { s.pause(j, nil) })
+	case *events.JobCheckpointed:
+		return s.changeAttempt(e.Job, func(j *Job) { s.checkpointed(j, e) })
+	case *events.JobScheduled:
+		return s.changeJobs(e.JobRange, func(j *Job) { j.schedule(e.At) })
 	case *events.SlotMatched:
 		return s.slotMatched(e)
 	case *events.SlotClaimed:

@@ -6,7 +6,7 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// vacancy is how many admitted jobs have left a cluster that has max_running.
+// vacancy is how many admitted jobs have left a cluster that has max_running or max_idle. With none, a job has only changed its state.
 type vacancy struct {
 	cluster *Cluster
 	count   int
@@ -16,14 +16,19 @@ type vacancy struct {
 func (j *Job) Throttled() bool { return j.Cluster.Admitted > 0 && j.ID.Proc >= j.Cluster.Admitted }
 
 func (s *State) noteVacancies(left *Job) {
-	if count := min(left.Count, left.Cluster.Admitted-left.ID.Proc); count > 0 {
+	count := max(min(left.Count, left.Cluster.Admitted-left.ID.Proc), 0)
+	if count > 0 {
 		s.vacancies = append(s.vacancies, vacancy{left.Cluster, count})
+	}
+	if limit := &left.Cluster.IdleCap; limit.Most > 0 {
+		limit.Beyond -= left.Count - count
 	}
 }
 
 // fillVacancies waits for the end of an event, or the removal of a cluster would admit its jobs a few at a time.
 func (s *State) fillVacancies() {
 	for _, v := range s.vacancies {
+		v.count = v.cluster.admissions(v.count)
 		var admitted []*Job
 		for j := range s.Jobs(events.JobID{Cluster: v.cluster.ID, Proc: v.cluster.Admitted}) {
 			if j.Cluster != v.cluster || v.count == 0 {

@@ -16,7 +16,7 @@ func (tx *Tx) activate(j *projection.Job) {
 	if !j.Attempt.Accepted() {
 		return
 	}
-	if hold := missedWindow(j.Spec.Get(), tx.now); hold != nil {
+	if hold := missedWindow(j, tx.now); hold != nil {
 		tx.holdJob(j, *hold)
 		return
 	}
@@ -160,7 +160,9 @@ func (tx *Tx) requeue(j *projection.Job, stop projection.Stop) {
 		requeued.RequestMemory = max(moreMemory(j.Attempt), j.Spec.Get().RequestMemory)
 	}
 	tx.emit(events.ActorController, requeued)
-	if stop.Cause == events.CauseRetry || stop.Cause == events.CauseHostFault {
+	if stop.Cause == events.CauseRetry && j.Spec.Get().HasCron() {
+		tx.schedule(j, j.Past.StartedAt)
+	} else if stop.Cause == events.CauseRetry || stop.Cause == events.CauseHostFault {
 		tx.backOff(j.Range())
 	}
 }

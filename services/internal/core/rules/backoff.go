@@ -25,7 +25,7 @@ func (tx *Tx) backOff(jobs events.JobRange) {
 }
 
 // Advance does what the passing of time calls for in the queue: it ends waits,
-// lets clusters back on hosts, completes no-op jobs and takes one step of refiling.
+// lets clusters back on hosts, gives due times, completes no-op jobs and takes one step of refiling.
 // It returns when to call it again, or zero.
 func (tx *Tx) Advance() time.Time {
 	next := tx.readmit()
@@ -35,9 +35,10 @@ func (tx *Tx) Advance() time.Time {
 	if tx.State.Refiling() {
 		tx.emit(events.ActorController, &events.QueueRefiled{})
 	}
+	tx.scheduleSome()
 	tx.completeNoops()
 	tx.holdFaulty()
-	if tx.State.Refiling() || tx.State.NextNoop() != nil {
+	if tx.State.Refiling() || tx.State.NextNoop() != nil || tx.State.NextUnscheduled() != nil {
 		return tx.now
 	}
 	if j, until := tx.State.NextDelayed(); j != nil && (next.IsZero() || until.Before(next)) {

@@ -32,6 +32,13 @@ type Command struct {
 	Release *JobAction `json:"release,omitempty"`
 	Remove  *JobAction `json:"remove,omitempty"`
 	Edit    *Edit      `json:"edit,omitempty"`
+
+	Vacate     *JobAction  `json:"vacate,omitempty"`
+	Suspend    *JobAction  `json:"suspend,omitempty"`
+	Continue   *JobAction  `json:"continue,omitempty"`
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Chirp      *Chirp      `json:"chirp,omitempty"`
+
 	// Dismiss names completed jobs. The state has forgotten them, so the gateway checks whose they are.
 	Dismiss []events.JobRange `json:"dismiss,omitempty"`
 
@@ -97,6 +104,16 @@ func (tx *Tx) do(c *Command) (Result, error) {
 		return tx.remove(c.By, c.Remove)
 	case c.Edit != nil:
 		return tx.edit(c.By, c.Edit)
+	case c.Vacate != nil:
+		return tx.vacate(c.By, c.Vacate)
+	case c.Suspend != nil:
+		return tx.suspend(c.By, c.Suspend)
+	case c.Continue != nil:
+		return tx.resume(c.By, c.Continue)
+	case c.Checkpoint != nil:
+		return Result{}, tx.checkpoint(c.Checkpoint)
+	case c.Chirp != nil:
+		return Result{}, tx.chirp(c.Chirp)
 	case c.Dismiss != nil:
 		return tx.dismiss(c.By, c.Dismiss), nil
 	case c.Outputs != nil:

@@ -27,7 +27,7 @@ func (v *validator) spec(s *events.JobSpec) error {
 			return err
 		}
 	}
-	return nil
+	return v.zone(s.CronTimeZone)
 }
 
 func (v *validator) field(f *events.Field, value reflect.Value) error {

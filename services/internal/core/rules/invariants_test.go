@@ -131,10 +131,11 @@ func (h *history) conserve() {
 	}
 	*h.State.Effects = projection.Effects{}
 	h.checkThrottles()
+	h.checkIdleCaps()
 	live := 0
 	for j := range h.State.Jobs(events.JobID{}) {
 		live += j.Count
-		waits := len(j.Cluster.Awaits) > 0 || !h.State.DelayedUntil(j).IsZero() || j.Throttled() || j.DueAsNoop()
+		waits := len(j.Cluster.Awaits) > 0 || !h.State.DelayedUntil(j).IsZero() || j.Throttled() || j.DueAsNoop() || j.Unscheduled()
 		if j.Attempt != nil && j.Attempt.Live == 0 || j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && !waits {
 			h.t.Fatalf("job %s is stranded: %+v", j.ID, j)
 		}
@@ -150,8 +151,26 @@ func (h *history) checkThrottles() {
 	for j := range h.State.Jobs(events.JobID{}) {
 		most, before := j.Spec.Get().MaxRunning, ahead[j.ID.Cluster]
 		ahead[j.ID.Cluster] += j.Count
-		if most > 0 && (j.Throttled() != (before >= most) || before+j.Count > most && (j.Queue != nil || j.Attempt != nil)) {
+		if most > 0 && j.Spec.Get().MaxIdle == 0 && (j.Throttled() != (before >= most) || before+j.Count > most && (j.Queue != nil || j.Attempt != nil)) {
 			h.t.Fatalf("job %s has %d before it, and max_running is %d: %+v", j.ID, before, most, j)
+		}
+	}
+}
+
+// checkIdleCaps checks that a cluster with max_idle keeps jobs back only while one of its two limits is reached.
+func (h *history) checkIdleCaps() {
+	for c := range h.State.Clusters(0) {
+		var spec *events.JobSpec
+		var admitted, waiting, beyond int
+		for j := range h.State.Selected(c.ID.Target()) {
+			n := min(max(c.Admitted-j.ID.Proc, 0), j.Count)
+			if spec, admitted, beyond = j.Spec.Get(), admitted+n, beyond+j.Count-n; j.State == events.Idle || j.State == events.Held {
+				waiting += n
+			}
+		}
+		full := spec.MaxRunning > 0 && admitted >= spec.MaxRunning
+		if spec.MaxIdle > 0 && (beyond != c.IdleCap.Beyond || beyond > 0 && waiting < spec.MaxIdle && !full || full && admitted > spec.MaxRunning) {
+			h.t.Fatalf("cluster %d has %d admitted, %d of them waiting, and %d more: %+v", c.ID, admitted, waiting, beyond, c.IdleCap)
 		}
 	}
 }
@@ -272,6 +291,10 @@ func (h *history) submitSomething() error {
 		cluster.Common.NotBefore, cluster.Common.DeferralWindow = h.Now().Add(20*time.Second), pick[events.Seconds](h, 0, 5)
 	case 3:
 		cluster.Common.Noop = true
+	case 4, 5:
+		cluster.Common.MaxIdle, cluster.Common.MaxRunning = pick(h, 1, 2), pick(h, 0, 2, 3)
+	case 6:
+		cluster.Common.CronMinute = "*"
 	}
 	result, err := h.submit(rules.Caller{Name: pick[events.UserName](h, "alice", "bob"), Role: events.RoleUser}, cluster, "")
 	h.acknowledged += result.Count
@@ -285,7 +308,7 @@ func (h *history) actOnJobs() error {
 		events.JobEdit{ConcurrencyLimits: new(map[events.LimitName]events.Amount(nil))}, events.JobEdit{Rank: new(events.Expression("ProcId"))},
 	)}
 	_, err := h.do(pick(h, rules.Command{Hold: action}, rules.Command{Release: action}, rules.Command{Release: action},
-		rules.Command{Remove: action}, rules.Command{Edit: edit}))
+		rules.Command{Remove: action}, rules.Command{Edit: edit}, rules.Command{Vacate: action}))
 	return err
 }
 

@@ -66,7 +66,7 @@ func (l *load) take(bytes int) error {
 func weight(s *events.JobSpec) int {
 	const perLimit, parentsPerByte = 64, 8
 	bytes := attributesWeight(s.Attributes) + perLimit*(len(s.ConcurrencyLimits)+len(s.Resources)) + (len(s.After)+len(s.AfterAny))/parentsPerByte +
-		len(s.Arguments) + len(s.TransferInputFiles) + len(s.TransferOutputFiles) + len(s.TransferOutputRemaps)
+		len(s.Arguments) + len(s.TransferInputFiles) + len(s.TransferOutputFiles) + len(s.TransferOutputRemaps) + len(s.TransferCheckpointFiles)
 	for _, f := range expressionFields {
 		bytes += f.In(s).Len()
 	}

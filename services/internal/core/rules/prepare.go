@@ -127,6 +127,10 @@ func (s *Submit) checkEntry(entry, whole, first *events.JobSpec, work *load) err
 		return invalid("interactive", "must be the same for each part of a gang")
 	case whole.MaxRunning != first.MaxRunning:
 		return invalid("max_running", "must be the same for all jobs of a cluster")
+	case whole.MaxIdle != first.MaxIdle:
+		return invalid("max_idle", "must be the same for all jobs of a cluster")
+	case s.Spec.Gang && (whole.Cron() != first.Cron() || whole.CronTimeZone != first.CronTimeZone):
+		return invalid("cron_minute", "must be the same, with the rest of the schedule, for each part of a gang")
 	case whole.Owner != first.Owner:
 		return invalid("owner", "must be the same for all jobs of a cluster")
 	case s.Spec.Gang && (!whole.NotBefore.Equal(first.NotBefore) || whole.DeferralWindow != first.DeferralWindow):

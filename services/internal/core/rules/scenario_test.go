@@ -20,7 +20,7 @@ import (
 // expected text is the events. Run with -rewrite to update it.
 //
 //	host NAME CPUS | config JSON | submit USER JSON | edit ID JSON | wait DURATION
-//	hold|release|remove ID | exit ID NODE CODE | oom ID | silence HOST | lose HOST | drain HOST
+//	hold|release|remove|vacate ID | exit ID NODE CODE | oom ID | silence HOST | lose HOST | drain HOST
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := scenario{newWorld(), t, map[events.HostName]bool{}}
@@ -82,6 +82,8 @@ func (s scenario) step(words []string) (err error) {
 		_, err = s.do(rules.Command{Release: action})
 	case "remove":
 		_, err = s.do(rules.Command{Remove: action})
+	case "vacate":
+		_, err = s.do(rules.Command{Vacate: action})
 	case "drain":
 		_, err = s.do(rules.Command{Drain: &rules.Drain{Host: events.HostName(last), Evict: true}})
 	default:
@@ -156,6 +158,8 @@ func tell(data events.Data) string {
 		return fmt.Sprintf("%s ×%d", e.Job, e.Count)
 	case *events.JobRequeued:
 		return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", e.Job, e.Cause, e.Reason), ": ")
+	case *events.JobScheduled:
+		return fmt.Sprintf("%s ×%d at %s", e.Job, e.Count, e.At.Format(time.DateTime))
 	case *events.JobVacating:
 		return fmt.Sprintf("%s %s", e.Job, e.Cause)
 	case *events.JobCompleted:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 )
 
 // checkTransfer refuses lists of files that no host could honour.
@@ -22,7 +23,7 @@ func checkTransfer(s *events.JobSpec) error {
 		if name == "" {
 			return invalid("transfer_input_files", "has an empty name")
 		}
-		if relative(name) && relative(s.InitialDir) {
+		if relative(name) && relative(s.InitialDir) && !manifest.IsURL(name) {
 			return invalid("transfer_input_files", "%.200q is relative, which needs an absolute initial_dir", name)
 		}
 	}

@@ -39,6 +39,8 @@ type validator struct {
 	// macros says that $(Cluster) will be expanded in expressions.
 	macros bool
 	parsed map[events.Expression]bool
+	// knownZone is the last time zone that was found.
+	knownZone string
 }
 
 // checkWhole checks what holds between the fields of a resolved spec.
@@ -55,7 +57,7 @@ func checkWhole(s *events.JobSpec) error {
 	case s.MachineCount > 1 && s.Universe != events.Parallel:
 		return invalid("machine_count", "is %d, which needs the parallel universe", s.MachineCount)
 	}
-	return cmp.Or(checkChoices(s), checkTransfer(s), checkContainer(s))
+	return cmp.Or(checkChoices(s), checkTransfer(s), checkURLs(s), checkCheckpoints(s), checkCron(s), checkContainer(s))
 }
 
 func hasNUL(text string) bool { return strings.IndexByte(text, 0) >= 0 }

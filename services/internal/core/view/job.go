@@ -27,6 +27,9 @@ func Job(r *projection.Record, viewer api.Identity) api.Job {
 	if past.Live != nil {
 		job.Usage, job.MeasuredAt = past.Usage.Plus(past.Live.Usage), past.Live.At.UTC()
 	}
+	if past.Setbacks != nil {
+		job.DueAt, job.Checkpoints, job.CheckpointedAt = past.Setbacks.DueAt.UTC(), past.Setbacks.Checkpoints, past.Setbacks.CheckpointedAt.UTC()
+	}
 	if r.State.Finished() {
 		job.FinishedAt = r.Since.UTC()
 	}

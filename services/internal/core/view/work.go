@@ -27,7 +27,7 @@ func Work(s *projection.State, h *projection.Host, after events.Seq) hostapi.Wor
 		case c.Phase == projection.Claimed:
 			run.Phase = hostapi.Waiting
 		default:
-			run.Phase = hostapi.Active
+			run.Phase, run.Paused = hostapi.Active, c.Job.Attempt.Pause != nil
 		}
 		if c.Run > after {
 			run.Task = task(s, c, &gangs)
@@ -60,6 +60,7 @@ func task(s *projection.State, c *projection.Claim, gangs *gangs) *hostapi.Task 
 		Job: c.JobID, Owner: job.Origin.Owner, Spec: spec, Attempt: job.History().Starts,
 		SlotName: c.Name(), Resources: c.Resources, GPUIDs: c.GPUIDs, Devices: c.CustomDevices, Node: c.Node, Ad: s.AdForHost(c), JobAd: s.AdFile(c),
 	}
+	t.Checkpoints = job.Setbacks().Checkpoints
 	t.Travels = manifest.Travels(&spec, !AtHome(&spec, c.Host) || gangs.strays(job, &spec))
 	if spec.Universe == events.Parallel {
 		gangs.list(job, t)
