@@ -28,6 +28,8 @@ func TestDashboard(t *testing.T) {
 		"a failed load":   dashboardRecoversFromAFailedLoad,
 		"a busy pool":     dashboardShowsABusyPool,
 		"a job":           dashboardActsOnAJob,
+		"a sweep":         dashboardFollowsASweep,
+		"a workflow":      dashboardDrawsAWorkflow,
 		"the past":        dashboardShowsThePast,
 		"text stays text": dashboardKeepsTextAsText,
 	} {
@@ -250,6 +252,9 @@ func dashboardKeepsTextAsText(browser context.Context, t *testing.T) {
 		{"/pool?host=node1", "main", markup},
 		{"/queue", "tbody", name + " " + markup + " held"},
 		{"/queue?cluster=" + url.QueryEscape(markup), "#notice", markup},
+		{"/clusters", "tbody", name + " " + markup},
+		{"/cluster/1", "h1", markup},
+		{"/usage?owner=" + url.QueryEscape(name), "tbody", markup},
 		{"/timeline", ".legend", name},
 		{"/charts", "main", name},
 		{"/job/" + running.String(), "pre", markup},

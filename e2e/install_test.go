@@ -28,7 +28,7 @@ git -C clone rev-parse HEAD`
 func TestTheManualsInstallFromACloneNamesItsCommitAndRunsAJob(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "git")
-	for _, page := range []string{"README.md", "docs/operations.md"} {
+	for _, page := range []string{"README.md", "docs/operations.md", "docs/tutorial.md"} {
 		if !strings.Contains(string(pool.Must(os.ReadFile(filepath.Join(need.Checkout(), page))).Or(t)), installCommand) {
 			t.Errorf("%s does not say %q", page, installCommand)
 		}

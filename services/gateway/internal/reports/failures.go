@@ -11,13 +11,18 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
 
-// mostHosts is how many of a cause's hosts are named.
-const mostHosts = 5
+const (
+	// mostHosts is how many of a cause's hosts are named.
+	mostHosts = 5
+	// mostCauses bounds the answer for a workflow, whose every node may be one.
+	mostCauses = 1000
+)
 
-// cause is how a job ended, or why it is held.
+// cause is how a job ended, or why it is held. Each node of a workflow has its own.
 type cause struct {
 	events.Exit
 	hold events.HoldCode
+	node string
 }
 
 // failures groups jobs by cause and host.
@@ -34,14 +39,14 @@ func (f *failures) add(r *projection.Record) {
 		host = past.Nodes[0].Host
 		f.ran[host] += r.Count
 	}
-	var why cause
+	why := cause{node: r.Origin.Node}
 	var reason string
 	switch {
 	case r.State == events.Completed && !r.Succeeded():
 		why.Exit = *past.Exit
 	case r.State == events.Held && r.Hold.Code != events.HoldByUser && r.Hold.Code != events.HoldSubmitted:
 		// A job that crashed before it wrote a listed output has an exit too.
-		why, reason = cause{*cmp.Or(past.Exit, new(events.Exit)), r.Hold.Code}, fmt.Sprintf("%.500s", r.Hold.Reason)
+		why.Exit, why.hold, reason = *cmp.Or(past.Exit, new(events.Exit)), r.Hold.Code, fmt.Sprintf("%.500s", r.Hold.Reason)
 	default:
 		return
 	}
@@ -50,7 +55,7 @@ func (f *failures) add(r *projection.Record) {
 	}
 	if f.byCause[why][host] == nil {
 		f.byCause[why][host] = &api.Failure{
-			ExitCode: why.Code, ExitSignal: why.Signal, HoldCode: why.hold, HoldReason: reason, Host: host, First: r.ID, Node: r.Origin.Node,
+			ExitCode: why.Code, ExitSignal: why.Signal, HoldCode: why.hold, HoldReason: reason, Host: host, First: r.ID, Node: why.node,
 		}
 	}
 	f.byCause[why][host].Jobs += r.Count
@@ -76,7 +81,7 @@ func (f *failures) list() []api.Failure {
 		return cmp.Or(cmp.Compare(b.jobs, a.jobs), a.hosts[0].First.Compare(b.hosts[0].First))
 	})
 	all := []api.Failure{}
-	for _, g := range groups {
+	for _, g := range groups[:min(len(groups), mostCauses)] {
 		all = append(all, withRestAsOne(g.hosts)...)
 	}
 	return all

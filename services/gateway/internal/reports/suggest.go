@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -31,16 +32,17 @@ type needs struct {
 
 func (n *needs) add(r *projection.Record, spec *events.JobSpec, asked events.Resources, cpus, seconds float64) {
 	past := r.History()
+	hold := cmp.Or(r.Hold, past.LastHold)
 	n.limited = n.limited || spec.AllowedExecuteDuration > 0
 	switch {
 	case r.Succeeded():
 		if n.seconds = max(n.seconds, seconds); seconds >= leastCPUTime {
 			n.cpus = max(n.cpus, cpus)
 		}
-	case past.LastHold == nil || r.State == events.Completed:
-	case past.LastHold.Code == events.HoldOverMemory:
+	case hold == nil || r.State == events.Completed:
+	case hold.Code == events.HoldOverMemory:
 		n.outgrown = max(n.outgrown, min(asked.Memory, past.Provisioned.Memory))
-	case past.LastHold.Code == events.HoldOverDuration:
+	case hold.Code == events.HoldOverDuration:
 		n.overrun = max(n.overrun, events.Seconds(seconds))
 	}
 }
