@@ -27,7 +27,7 @@ func printDryRun(s *session, parsed *submitfile.Submission) error {
 			}
 			return []any{
 				job.Proc, max(job.MachineCount, 1), cpus, cmp.Or(string(job.RequestMemoryExpr), job.RequestMemory.Short()),
-				job.Output, shellWords(append([]string{job.Executable}, job.Arguments...)...),
+				job.Output, shellWords(append([]string{cmp.Or(job.Executable, job.ContainerImage)}, job.Arguments...)...),
 			}
 		},
 		none: "The file makes no jobs.",

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -125,7 +126,7 @@ func jobRange(r events.JobRange) string {
 func jobName(job *api.Job) string {
 	name := job.BatchName
 	if name == "" {
-		name = strings.Join(append([]string{path.Base(job.Executable)}, job.Arguments...), " ")
+		name = strings.Join(append([]string{path.Base(cmp.Or(job.Executable, job.ContainerImage))}, job.Arguments...), " ")
 	}
 	return withNode(table.Shorten(name, nameWidth), job.Node)
 }

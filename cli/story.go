@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,7 +34,7 @@ func tellStory(ctx context.Context, s *session, id events.JobID) error {
 	for i := range log {
 		tale.add(&log[i])
 	}
-	s.sayf("%s of %s is %s: %s", withNode(job.ID.String(), job.Node), job.Owner, job.State, shellWords(append([]string{job.Executable}, job.Arguments...)...))
+	s.sayf("%s of %s is %s: %s", withNode(job.ID.String(), job.Node), job.Owner, job.State, shellWords(append([]string{cmp.Or(job.Executable, job.ContainerImage)}, job.Arguments...)...))
 	rows := table.New(s.stdout, "SEQ", "TIME", "BY", "WHAT")
 	for _, step := range tale.steps {
 		rows.Row(step.Seq, moment(step.Time), step.Actor, step.text)

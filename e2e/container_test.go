@@ -179,7 +179,7 @@ func TestImageHasItsSayAndItsFaults(t *testing.T) {
 		}
 	}
 	image := version("tool", "one", 0)
-	prints(api.JobSpec{ContainerImage: image}, "one usual")
+	prints(api.JobSpec{Universe: "container", ContainerImage: image}, "one usual")
 	version("tool", "two", 0)
 	prints(api.JobSpec{ContainerImage: image, Executable: "a", Arguments: []string{"b"}, ContainerEntrypoint: true, ContainerPull: events.PullMissing}, "one a b")
 	prints(api.JobSpec{ContainerImage: image}, "two usual")

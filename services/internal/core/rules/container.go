@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -24,6 +25,25 @@ func checkContainer(s *events.JobSpec) error {
 		return invalid("container_image", "%.200q is a relative path, which needs an absolute initial_dir; a registry's image begins with docker://", s.ContainerImage)
 	case target != "" && (!path.IsAbs(target) || slices.Contains([]string{"", "proc", "sys", "dev"}, strings.Split(path.Clean(target), "/")[1])):
 		return invalid("container_target_dir", "%.200q must be an absolute path, other than / and outside /proc, /sys and /dev", target)
+	}
+	return nil
+}
+
+// settleUniverses takes HTCondor's two universes for containers, which are the vanilla one with an image.
+func settleUniverses(spec *events.ClusterSpec) error {
+	contained := func(u events.Universe) bool { return u == "container" || u == "docker" }
+	common := &spec.Common
+	for i := range spec.Jobs {
+		entry := &spec.Jobs[i]
+		if contained(cmp.Or(entry.Universe, common.Universe)) && cmp.Or(entry.ContainerImage, common.ContainerImage) == "" {
+			return invalid("container_image", "is required in the %s universe", cmp.Or(entry.Universe, common.Universe))
+		}
+		if contained(entry.Universe) {
+			entry.Universe = events.Vanilla
+		}
+	}
+	if contained(common.Universe) {
+		common.Universe = events.Vanilla
 	}
 	return nil
 }

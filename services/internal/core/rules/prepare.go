@@ -54,6 +54,9 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 			spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
 		}
 	}
+	if err := settleUniverses(&spec); err != nil {
+		return nil, err
+	}
 	s := &Submit{Spec: spec}
 	if err := cmp.Or(s.check(), s.takeOwner(by)); err != nil {
 		return nil, err

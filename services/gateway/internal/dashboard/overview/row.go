@@ -39,7 +39,7 @@ func NewQueueRow(r *projection.Record) QueueRow {
 	job := view.Job(r, api.Identity{})
 	row := QueueRow{
 		ID: r.ID, Count: r.Count, Owner: r.Origin.Owner, State: r.State, Since: r.Since.UTC(),
-		Name:  fmt.Sprintf("%.200s", cmp.Or(job.BatchName, path.Base(job.Executable))),
+		Name:  fmt.Sprintf("%.200s", cmp.Or(job.BatchName, path.Base(cmp.Or(job.Executable, job.ContainerImage)))),
 		Nodes: max(job.MachineCount, len(job.Hosts), 1), CPUs: job.RequestCPUs, Memory: job.RequestMemory,
 		HoldReason: fmt.Sprintf("%.500s", job.HoldReason), ExitCode: job.ExitCode, ExitSignal: job.ExitSignal,
 		AwaitsOutputs: job.AwaitsOutputs(), WorkflowNode: job.WorkflowNode,
