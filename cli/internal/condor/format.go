@@ -45,11 +45,12 @@ func unescape(text string) string {
 	})
 }
 
-// render gives nothing at all where the value does not suit the conversion.
+// render gives only blanks, as many as its width, where the value does not suit the conversion.
 func (f *format) render(a *ad) string {
 	text, ok := f.convert(a)
 	if !ok {
-		return ""
+		width, _, _ := strings.Cut(strings.TrimLeft(f.flags, "%-+ #0"), ".")
+		return fmt.Sprintf("%"+width+"s", "")
 	}
 	return f.before + text + f.after
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,7 +165,33 @@ func (o *output) print(w *bufio.Writer, all ads) error {
 
 // oldSyntax rewrites an expression as HTCondor's tools print and read it, where a backslash stands for itself.
 func oldSyntax(expression string) string {
+	if strings.ContainsAny(expression, ",{[") {
+		expression = respace(expression)
+	}
 	return table.Clean(strings.ReplaceAll(expression, `\\`, `\`))
+}
+
+// punctuation finds quoted text, a comma, a brace, or a bracket with the character that makes it a subscript's.
+var punctuation = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w)\]}])\[?|, |[{\[]`)
+
+// respace puts blanks inside the brackets of lists and nested ads, and none after commas.
+func respace(expression string) string {
+	var closings []string
+	return punctuation.ReplaceAllStringFunc(expression, func(found string) string {
+		switch last := len(closings) - 1; {
+		case found == ", ":
+			return ","
+		case found == "{" || found == "[":
+			closings = append(closings, " ")
+			return found + " "
+		case last >= 0 && (found[0] == '}' || found[0] == ']'):
+			found, closings = closings[last]+found, closings[:last]
+		}
+		if strings.HasSuffix(found, "[") {
+			closings = append(closings, "")
+		}
+		return found
+	})
 }
 
 // term is an expression that a flag asks for.

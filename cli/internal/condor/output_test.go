@@ -10,6 +10,7 @@ func TestFormats(t *testing.T) {
 	for flags, want := range map[string]string{
 		`-af:l Owner Twice`:                      "Owner = al Twice = 2\n",
 		`--autof:tV Owner Dir`:                   "\"al\"\t\"a\\b\"\n",
+		`-af:r {1,{},"{,"}[0] [a=f(x[1],2)].a`:   "{ 1,{  },\"{,\" }[0] [ a = f(x[1],2) ].a\n",
 		`-af:r Twice Missing`:                    "ClusterId * 2 undefined\n",
 		`-f %5.1f%% Twice -f x%s Missing`:        "  2.0%",
 		`-json -at twice`:                        "[\n{\n  \"Twice\": \"\\/Expr(ClusterId * 2)\\/\"\n}\n]\n",

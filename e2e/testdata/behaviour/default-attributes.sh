@@ -1,6 +1,4 @@
 submit 'executable = /bin/true' 'hold = true' queue
-for name in In Out Err JobUniverse JobPrio RequestCpus MinHosts MaxHosts CurrentHosts NumJobStarts \
-  LeaveJobInQueue HoldReason HoldReasonCode ExitBySignal RemoteWallClockTime RemoteUserCpu Rank TargetType CommittedTime TotalSuspensions; do
-  echo "$name $(attr "$name")"
-done
+condor_q "$J" -af:lng In Out Err JobUniverse JobPrio RequestCpus MinHosts MaxHosts CurrentHosts NumJobStarts LeaveJobInQueue \
+  HoldReasonCode ExitBySignal RemoteWallClockTime RemoteUserCpu Rank TargetType CommittedTime TotalSuspensions
 condor_rm "$J" >/dev/null
