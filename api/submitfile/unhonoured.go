@@ -8,7 +8,7 @@ import (
 )
 
 // poolAttributes are set by the pool alone, which refuses a job that brings them.
-const poolAttributes = "+MyType +ClusterId +ProcId +TotalSubmitProcs +Owner +User +QDate +Scheduler +FileSystemDomain " +
+const poolAttributes = "+MyType +TargetType +ClusterId +ProcId +TotalSubmitProcs +Owner +User +QDate +Scheduler +FileSystemDomain " +
 	"+JobStatus +EnteredCurrentStatus +ServerTime +CompletionDate +HoldReason +HoldReasonCode +HoldReasonSubCode " +
 	"+LastHoldReason +LastHoldReasonCode +LastHoldReasonSubCode +RemoveReason +RemoteHost +LastRemoteHost +ShadowBday " +
 	"+RemoteWallClockTime +CumulativeSuspensionTime +RemoteUserCpu +RemoteSysCpu +NumJobStarts +NumShadowStarts +JobRunCount " +

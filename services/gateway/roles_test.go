@@ -126,7 +126,7 @@ func permissions() []permission {
 		{route: "POST /v1/drain", allowed: admins},
 		{route: "POST /v1/undrain", allowed: admins},
 		{route: "DELETE /v1/hosts/{name}", allowed: admins},
-		{route: "POST /v1/hosts/{name}/reload", allowed: admins, refused: 404},
+		{route: "POST /v1/hosts/{name}/reload", allowed: admins, refused: 503},
 		{route: "POST /v1/reload", allowed: admins, refused: 503},
 		{route: "POST /v1/hosts/{name}/join", body: `{"agent":"a","session":"s","ad":` + gatewaytest.FourCPUs + `}`, allowed: host},
 	}

@@ -18,7 +18,7 @@ const (
 	// patience is how long the first server has to answer, and a reload to reach the log.
 	patience = 10 * time.Second
 	// rollCall is how long the others have to say that they are there.
-	rollCall = 500 * time.Millisecond
+	rollCall = time.Second
 )
 
 // answer is sent twice by each server: as it begins, and when it is done.
