@@ -93,7 +93,7 @@ func (l *load) printTooMuch() {
 }
 
 // diskMegabytes holds the log of a run of TestRandomFaults.
-func diskMegabytes() int { return 96 + *faults }
+func diskMegabytes() int { return 64 + *faults/2 }
 
 // crashAgent kills the agent's process alone. finish finds out if that disturbed a job.
 func (l *load) crashAgent(host *fleet.Host) {

@@ -21,6 +21,7 @@ import (
 var (
 	faults = flag.Int("faults", 0, "run TestRandomFaults with this many faults")
 	seed   = flag.Uint64("seed", 1, "the seed of the load, and of TestRandomFaults")
+	beat   = flag.Duration("beat", 200*time.Millisecond, "the time between the load's submissions, and between a job's signs of life")
 )
 
 // failover is how soon jobs must start again after the leader has died.

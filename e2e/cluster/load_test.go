@@ -85,7 +85,7 @@ func (l *load) startLong(host *fleet.Host, held int) events.JobID {
 
 func witnessedJob(script string, held int) api.JobSpec {
 	spec := pool.Shell(witnessed + script)
-	spec.Environment = map[string]string{"LICENCES": strconv.Itoa(held)}
+	spec.Environment = map[string]string{"LICENCES": strconv.Itoa(held), "BEAT": fmt.Sprint(beat.Seconds())}
 	if held > 0 {
 		spec.ConcurrencyLimits = map[events.LimitName]events.Amount{"licence": events.Amount(held)}
 	}
@@ -122,7 +122,7 @@ func (l *load) keepSubmitting(ctx context.Context) {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(200 * time.Millisecond):
+			case <-time.After(*beat):
 			}
 		}
 		_, err := l.submit(ctx, witnessedJob(strings.Repeat("live;", 1+random.IntN(4)), []int{0, 0, 1, 2}[random.IntN(4)]))

@@ -22,7 +22,7 @@ import (
 const witnessed = `
 read began _ </proc/uptime
 note() { echo "$1 $ROOST_JOB_ID $ROOST_HOST/$$/$began $LICENCES" >>/shared/witness; }
-live() { sleep 0.2; note live; }
+live() { sleep $BEAT; note live; }
 note start
 echo $ROOST_JOB_ID
 trap 'note end' EXIT

@@ -35,6 +35,7 @@ func (h *Host) Hang(dir string) (heal func()) {
 func (h *Host) MakeReadOnly(dir string) (heal func()) {
 	h.tb.Helper()
 	h.busybox(nil, "mount", "-o", "bind", dir, dir)
-	h.busybox(nil, "mount", "-o", "remount,bind,ro", dir, dir)
+	// This is refused while a job has a file open there.
+	h.busybox(nil, "timeout", "60", "sh", "-c", `until mount -o remount,bind,ro "$0" "$0"; do sleep 0.05; done`, dir)
 	return func() { h.busybox(nil, "umount", "-l", dir) }
 }
