@@ -32,7 +32,8 @@ func newEditCommand() *cobra.Command {
   roost edit 12 request_memory_mb=4096 '+Project="moon"'`,
 		Args: takes(1, unlimited),
 	}, c.run)
-	c.addFlags(cmd, queuedStates)
+	c.addConditions(cmd, queuedStates)
+	cmd.Flags().StringVarP((*string)(&c.Owner), "owner", "u", "", "pick among the jobs of this `USER`, in place of your own")
 	return cmd
 }
 

@@ -24,6 +24,7 @@ type jobFilter struct {
 func (f *jobFilter) addFlags(cmd *cobra.Command, states string) {
 	cmd.Flags().StringVarP((*string)(&f.Owner), "owner", "u", "", "only the jobs of this `USER`")
 	f.addConditions(cmd, states)
+	cmd.PreRunE = nil // To a list, an empty condition is none.
 }
 
 // read takes the ids, and the states to list where --state names none.

@@ -83,6 +83,8 @@ PARENT slow CHILD later
 			t.Errorf("roost %q does not name the node:\n%s", args, out)
 		}
 	}
+	b.press("5")
+	b.sees("tbody", "2 of 6 nodes done")
 	b.press("2")
 	b.sees("tbody", "slow")
 	b.visit("/job/4.0")

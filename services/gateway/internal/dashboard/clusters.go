@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"strconv"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -30,8 +31,24 @@ type clustersInput struct {
 // clusterRow is a cluster, with a name even if it has no batch name.
 type clusterRow struct {
 	api.Cluster
-	Name         string `json:"name"`
-	RunsWorkflow bool   `json:"runs_workflow,omitempty"`
+	Name         string     `json:"name"`
+	RunsWorkflow bool       `json:"runs_workflow,omitempty"`
+	Nodes        nodeCounts `json:"nodes,omitzero"`
+}
+
+// nodeCounts is what a workflow last told of its nodes.
+type nodeCounts struct {
+	Total  int `json:"total"`
+	Done   int `json:"done"`
+	Failed int `json:"failed"`
+}
+
+func nodeCountsOf(workflow *events.JobSpec) nodeCounts {
+	count := func(attribute string) int {
+		n, _ := strconv.Atoi(string(workflow.Attributes[attribute])) // It is absent until the workflow has run.
+		return n
+	}
+	return nodeCounts{count("DAG_NodesTotal"), count("DAG_NodesDone"), count("DAG_NodesFailed")}
 }
 
 // listClusters lists live and finished clusters as one, newest first.
@@ -110,7 +127,7 @@ func (s *Service) clusterRow(ctx context.Context, m pool.Moment, id events.Clust
 		return clusterRow{}, err
 	}
 	spec := first.Spec.Get()
-	row := clusterRow{view.Cluster(&tally, done), fmt.Sprintf("%.200s", cmp.Or(spec.BatchName, path.Base(spec.Executable))), spec.RunsWorkflow()}
+	row := clusterRow{view.Cluster(&tally, done), fmt.Sprintf("%.200s", cmp.Or(spec.BatchName, path.Base(spec.Executable))), spec.RunsWorkflow(), nodeCountsOf(spec)}
 	row.BatchName = ""
 	return row, nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,6 +111,12 @@ func TestNarrowingReadsNoOtherJobForTheUsualFilters(t *testing.T) {
 	}
 }
 
+func cpuTime(tb testing.TB) time.Duration {
+	var used syscall.Rusage
+	check(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
 // BenchmarkSearch looks through 200,000 finished jobs, of which none matches.
 func BenchmarkSearch(b *testing.B) {
 	db, _ := finishedJobs(b, 200_000, rand.New(rand.NewPCG(5, 6)))
@@ -117,9 +124,11 @@ func BenchmarkSearch(b *testing.B) {
 		"owner": `Owner == "bob"`, "cluster": "ClusterId == 0", "exit code": "ExitCode > 3", "state and time": "JobStatus == 4 && CompletionDate > 9",
 	} {
 		b.Run(name, func(b *testing.B) {
+			before := cpuTime(b)
 			for b.Loop() {
 				narrowed(b, db, must(classad.Parse(text)), time.Now())
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
 }

@@ -88,7 +88,7 @@ func (r *Rerun) again(part *events.JobSpec, id events.JobID) *events.JobSpec {
 		// Its workflow does not wait for it, and must not remove it.
 		events.WorkflowAttribute: "",
 	}})
-	if !spec.NotBefore.After(r.now) && r.edit.NotBefore == nil {
+	if !spec.NotBefore.IsZero() && spec.NotBefore.Before(r.now) && r.edit.NotBefore == nil {
 		spec.NotBefore, spec.DeferralWindow = time.Time{}, 0
 	}
 	if shift := id.Proc - r.jobs; shift > 0 {

@@ -1,7 +1,7 @@
 // Hold, release and remove.
 import { request } from "./api.js";
 import { el } from "./dom.js";
-import { mayChange } from "./parts.js";
+import { awaitsOutputs, mayChange } from "./parts.js";
 
 export function actions(id, me, refresh) {
   const error = el("span.bad", { role: "alert" });
@@ -20,8 +20,8 @@ export function actions(id, me, refresh) {
     root,
     show(job, past) {
       root.hidden = past || !mayChange(me, job) || job.state === "completed" || job.state === "removed";
-      hold.disabled = job.state === "held";
-      release.disabled = !hold.disabled;
+      release.disabled = job.state !== "held";
+      hold.disabled = !release.disabled || Boolean(awaitsOutputs(job));
     },
   };
 }

@@ -17,7 +17,8 @@ const actions = {
     send: (id) => request(`jobs/${id}/release`, {}, { method: "POST" }), tell: changed("released"),
   },
   rerun: {
-    label: "Rerun failed", jobs: (cluster) => !cluster.runs_workflow && cluster.failed,
+    // A workflow would not see the rerun of a node, and resumes when its file is submitted again.
+    label: "Rerun failed", jobs: (cluster) => !cluster.runs_workflow && !cluster.workflow && cluster.failed,
     ask: (jobs, id) => [`Rerun ${count(jobs, "failed job")} of cluster ${id}?`, "They are queued as a new cluster, with the requests that they had."],
     send: (id) => request(`clusters/${id}/rerun`, {}, { method: "POST", body: JSON.stringify({ states: ["failed"] }) }),
     tell: (answer) => [`${count(answer.count, "job")} queued again, as cluster `, clusterLink(answer.cluster), "."],

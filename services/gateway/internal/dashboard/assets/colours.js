@@ -13,6 +13,6 @@ export function ownerColour(name) {
 // inks returns the theme's colours, for drawing on a canvas.
 export function inks() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["card", "line", "free", "text", "muted", "accent", "warn", "full", "bad", "sans"];
+  const names = ["card", "line", "free", "text", "muted", "accent", "good", "warn", "full", "bad", "sans"];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
 }

@@ -6,11 +6,12 @@ import { tickFor } from "./plot.js";
 const [gutter, top, axis, height] = [40, 16, 20, 170];
 // A request further out than this would leave the bars no room, so it is only named.
 const farthestRequest = 3;
+const leastSteps = 10;
 const labelWidth = 72;
 
 export const histogram = ({ step, histogram: bins }, request, show) => (width) => {
-  const end = step * bins.length, marked = request > 0 && request <= farthestRequest * end;
-  const steps = Math.max(bins.length, marked ? Math.floor(request / step) + 1 : 0);
+  const end = step * bins.length, marked = request > 0 && request <= farthestRequest * Math.max(end, leastSteps * step);
+  const steps = Math.max(leastSteps, bins.length, marked ? Math.floor(request / step) + 1 : 0);
   const box = { x: gutter, y: top, w: width - gutter - 24, h: height - top - axis }, column = box.w / steps;
   const most = Math.max(...bins), y = (jobs) => Math.round(box.y + box.h * (1 - jobs / most));
   const marks = bins.map((jobs, i) => ({

@@ -18,7 +18,7 @@ function details(job, now) {
     ...Object.entries(job.resources ?? {}).map(([resource, amount]) => `${amount} ${resource}`)];
   const rerunOf = job.attributes?.RerunOf;
   const attributes = Object.fromEntries(Object.entries(job.attributes ?? {}).filter(([name]) => !/^(DAG|RerunOf$)/.test(name)));
-  const end = job.finished_at ?? (job.state === "running" && now);
+  const end = job.finished_at ?? (job.state === "running" && !awaitsOutputs(job) && now);
   return facts([
     ["Owner", owner(job.owner)],
     ["Group", job.accounting_group],
@@ -48,15 +48,15 @@ function details(job, now) {
 function usage(job, now) {
   const { user_cpu_s: user = 0, system_cpu_s: system = 0, peak_memory_mb: peak, peak_disk_kb: kb } = job.usage ?? {};
   const until = job.measured_at ?? job.finished_at, seconds = (new Date(until) - new Date(job.started_at)) / 1000;
-  const cpus = job.request_cpus * job.machine_count, limit = job.allowed_execute_duration_s, running = job.state === "running";
+  const cpus = job.request_cpus * job.machine_count, limit = job.allowed_execute_duration_s, running = job.state === "running" && !awaitsOutputs(job);
   const ran = running ? (now - new Date(job.started_at)) / 1000 : seconds;
   const rows = [
-    ["Peak memory", peak, job.request_memory_mb, memory],
+    ["Peak memory", peak > 0 && peak, job.request_memory_mb, memory],
     // The CPU time is that of all attempts, and the start that of the last.
     ["CPUs busy", job.attempts === 1 && seconds > 0 && (user + system) / seconds, cpus, (n) => n.toFixed(n % 1 ? 2 : 0)],
     ["Peak disk", kb >= 1024 && kb, job.request_disk_kb, disk],
-    ["Time", limit && ran, limit, duration],
-  ].filter(([, value]) => value > 0);
+    ["Time", limit > 0 && ran > 0 && ran, limit, duration],
+  ].filter(([, value]) => value !== false);
   return rows.length > 0 && [
     el("div.row", el("h2.grow", running ? "Using" : "Used"), job.measured_at && el("span.muted", `measured ${moment(job.measured_at)}`)),
     table([

@@ -47,7 +47,8 @@ function chart(name) {
       root.hidden = !row;
       if (!row) return;
       fill(legend, requested(row) && `requested ${requested(row)}`);
-      drawing.show(histogram(row.used, row.asked.min === row.asked.max ? row.asked.max : 0, row.show),
+      const request = row.show === percent ? 1 : row.asked.min === row.asked.max && row.asked.max;
+      drawing.show(histogram(row.used, request, row.show),
         `${name} of ${count(row.used.count, "job")}: ${row.show(row.used.min)} to ${row.show(row.used.max)}`);
     },
   };

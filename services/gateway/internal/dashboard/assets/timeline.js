@@ -19,7 +19,7 @@ export function timelineView() {
       const bars = timeline.tracks.flatMap((track) => track.bars), end = skip + timeline.tracks.length;
       const jobs = (wanted) => new Set(bars.filter(wanted).map((bar) => bar.job)).size;
       fill(legend, [...new Set(bars.map((bar) => bar.owner).filter(Boolean))].sort().slice(0, mostOwners).map(owner),
-        key("", "idle"), key(".gang", "gang"), key(".hatch", "reserved"), key(".crossed", "drained"), key(".crossed.bad", "absent"));
+        key("", "idle"), key(".gang", "gang"), key(".hatch", "reserved"), key(".crossed", "drained"), key(".crossed.bad", "absent or unhealthy"));
       fill(note, timeline.tracks.length ? shortened(frame, timeline) : "No host matches.");
       pages.show(skip ? Math.max(0, skip - pageHosts) : undefined, end < timeline.hosts ? end : undefined,
         `${number(skip + 1)} to ${number(end)} of ${number(timeline.hosts)}`);

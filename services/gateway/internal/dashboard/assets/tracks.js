@@ -8,12 +8,14 @@ import { linkTo } from "./route.js";
 const [gutter, axis, gap, screenful] = [104, 20, 4, 590];
 const onColour = "#10151c";
 // Bars of a later kind lie over those of an earlier one, but what is reserved shows only where it is idle.
-const layers = ["reservation", "drained", "absent", "run"];
+const layers = ["reservation", "drained", "unhealthy", "absent", "run"];
+
+const nameOf = (bar) => (bar.dag_node ? `${bar.job} ${bar.dag_node}` : bar.job);
 
 function describe(bar, host, from) {
   const when = `${moment(from + bar.start_s * 1000)}, for ${duration(bar.end_s - bar.start_s)}`;
   if (!bar.job) return [`${host} is ${bar.kind}`, when];
-  const what = bar.kind === "reservation" ? `Reserved for ${bar.job}` : bar.jobs > 1 ? `${number(bar.jobs)} short runs, from ${bar.job}` : bar.job;
+  const what = bar.kind === "reservation" ? `Reserved for ${bar.job}` : bar.jobs > 1 ? `${number(bar.jobs)} short runs, from ${bar.job}` : nameOf(bar);
   return [what, owner(bar.owner), `${count(bar.cpus ?? 0, "CPU")} on ${host}`, bar.nodes && `A gang of ${bar.nodes} nodes`, when];
 }
 
@@ -27,7 +29,7 @@ function place(bar, row, perSecond) {
 
 function paintBar(pen, ink, mark) {
   const { bar } = mark;
-  if (!bar.job) return hatch(pen, bar.kind === "absent" ? ink.bad : ink.muted, mark, { crossed: true });
+  if (!bar.job) return hatch(pen, bar.kind === "drained" ? ink.muted : ink.bad, mark, { crossed: true });
   const colour = ownerColour(bar.owner);
   if (bar.kind === "reservation") {
     hatch(pen, colour, mark);
@@ -36,7 +38,7 @@ function paintBar(pen, ink, mark) {
   block(pen, ink.card, mark);
   block(pen, colour, { ...mark, w: mark.w > 3 ? mark.w - 1 : mark.w, h: mark.h > 3 ? mark.h - 1 : mark.h });
   if (bar.nodes && mark.w > 3) outline(pen, ink.text, mark);
-  const text = bar.nodes ? `${bar.job} × ${bar.nodes}` : bar.job;
+  const text = bar.nodes ? `${bar.job} × ${bar.nodes}` : nameOf(bar);
   if (bar.jobs === 1 && mark.h >= 12 && mark.w > 7 * text.length + 8) label(pen, onColour, text, mark.x + 5, mark.y + mark.h / 2 + 0.5);
 }
 

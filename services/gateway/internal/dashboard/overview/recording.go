@@ -97,6 +97,10 @@ func (r *Recording) note(data events.Data) {
 		r.noteHost(e.Host)
 	case *events.HostUndrained:
 		r.noteHost(e.Host)
+	case *events.HostUnhealthy:
+		r.noteHost(e.Host)
+	case *events.HostHealthy:
+		r.noteHost(e.Host)
 	case *events.HostRemoved:
 		r.host(e.Host).removed = r.state.Time
 	default:
@@ -121,7 +125,7 @@ func (r *Recording) beginRun(c *projection.Claim) {
 		return
 	}
 	host := r.host(c.Host.Name)
-	bar := Bar{Kind: Run, Job: c.JobID, Owner: c.Owner, Jobs: 1}
+	bar := Bar{Kind: Run, Job: c.JobID, Owner: c.Owner, Node: c.Job.Origin.Node, Jobs: 1}
 	if nodes := len(c.Job.Attempt.Nodes); nodes > 1 {
 		bar.Nodes = nodes
 	}
@@ -167,9 +171,12 @@ func (r *Recording) noteHost(name events.HostName) {
 	before := host.present
 	host.cpus = h.Total().CPUs
 	host.present, host.removed = host.cpus, time.Time{}
-	if h.Absent {
+	switch {
+	case h.Absent:
 		host.outage, host.present = r.open(host, Bar{Kind: Absent}), 0
-	} else if h.Drained {
+	case h.Unhealthy != "":
+		host.outage = r.open(host, Bar{Kind: Unhealthy})
+	case h.Drained:
 		host.outage = r.open(host, Bar{Kind: Drained})
 	}
 	r.capacity.set(r.state.Time, r.capacity.last()+float64(host.present-before))

@@ -26,6 +26,7 @@ const (
 	Reservation BarKind = "reservation"
 	Drained     BarKind = "drained"
 	Absent      BarKind = "absent"
+	Unhealthy   BarKind = "unhealthy"
 )
 
 // Bar is a stretch of time on a host.
@@ -37,6 +38,7 @@ type Bar struct {
 	CPUs  int             `json:"cpus,omitempty"`
 	Job   events.JobID    `json:"job,omitzero"`
 	Owner events.UserName `json:"owner,omitempty"`
+	Node  string          `json:"dag_node,omitempty"`
 	Nodes int             `json:"nodes,omitempty" doc:"The size of a gang."`
 	Jobs  int             `json:"jobs,omitempty" doc:"Runs too short to tell apart are one bar, named for the first."`
 }
