@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,7 +142,7 @@ END`)
 func TestContainerKeepsToItsClaim(t *testing.T) {
 	t.Parallel()
 	config := withRuntime(t)
-	p, image := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 10")), images.NewRegistry(t).Push("base", v1.Config{}, nil)
+	p, image := pool.Serve(t), images.NewRegistry(t).Push("base", v1.Config{}, nil)
 	agent := p.Agent("node", "--cpus", "2", "--memory", "1024", config)
 
 	greedy := p.Submit(inImage(image, `x=a; while [ ${#x} -lt 200000000 ]; do x=$x$x; done; sleep 600; echo ${#x}`))
@@ -160,8 +162,14 @@ func TestContainerKeepsToItsClaim(t *testing.T) {
 	if got := pool.Lines(filepath.Join(dir, "signals")); len(got) != 1 {
 		t.Errorf("after the agent's restart, the job was asked to stop %d times", len(got))
 	}
+}
 
-	_, awaitGone = daemonInImage(t, p, image)
+func TestContainerEndsWithItsLease(t *testing.T) {
+	t.Parallel()
+	config := withRuntime(t)
+	p := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 6"))
+	agent := p.Agent("node", config)
+	_, awaitGone := daemonInImage(t, p, images.Directory(t, nil))
 	agent.Kill(t)
 	awaitGone()
 }
@@ -183,6 +191,10 @@ func TestImageHasItsSayAndItsFaults(t *testing.T) {
 	version("tool", "two", 0)
 	prints(api.JobSpec{ContainerImage: image, Executable: "a", Arguments: []string{"b"}, ContainerEntrypoint: true, ContainerPull: events.PullMissing}, "one a b")
 	prints(api.JobSpec{ContainerImage: image}, "two usual")
+
+	saving := inImage(image, `[ -e saved ] || { echo kept >saved; exit 85; }; condor_chirp set_job_attr Step 2 && cat saved`)
+	saving.CheckpointExitCode, saving.WantIOProxy = 85, true
+	prints(saving, "kept")
 
 	// Only an exit that is not the job's own holds it.
 	own := p.Submit(inImage(image, "exit 255"))
@@ -212,8 +224,10 @@ func TestImagesTravelToAHostWhoseRuntimeWorks(t *testing.T) {
 	p := pool.Serve(t)
 	root := images.Directory(t, map[string]string{"app/name": "travelled\n", ".singularity.d/env/90-environment.sh": "export BUILT=in\n"})
 	sif := images.SIF(t, root)
+	web := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(sif))))
+	defer web.Close()
 	p.Agent("bare", pool.Config(t, "CONTAINER_RUNTIME = none", "FILESYSTEM_DOMAIN = elsewhere"))
-	file := pool.WriteFile(t, p.Dir, "job.sub", "shell = echo $BUILT; cat /app/name; test -e system -o -e system.sif\nqueue container_image in "+root+", "+sif+"\n")
+	file := pool.WriteFile(t, p.Dir, "job.sub", "shell = echo $BUILT; cat /app/name; test -e system -o -e system.sif\nqueue container_image in "+root+", "+sif+", "+web.URL+"/system.sif\n")
 	if submit := pool.Spawn(t, append(p.Env(), "ROOST_FILESYSTEM_DOMAIN=home"), "submit", file); submit.Wait(t) != 0 {
 		t.Fatal(submit.Output())
 	}
@@ -233,7 +247,7 @@ func TestImagesTravelToAHostWhoseRuntimeWorks(t *testing.T) {
 		t.Errorf("a plain job on that host printed %q", got)
 	}
 	pool.WriteFile(t, filepath.Dir(mended), "mended", "")
-	for proc := range 2 {
+	for proc := range 3 {
 		if got := printedInImage(t, p, events.JobID{Cluster: 1, Proc: proc}); got != "in travelled" {
 			t.Errorf("job 1.%d printed %q", proc, got)
 		}

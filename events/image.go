@@ -1,7 +1,6 @@
 package events
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -99,17 +98,3 @@ func (r ImageReference) String() string { return r.Registry + "/" + r.Repository
 
 // Pinned reports a reference by digest, whose image never changes.
 func (r ImageReference) Pinned() bool { return strings.HasPrefix(r.Version, "@") }
-
-// CheckImage says what is wrong with a container_image. One with a macro is left to its host.
-func CheckImage(image string) error {
-	switch KindOfImage(image) {
-	case RegistryImage:
-		if _, ok := ParseImageReference(image); !ok && !strings.Contains(image, "$(") {
-			return errors.New("this is not the name of an image; write [REGISTRY/]NAME[:TAG], with the name in lower case")
-		}
-	case URLImage:
-		return errors.New("no image can be fetched from such an address; use docker://, oras://, library://, or the path of a .sif file or a directory")
-	case NoImage, LibraryImage, PathImage:
-	}
-	return nil
-}

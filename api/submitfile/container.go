@@ -54,7 +54,7 @@ func (j *job) image() (by, image string, _ error) {
 		if name == "docker_image" && !strings.Contains(text, "://") {
 			text = events.RegistryScheme + text
 		}
-		if err := cmp.Or(checkConstant(text), events.CheckImage(text)); err != nil {
+		if err := cmp.Or(checkConstant(text), manifest.CheckImage(text)); err != nil {
 			return "", "", j.fault(name, err)
 		}
 		if image != "" && image != text {
@@ -114,7 +114,7 @@ func (j *job) programInImage(name string, transfer bool) (string, bool) {
 
 // checkImageFile warns of an image that would travel, and is not there.
 func (j *job) checkImageFile() {
-	if source, travels := manifest.Image(&j.spec); travels {
+	if source, travels := manifest.Image(&j.spec); travels && !manifest.IsURL(source.Path) {
 		by, _, _ := j.image()
 		j.checkFile(by, source.Path)
 	}

@@ -28,6 +28,7 @@ func TestContainerCommands(t *testing.T) {
 		"+SingularityImage = \"/images/a.sif\" | shell = true":                                     "/images/a.sif runs /bin/sh, sends",
 		"+SingularityImage = \"./a.sif\" | transfer_input_files = DIR/a.sif | executable = /app/x": "./a.sif runs /app/x, sends DIR/a.sif",
 		"+WantDocker = true | +DockerImage = \"lab/x:1\" | executable = /app/x":                    "docker://lab/x:1 runs /app/x, sends through its entrypoint",
+		"container_image = a.sif | transfer_input_files = https://lab.example/a.sif":               "a.sif runs , sends",
 		"universe = parallel | machine_count = 2 | container_image = docker://mpi":                 "docker://mpi runs , sends",
 
 		"universe = docker | executable = run.sh":                   "job.sub:1: universe = docker: the job needs container_image or docker_image",
@@ -36,7 +37,7 @@ func TestContainerCommands(t *testing.T) {
 		"container_image = a.sif | docker_image = b":                "job.sub:2: docker_image = b: container_image names another image",
 		"docker_image = Debian Stable":                              "job.sub:1: docker_image = Debian Stable: this is not the name of an image",
 		"docker_image = --privileged":                               "job.sub:1: docker_image = --privileged: this is not the name of an image",
-		"container_image = osdf:///a.sif":                           "job.sub:1: container_image = osdf:///a.sif: no image can be fetched",
+		"container_image = osdf:///a.sif":                           "job.sub:1: container_image = osdf:///a.sif: \"osdf:///a.sif\" is not an http, https or file URL",
 		"+SingularityImage = ifThenElse(Big, \"a.sif\", \"b.sif\")": "job.sub:1: +SingularityImage = ifThenElse(Big, \"a.sif\", \"b.sif\"): an image cannot be an expression",
 		"container_image = b.sif | executable = /bin/true":          "container_image: DIR/b.sif does not exist",
 	} {

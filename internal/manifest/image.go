@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -24,12 +25,37 @@ func OwnProgram(spec *events.JobSpec) bool {
 	return spec.Executable != "" && !spec.ExecutableOnHost && inDir
 }
 
-// Image returns the job's image as an input, if it is one.
+// CheckImage says what is wrong with a container_image. A name with a macro is left to its host.
+func CheckImage(image string) error {
+	switch events.KindOfImage(image) {
+	case events.RegistryImage:
+		if _, ok := events.ParseImageReference(image); !ok && !strings.Contains(image, "$(") {
+			return errors.New("this is not the name of an image; write [REGISTRY/]NAME[:TAG], with the name in lower case")
+		}
+	case events.URLImage:
+		if urlLanding(image) == "." {
+			return errors.New("the URL must end in the image's name")
+		}
+		return CheckInputURL(image)
+	case events.NoImage, events.LibraryImage, events.PathImage:
+	}
+	return nil
+}
+
+// Image returns the job's image as an input, if it is one. That may be one of its [URLs].
 func Image(spec *events.JobSpec) (Source, bool) {
-	if events.KindOfImage(spec.ContainerImage) != events.PathImage {
+	if spec.ContainerImage == "" {
 		return Source{}, false
 	}
 	name := path.Clean(spec.ContainerImage)
+	for _, source := range URLs(spec) {
+		if source.Path == spec.ContainerImage || source.Name == name && name != "." {
+			return source, true
+		}
+	}
+	if events.KindOfImage(spec.ContainerImage) != events.PathImage {
+		return Source{}, false
+	}
 	from := Resolve(spec, name)
 	for _, listed := range spec.TransferInputFiles {
 		if lands := landing(spec, listed); lands != "." && (lands == name || path.Clean(Resolve(spec, listed)) == path.Clean(from)) {
@@ -44,7 +70,7 @@ func Image(spec *events.JobSpec) (Source, bool) {
 // withImage adds the job's image to its sources, in place of a listed file that is the same.
 func withImage(spec *events.JobSpec, sources []Source) []Source {
 	source, ok := Image(spec)
-	if !ok {
+	if !ok || IsURL(source.Path) {
 		return sources
 	}
 	return append(slices.DeleteFunc(sources, func(s Source) bool { return s.Path == source.Path && s.Name == source.Name }), source)

@@ -24,6 +24,9 @@ func URLs(spec *events.JobSpec) (sources []Source) {
 			sources = append(sources, Source{Path: name, Name: urlLanding(name)})
 		}
 	}
+	if image := spec.ContainerImage; events.KindOfImage(image) == events.URLImage && !slices.Contains(spec.TransferInputFiles, image) {
+		sources = append(sources, Source{Path: image, Name: urlLanding(image), Image: true})
+	}
 	return sources
 }
 

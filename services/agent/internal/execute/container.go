@@ -32,7 +32,9 @@ func (j *Job) planContainer(ctx context.Context) error {
 	if spec.ContainerTargetDir != "" {
 		plan.Target = filepath.Clean(spec.ContainerTargetDir)
 	}
-	plan.Shared = j.sharedPaths()
+	if plan.Shared = j.sharedPaths(); spec.WantIOProxy {
+		plan.MorePath = j.runner.scratch // for condor_chirp
+	}
 	dir := driver.PlanDir(j.scratch)
 	if err = j.findImage(ctx, plan, setup.cache); err == nil {
 		err = errors.Join(plan.Write(dir), j.account.Give(dir))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 )
 
 // checkContainer refuses a container that no host could start.
@@ -14,7 +15,7 @@ func checkContainer(s *events.JobSpec) error {
 	if s.ContainerImage == "" {
 		return nil
 	}
-	if err := events.CheckImage(s.ContainerImage); err != nil {
+	if err := manifest.CheckImage(s.ContainerImage); err != nil {
 		return invalid("container_image", "%.200q: %v", s.ContainerImage, err)
 	}
 	relative := func(name string) bool { return !path.IsAbs(name) && !strings.HasPrefix(name, "$$(") }
@@ -23,6 +24,8 @@ func checkContainer(s *events.JobSpec) error {
 		return invalid("container_image", "is set, but a local job runs in no container")
 	case events.KindOfImage(s.ContainerImage) == events.PathImage && relative(s.ContainerImage) && relative(s.InitialDir) && len(s.TransferInputFiles) == 0:
 		return invalid("container_image", "%.200q is a relative path, which needs an absolute initial_dir; a registry's image begins with docker://", s.ContainerImage)
+	case events.KindOfImage(s.ContainerImage) == events.URLImage && s.ShouldTransferFiles == events.TransferNever:
+		return invalid("should_transfer_files", "is no, but the image is a URL; use if_needed")
 	case target != "" && (!path.IsAbs(target) || slices.Contains([]string{"", "proc", "sys", "dev"}, strings.Split(path.Clean(target), "/")[1])):
 		return invalid("container_target_dir", "%.200q must be an absolute path, other than / and outside /proc, /sys and /dev", target)
 	}
