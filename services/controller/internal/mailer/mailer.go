@@ -108,7 +108,7 @@ func (m *mailer) deal(ctx context.Context, mail *projection.Mail, behind int) *r
 		case putOff:
 			m.relay, d.setback = setback{}, d.again(err)
 		case relayDown:
-			if m.relay.cause == nil && ctx.Err() == nil {
+			if fmt.Sprint(m.relay.cause) != err.Error() && ctx.Err() == nil {
 				m.Logger.Warn("cannot send mail, and will keep trying", "relay", m.config.Relay, "error", err)
 			}
 			m.relay = m.relay.again(err)
