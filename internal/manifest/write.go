@@ -16,8 +16,8 @@ import (
 // OwnPrefix begins the names of Roost's own files, which are never outputs.
 const OwnPrefix = ".roost"
 
-// Write puts an output in its place, whole or not at all, and on the disk for good. It
-// keeps the mode of a file that it replaces. Once ctx has ended it replaces nothing, however long it was blocked.
+// Write puts an output in its place, whole or not at all, and on the disk for good. It keeps
+// the mode, group and ACL of a file that it replaces. Once ctx has ended it replaces nothing, however long it was blocked.
 func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader) error {
 	dir := cmp.Or(file.Dir, ".")
 	return failure("write", path.Join(dir, string(file.Path)), d.As(func() error {
@@ -29,10 +29,13 @@ func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader)
 			return err
 		}
 		defer root.Close()
-		if old, err := root.Lstat(string(file.Path)); err == nil && old.Mode().IsRegular() {
-			file.Mode = old.Mode().Perm()
+		finish := func(written *os.File) error { return cmp.Or(written.Sync(), ctx.Err()) }
+		old := accessOf(root, string(file.Path))
+		if old == nil {
+			return write(root, file.FileEntry, content, finish)
 		}
-		return write(root, file.FileEntry, content, func(written *os.File) error { return cmp.Or(written.Sync(), ctx.Err()) })
+		file.Mode = 0o600
+		return write(root, file.FileEntry, content, func(written *os.File) error { return cmp.Or(old.giveTo(written), finish(written)) })
 	}))
 }
 
