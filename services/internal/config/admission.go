@@ -21,7 +21,7 @@ const (
 func (v *view) admission() events.Admission {
 	a := events.Admission{MaxJobsPerOwner: v.jobLimit("MAX_JOBS_PER_OWNER"), MaxJobsPerSubmission: v.jobLimit("MAX_JOBS_PER_SUBMISSION")}
 	a.AllowWrite, a.DenyWrite = v.writers()
-	transforms := []events.Transform{v.submitAttributes(), v.defaultRequests()}
+	transforms := []events.Transform{v.submitAttributes(), v.defaultRequests(), v.transferLimits()}
 	for _, setting := range v.listed(transformPrefix) {
 		transforms = append(transforms, v.transform(setting))
 	}
@@ -109,6 +109,30 @@ func (v *view) defaultRequests() events.Transform {
 			}
 		}
 		t.Steps = append(t.Steps, events.TransformStep{Action: events.ActionDefault, Attribute: "Request" + r.Attribute, Value: value})
+	}
+	return t
+}
+
+// transferLimits reads MAX_TRANSFER_INPUT_MB and its like, over which a job's own limit wins, as in HTCondor.
+func (v *view) transferLimits() events.Transform {
+	t := events.Transform{Setting: "MAX_TRANSFER_*_MB"}
+	for _, f := range []*events.Field{events.FieldNamed("max_transfer_input_mb"), events.FieldNamed("max_transfer_output_mb")} {
+		setting := strings.ToUpper(f.Name)
+		text, expr := v.expression(setting)
+		if expr == nil {
+			continue
+		}
+		if value, constant := expr.Constant(); constant {
+			if limit, ok := value.Number(); ok && limit < 0 {
+				continue
+			} else if !ok || limit < 1 || limit > float64(f.Most) {
+				_, def := v.text(setting)
+				v.failf(def, "%q is not a number of MiB from 1 to %d, or -1 for no limit", macro.Excerpt(text), f.Most)
+			}
+		}
+		t.Steps = append(t.Steps, events.TransformStep{
+			Action: events.ActionDefault, Attribute: f.Attributes, Value: events.Expression("int((" + text + ") ?: -1)"),
+		})
 	}
 	return t
 }

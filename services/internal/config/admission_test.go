@@ -48,6 +48,7 @@ func TestRulesThatCannotBeAppliedAreRefused(t *testing.T) {
 		"SUBMIT_REQUIREMENT_NAMES = A":                              "site:1: SUBMIT_REQUIREMENT_NAMES: it lists A, and nothing defines",
 		"SUBMIT_REQUIREMENT_NAMES = A\nSUBMIT_REQUIREMENT_A = 1 >":  "site:2: SUBMIT_REQUIREMENT_A: \"1 >\" is not an expression",
 		"MAX_JOBS_PER_OWNER = many":                                 "is not a number",
+		"MAX_TRANSFER_INPUT_MB = 0":                                 "site:1: MAX_TRANSFER_INPUT_MB: \"0\" is not a number of MiB",
 		"JOB_DEFAULT_REQUESTMEMORY = 2 GiG":                         "unknown unit",
 		transformOf("EVALMACRO x = 1"):                              "Roost applies only",
 		transformOf(`SET Owner "root"`):                             "cannot change a job's Owner",

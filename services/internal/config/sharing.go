@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	groupNamesSetting   = "GROUP_NAMES"
-	groupSurplusSetting = "GROUP_ACCEPT_SURPLUS"
-	groupQuotaPrefix    = "group_quota_"
-	groupDynamicPrefix  = "group_quota_dynamic_"
-	groupSurplusPrefix  = "group_accept_surplus_"
-	groupMembersPrefix  = "group_members_"
+	groupNamesSetting         = "GROUP_NAMES"
+	groupSurplusSetting       = "GROUP_ACCEPT_SURPLUS"
+	considerPreemptionSetting = "NEGOTIATOR_CONSIDER_PREEMPTION"
+	groupQuotaPrefix          = "group_quota_"
+	groupDynamicPrefix        = "group_quota_dynamic_"
+	groupSurplusPrefix        = "group_accept_surplus_"
+	groupMembersPrefix        = "group_members_"
 )
 
 func sharingSettings() []string {
@@ -43,10 +44,18 @@ func (p poolViews) readSharing(sharing *events.Sharing) {
 	if text, expr := p.viewFor("PREEMPTION_REQUIREMENTS").expression("PREEMPTION_REQUIREMENTS"); expr != nil {
 		if value, constant := expr.Constant(); !constant || value.IsTrue() {
 			sharing.PreemptionRequirements = events.Expression(text)
+			p.viewFor(considerPreemptionSetting).refuseUnconsidered()
 		}
 	}
 	for _, name := range p.groupNames() {
 		put(&sharing.Groups, name, p.group(string(name)))
+	}
+}
+
+// refuseUnconsidered keeps Roost from stopping jobs by an expression that HTCondor is told to pass over.
+func (v *view) refuseUnconsidered() {
+	if _, def := v.text(considerPreemptionSetting); !v.boolean(considerPreemptionSetting, true) {
+		v.failf(def, "not supported; PREEMPTION_REQUIREMENTS would stop jobs all the same, so set that to false")
 	}
 }
 

@@ -48,7 +48,8 @@ func TestSharingThatWouldNotApplyIsRefused(t *testing.T) {
 		"MAX_CPUS_PER_OWNER = many":                         "MAX_CPUS_PER_OWNER",
 		"SLOT_WEIGHT = Cpus * Speed":                        "it reads speed",
 		`SLOT_WEIGHT = "two"`:                               "does not give a number",
-		"PREEMPTION_REQUIREMENTS = (":                       "not an expression",
+		"PREEMPTION_REQUIREMENTS = true\nNEGOTIATOR_CONSIDER_PREEMPTION = False": "would stop jobs all the same",
+		"PREEMPTION_REQUIREMENTS = (":                                            "not an expression",
 	} {
 		if _, err := mustLoad(t, text).Pool(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -30,6 +30,7 @@ func unhonouredOnHosts() []unhonoured {
 		{"JOB_INHERITS_STARTER_ENVIRONMENT", isOff, "a job inherits nothing from the agent; set the variables in submit files"},
 		{"SINGULARITY_JOB NAMED_CHROOT MOUNT_UNDER_SCRATCH USE_PID_NAMESPACES NO_JOB_NETWORKING", isOff, "jobs would see the whole host and its network"},
 		{"ENCRYPT_EXECUTE_DIRECTORY", isOff, "put EXECUTE on an encrypted filesystem"},
+		{"DISABLE_SETUID", isOff, "jobs could run setuid programs; set NoNewPrivileges on the unit that runs them"},
 		{"SLOT*_USER", "", "jobs would run with their owners' rights"},
 		{"STARTER_ALLOW_RUNAS_OWNER", isOn, "jobs would run with their owners' rights"},
 		{"STARTER_RLIMIT_AS", "0", "jobs are held to their request_memory"},
@@ -43,6 +44,8 @@ func unhonouredInPools() []unhonoured {
 	return []unhonoured{
 		{"APPEND_REQUIREMENTS APPEND_REQ_*", "true", "jobs would run on the hosts that it rules out; put it in those hosts' START"},
 		{"NEGOTIATOR_SLOT_CONSTRAINT NEGOTIATOR_JOB_CONSTRAINT NEGOTIATOR_SUBMITTER_CONSTRAINT", "true", "what it rules out would be matched; put it in hosts' START"},
+		{"ALLOW_SUBMIT_FROM_KNOWN_USERS_ONLY", isOff, "any user could submit; list them in ALLOW_WRITE"},
+		{"LIMIT_DIRECTORY_ACCESS", "", "a job's files could be wherever its owner has rights"},
 		{"DEFAULT_UNIVERSE", "vanilla 5", "name the universe in submit files"},
 		{"START_VANILLA_UNIVERSE START_LOCAL_UNIVERSE START_SCHEDULER_UNIVERSE", isOn, "what it rules out would run; use a SUBMIT_REQUIREMENT_<name>, or hosts' START"},
 		{"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", "if_needed", "jobs would use their files in place; set should_transfer_files in submit files"},

@@ -15,6 +15,9 @@ func TestSettingsWhoseAbsenceMattersAreRefusedByTheirReader(t *testing.T) {
 	for text, want := range map[string][2]string{
 		"A = 1\nuser_job_wrapper = /bin/wrap":    {"condor_config:2: user_job_wrapper: not supported", ""},
 		"STARTER.MOUNT_UNDER_SCRATCH = /tmp":     {"STARTER.MOUNT_UNDER_SCRATCH: not supported", ""},
+		"DISABLE_SETUID = true":                  {"DISABLE_SETUID: not supported", ""},
+		"LIMIT_DIRECTORY_ACCESS = /home":         {"", "LIMIT_DIRECTORY_ACCESS: not supported"},
+		"ALLOW_SUBMIT_FROM_KNOWN_USERS_ONLY = T": {"", "list them in ALLOW_WRITE"},
 		"SLOT12_USER = slot12":                   {"their owners' rights", ""},
 		"START_LOCAL_UNIVERSE = Owner == \"a\"":  {"", "START_LOCAL_UNIVERSE: not supported"},
 		"DAGMAN_MAX_POST_SCRIPTS = 1":            {"", "-maxpost"},
