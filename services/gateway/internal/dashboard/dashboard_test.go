@@ -67,7 +67,10 @@ func TestARecordingFollowsTheLogAndStillShowsThePast(t *testing.T) {
 	p.Admin.Submit(`{"executable":"x","count":3,"request_cpus":2,"owner":"alice"}`)
 	host.Accept(2)
 	gatewaytest.Same(t, "the map", gatewaytest.All[overview.Tile](p.Admin, "/v1/dashboard/map?limit=1"), []overview.Tile{
-		{Name: "a", State: api.Exhausted, Detail: "no CPUs left", CPUs: 4, Holdings: []overview.Holding{{Owner: "alice", CPUs: 4}}},
+		{
+			Name: "a", State: api.Exhausted, Detail: "no CPUs left", CPUs: 4, Memory: 4096, FreeMemory: 3840,
+			Holdings: []overview.Holding{{Owner: "alice", CPUs: 4, Memory: 256}},
+		},
 	})
 	runs := func(c *gatewaytest.Client, at string) (jobs int) {
 		for _, bar := range gatewaytest.Get[overview.Timeline](c, "/v1/dashboard/timeline?at="+at).Tracks[0].Bars {

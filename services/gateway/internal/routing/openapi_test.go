@@ -30,7 +30,7 @@ func TestTheDocumentDescribesTheTypes(t *testing.T) {
 			t.Errorf("%s leads nowhere", ref[0])
 		}
 	}
-	for path, want := range map[string]string{"Job.id": `"string"`, "Job.request_cpus": `"integer"`, "JobSpec.executable": `"string"`, "Work.seq": `"integer"`} {
+	for path, want := range map[string]string{"Job.id": `"string"`, "Job.request_cpus": `"integer"`, "JobSpec.executable": `"string"`, "AgentWork.seq": `"integer"`} {
 		schema, property, _ := strings.Cut(path, ".")
 		gatewaytest.Same(t, path, string(schemas[schema].Properties[property].Type), want)
 	}
