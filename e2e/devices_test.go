@@ -78,12 +78,17 @@ func TestLimitsDependOnTheHost(t *testing.T) {
 	p.Verify()
 }
 
-func TestJobsHaveCoresOfTheirOwn(t *testing.T) {
-	t.Parallel()
+func needOwnCores(t *testing.T) {
+	t.Helper()
 	// Within a container's quota of CPU time, an agent owns no cores.
 	if quota, err := os.ReadFile("/sys/fs/cgroup/cpu.max"); runtime.NumCPU() < 2 || err == nil && !strings.HasPrefix(string(quota), "max") {
 		t.Skip("this needs two CPUs, and no quota")
 	}
+}
+
+func TestJobsHaveCoresOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	needOwnCores(t)
 	p := pool.Serve(t)
 	p.Agent("exact", "--cpus", "2")
 	p.Agent("over", "--cpus", fmt.Sprint(runtime.NumCPU()+1))
@@ -107,4 +112,16 @@ func TestJobsHaveCoresOfTheirOwn(t *testing.T) {
 	if got := run("over", 1); !strings.HasPrefix(got, fmt.Sprint(runtime.NumCPU(), " ")) {
 		t.Errorf("where the host offers more than it has, a job has %q", got)
 	}
+}
+
+func TestRanksStayOnTheCoresOfTheirNodes(t *testing.T) {
+	t.Parallel()
+	needOwnCores(t)
+	withEachMPI(t, func(t *testing.T, m mpi) {
+		p := pool.Up(t, "--cpus=2", "--memory=2048")
+		got := printedBy(t, p, p.Submit(gangOf(2, 1, pool.Shell(onNodeZero+m.mpirun+" grep Cpus_allowed_list /proc/self/status"))))
+		if len(got) != 2 || got[0] == got[1] || strings.ContainsAny(got[0]+got[1], ",-") {
+			t.Errorf("the ranks may run on %q", got)
+		}
+	})
 }

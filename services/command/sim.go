@@ -20,14 +20,18 @@ func newSimCommand() *cobra.Command {
 	var (
 		path   string
 		setup  sim.Setup
+		past   whatIf
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:     "sim --swf FILE[.gz] --cpus N",
-		Short:   "Replay a workload trace through the scheduler, on a virtual clock",
-		Example: "  roost sim --swf kth-sp2.swf.gz --cpus 100 --policy easy",
+		Use:     "sim --export FILE [--config FILE] | --swf FILE[.gz] --cpus N",
+		Short:   "Replay the pool's history, or a workload trace, through the scheduler, on a virtual clock",
+		Example: "  roost sim --export pool.ndjson --config more-licences.config --add-hosts node07=2\n  roost sim --swf kth-sp2.swf.gz --cpus 100 --policy easy",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if past.export != "" {
+				return past.run(cmd, asJSON)
+			}
 			if err := checkSimSetup(path, setup); err != nil {
 				return err
 			}
@@ -55,13 +59,14 @@ func newSimCommand() *cobra.Command {
 	flags.StringVar((*string)(&setup.Policy), "policy", string(events.PolicyDefault), "default, fcfs or easy")
 	flags.BoolVar(&setup.NoEstimates, "no-estimates", false, "hide the users' estimates from the scheduler")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	past.register(cmd)
 	return cmd
 }
 
 func checkSimSetup(path string, setup sim.Setup) error {
 	switch {
 	case path == "":
-		return errors.New("--swf is missing: name a trace in the Standard Workload Format")
+		return errors.New("--swf is missing: name a trace in the Standard Workload Format, or a pool's history with --export")
 	case setup.CPUs < 1 || setup.CPUs > maxSimCPUs:
 		return fmt.Errorf("--cpus must give the pool's size, from 1 to %d", maxSimCPUs)
 	case setup.HostCPUs < 0:

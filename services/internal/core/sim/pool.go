@@ -33,6 +33,14 @@ type Pool struct {
 	lengths    map[events.ClusterID]time.Duration
 	ends       *btree.BTreeG[end]
 	batch      []hostapi.Report
+	// script, if set, takes the place of lengths and of an exit with 0.
+	script script
+}
+
+// script says how long each run takes, and ends it.
+type script interface {
+	length(id events.JobID) time.Duration
+	end(id events.JobID) error
 }
 
 // end is when an attempt's processes exit.
@@ -181,7 +189,11 @@ func (p *Pool) begin(id events.JobID) error {
 	if err := p.report(id, hostapi.Report{Kind: hostapi.Accepted}); err != nil {
 		return err
 	}
-	if length := p.lengths[id.Cluster]; length > 0 {
+	length := p.lengths[id.Cluster]
+	if p.script != nil {
+		length = p.script.length(id)
+	}
+	if length > 0 {
 		p.ends.ReplaceOrInsert(end{p.Now().Add(length), id, p.State.Job(id).Attempt})
 	}
 	return nil
@@ -220,7 +232,11 @@ func (p *Pool) endJobs() error {
 		if j := p.State.Job(next.job); j == nil || j.Attempt != next.attempt {
 			continue
 		}
-		if err := p.Finish(next.job); err != nil {
+		finish := p.Finish
+		if p.script != nil {
+			finish = p.script.end
+		}
+		if err := finish(next.job); err != nil {
 			return err
 		}
 		if p.State.Cluster(next.job.Cluster) == nil {
