@@ -123,7 +123,11 @@ func (h *History) add(e *events.Event) error {
 		h.completed(data)
 	case *events.JobEdited:
 		h.act(e.Time, &events.JobEdited{JobRange: data.JobRange, Edit: trimEdit(&data.Edit)})
-	case *events.JobHeld, *events.JobReleased, *events.JobDelayed, *events.JobRemoved:
+	case *events.JobDelayed:
+		h.delay(data.JobRange, data.Until)
+	case *events.JobScheduled:
+		h.delay(data.JobRange, data.At)
+	case *events.JobHeld, *events.JobReleased, *events.JobRemoved:
 		h.steered(e)
 	case *events.ConfigChanged, *events.LimitSet, *events.FactorSet, *events.CeilingSet,
 		*events.HostJoined, *events.HostAbsent, *events.HostReturned, *events.HostRemoved, *events.HostUnhealthy, *events.HostHealthy,
@@ -208,7 +212,15 @@ func (h *History) settle(id events.JobID) {
 	j.first = cmp.Or(j.first, j.last)
 }
 
-// steered takes in a hold, a release, a delay or a removal. One that ends a run is part
+// delay has jobs held, after any run that they have had, until a time.
+func (h *History) delay(jobs events.JobRange, until time.Time) {
+	for _, id := range h.endingAmong(jobs) {
+		h.ending[id].pause = until.UnixNano()
+	}
+	h.act(until, &events.JobReleased{JobRange: jobs})
+}
+
+// steered takes in a hold, a release or a removal. One that ends a run is part
 // of that run, whenever the replay has it. Any other comes at the time that it came.
 func (h *History) steered(e *events.Event) {
 	jobs := e.Data.(events.AboutJobs).Jobs()
@@ -217,7 +229,7 @@ func (h *History) steered(e *events.Event) {
 		r := h.ending[id]
 		// Its run is under way, or has only just ended.
 		own := r.length == 0 || h.recorded.clusters[id.Cluster-1].jobs[id.Proc].ready == e.Time.UnixNano()
-		switch data := e.Data.(type) {
+		switch e.Data.(type) {
 		case *events.JobHeld:
 			if own {
 				r.pause, ending = never, append(ending, id)
@@ -226,9 +238,6 @@ func (h *History) steered(e *events.Event) {
 			if own {
 				r.fate, ending = removed, append(ending, id)
 			}
-		case *events.JobDelayed:
-			r.pause = data.Until.UnixNano()
-			h.act(data.Until, &events.JobReleased{JobRange: events.JobRange{Job: id, Count: 1}})
 		default:
 			r.pause = min(r.pause, e.Time.UnixNano())
 		}
@@ -291,6 +300,7 @@ func (h *History) finish() error {
 	if h.recorded.jobs == 0 {
 		return errors.New("no job has started in it, so there is nothing to replay")
 	}
+	h.actions = slices.DeleteFunc(h.actions, func(a action) bool { return a.at.After(h.ended) })
 	slices.SortStableFunc(h.actions, func(a, b action) int { return a.at.Compare(b.at) })
 	return nil
 }

@@ -95,6 +95,8 @@ func (l *ledger) take(e *events.Event) *attempt {
 		l.ready(data.JobRange, e.Time)
 	case *events.JobDelayed:
 		l.ready(data.JobRange, data.Until)
+	case *events.JobScheduled:
+		l.ready(data.JobRange, data.At)
 	case *events.ReservationMade:
 		if data.Turn {
 			l.turns[data.Job] = e.Time

@@ -12,7 +12,7 @@ import (
 // the others out: it has no files, and what a job's own policy did is in its runs.
 var placing = events.FieldsThat(func(f *events.Field) bool {
 	const names = "executable count universe machine_count resources requirements rank attributes concurrency_limits concurrency_limits_expr " +
-		"require_gpus one_scheduling_group priority accounting_group batch_name hold after after_any max_running noop noop_exit_code not_before " +
+		"require_gpus one_scheduling_group priority accounting_group batch_name hold after after_any max_running max_idle process_offset noop noop_exit_code not_before " +
 		"estimated_runtime_s allowed_execute_duration_s should_transfer_files submit_host filesystem_domain container_image container_on_host api_access"
 	return strings.HasPrefix(f.Name, "request_") || slices.Contains(strings.Fields(names), f.Name)
 })
@@ -21,6 +21,8 @@ func trimSpec(spec *events.JobSpec) (trimmed events.JobSpec) {
 	for _, f := range placing {
 		f.In(&trimmed).Set(f.In(spec))
 	}
+	// It is released at each time that its schedule gave.
+	trimmed.Hold = spec.Hold || spec.HasCron()
 	return trimmed
 }
 

@@ -159,3 +159,15 @@ func TestRunsEndAsTheyDid(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestCronJobsRunAtTheirTimes(t *testing.T) {
+	r := newRecording(t, "a")
+	r.wait(time.Minute)
+	r.submit("alice", events.JobSpec{CronMinute: "0", OnExitRemove: "false", RequestCPUs: 4}, 30*time.Minute)
+	r.wait(2*time.Hour + 9*time.Minute)
+	r.submit("bob", events.JobSpec{RequestCPUs: 4}, 15*time.Minute)
+	r.wait(100 * time.Minute)
+	if got := summary(r.replay(Change{})); got != "alice: 3→3 starts, 0→0 s, 6.0→6.0 h; bob: 1→1 starts, 1200→1200 s, 1.0→1.0 h; 0 unstarted" {
+		t.Error(got)
+	}
+}
