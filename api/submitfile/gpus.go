@@ -43,7 +43,10 @@ func parseCapability(text string) (events.Expression, error) {
 func parseGPUMemory(text string) (events.Expression, error) {
 	amount, ok, err := parseQuantity(unquote(text), megabyte)
 	if !ok {
-		return parseExpression(text)
+		var number float64
+		if number, err = constantNumber(text); err == nil {
+			amount, err = roundUp(number, megabyte)
+		}
 	}
 	return events.Expression(strconv.FormatInt(amount, 10)), err
 }

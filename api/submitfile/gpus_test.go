@@ -18,6 +18,7 @@ func TestGPUCommands(t *testing.T) {
 		{text: "request_gpus = 1 / gpus_minimum_capability = 86", err: "such as 8.6"},
 		{text: "request_gpus = 1 / gpus_minimum_capability = sm_86", err: "such as 8.6"},
 		{text: "request_gpus = 1 / gpus_minimum_memory = 8 gigs", err: "unknown unit"},
+		{text: "request_gpus = 1 / gpus_minimum_memory = lots", err: "must be a number"},
 		{text: "request_gpus = 1 / cuda_version = latest", err: "such as 12.2"},
 		{text: "concurrency_limits_expr = TARGET.Network", jobs: `[{"concurrency_limits_expr":"TARGET.Network"}]`},
 		{text: "universe = parallel / machine_count = 2 / +WantParallelSchedulingGroups = True", jobs: `[{"one_scheduling_group":true,"attributes":null}]`},

@@ -9,8 +9,8 @@ const (
 		CondorVersion ContainerImageSource
 		CumulativeTransferTime DAG_AdUpdateTime DAG_InRecovery DAG_Jobs* DAG_NodesHoldrun DAG_Stats DAGLifetimeJob DAGMan_* DAGManNodesLog DAGManNodesMask DeferralPrepTime
 		DelegateJobGSICredentialsLifetime DockerImage EC2* EmailAttributes EncryptExecuteDirectory Env Environment
-		ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce* GPUsMaxCapability
-		GPUsMinCapability GPUsMinMemory GPUsMinRuntime GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
+		ExecutableSize ExecuteDirWasEncrypted FirstJobMatchDate Gce*
+		GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
 		JobAdInformationAttrs JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
 		JobDisconnectedDate JobLeaseDuration JobMaterializePaused JobStarterDebug JobStarterLog JobSubmitFile
 		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException
@@ -18,7 +18,7 @@ const (
 		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumVacatesByReasonPreExecution
 		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDirectory
 		PreserveRelativeExecutable ProportionalSetSizeKb ProvisionerState RemoteIwd RemotePool RemoveKillSig RequestedChroot
-		RequireGPUs ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
+		ScitokensFile ScratchDirFileCount SpoolOnEvict StackSize StageOut* StderrMtime StdoutMtime StreamErr StreamOut
 		SubmitEvent* SubmitterAutoregroup SubmitterGlobalJobId SubmitterGroup SubmitterNegotiatingGroup SubmitVersion
 		SuccessCheckpointExitBySignal SuccessCheckpointExitSignal TotalJobReconnectAttempts TransferContainer TransferErr TransferIn
 		TransferInFinished TransferInputFileCounts TransferInputSizeMB TransferInputStats TransferInQueued TransferInStarted
@@ -31,8 +31,8 @@ const (
 		ChildAccountingGroup ChildActivity ChildCpus ChildCurrentRank ChildEnteredCurrentState ChildMemory ChildName
 		ChildRemoteOwner ChildRemoteUser ChildRetirementTimeRemaining ChildState ClaimEndTime CleanupCategoryCounts CloudImage
 		CloudInstanceID CloudInterruptible CloudPlatform CloudProvider CloudRegion CloudVMType CloudZone CpuBusyTime CpuBusyValue
-		CpuIsBusy CUDACapability CUDADeviceName CUDADriverVersion CUDAGlobalMemoryMb CUDARuntimeVersion CurrentRank DetectedDisk
-		DeviceGPUs* DockerCachedImageSizeMb DockerOfflineReason DotNetVersions DrainingRequestId ExpectedMachine* GPUs_*
+		CpuIsBusy CUDARuntimeVersion CurrentRank DetectedDisk
+		DeviceGPUs* DockerCachedImageSizeMb DockerOfflineReason DotNetVersions DrainingRequestId ExpectedMachine*
 		has_avx512dnni HasEncryptExecuteDirectory HasFileTransferPluginMethods HasRotationalScratch
 		HasSshd HasUserNamespaces HasVM IsDataSlot
 		IsEnforcingDiskUsage IsWakeAble IsWakeEnabled JobBusyTime* JobDurationAvg JobDurationCount JobDurationMax JobDurationMin

@@ -147,11 +147,9 @@ func gpuRequirement(job *JobAd) events.Expression {
 	text := job.spec.RequireGPUs
 	bounds := ""
 	for _, bound := range gpuBounds {
-		if _, _, given := job.Lookup(classad.Fold(bound.attribute)); !given {
-			continue
-		}
-		if value := job.Eval(events.Expression(bound.attribute)); value.Kind() != classad.KindUndefined {
-			bounds += " && " + bound.test + value.String()
+		// One that gives no number is met by no GPU, and why shows it.
+		if _, _, given := job.Lookup(classad.Fold(bound.attribute)); given {
+			bounds += " && " + bound.test + job.Eval(events.Expression(bound.attribute)).String()
 		}
 	}
 	switch {
