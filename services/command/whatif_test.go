@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -123,6 +124,12 @@ func TestWhatIfSaysWhatIsWrong(t *testing.T) {
 func BenchmarkWhatIf(b *testing.B) {
 	const jobs = 1_000_000
 	export := exportOf(b, jobs)
+	cpu := func() float64 {
+		var used syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // It fails only for a bad address.
+		return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
+	}
+	before := cpu()
 	for b.Loop() {
 		stdout, stderr, err := runSim("--export", export, "--json")
 		var c sim.Comparison
@@ -132,4 +139,5 @@ func BenchmarkWhatIf(b *testing.B) {
 		b.Logf("%+v, recorded %+v; progress: %q", c.Figures, c.Recorded, stderr)
 	}
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/replay")
+	b.ReportMetric((cpu()-before)/float64(b.N), "cpu-s/replay")
 }
