@@ -8,6 +8,7 @@ import (
 	"net/mail"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,7 +159,7 @@ func TestMailStaysOwedThroughAChangeOfLeader(t *testing.T) {
 	t.Parallel()
 	r, nats := newRelay(t), existingNATS(t)
 	cert, key := certificate(t)
-	flags := append(nats, pool.Config(t, "SMTP_SERVER = "+r.address, "EMAIL_DOMAIN = lab.example", "MAIL_FROM = The pool <pool@lab.example>",
+	flags := append(slices.Clone(nats), pool.Config(t, "SMTP_SERVER = "+r.address, "EMAIL_DOMAIN = lab.example", "MAIL_FROM = The pool <pool@lab.example>",
 		"SMTP_USER = pool", "SMTP_PASSWORD_FILE = "+pool.WriteFile(t, pool.Dir(t), "password", "sesame\r\n")))
 	controller := func(name string) *pool.Process {
 		return pool.Spawn(t, []string{"SSL_CERT_FILE=" + cert}, append([]string{"server", "--services=controller", "--name", name, "--data", pool.Dir(t)}, flags...)...)
