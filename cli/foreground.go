@@ -177,7 +177,8 @@ func (f *foreground) follow(data events.Data) error {
 	case *events.JobRequeued:
 		f.notef("%s was %s", f.id, events.Describe(d))
 	case *events.JobHeld:
-		if d.Code != events.HoldByUser {
+		// Another attempt would get only the rest of the input.
+		if d.Code != events.HoldByUser || f.interactive != "" && f.started > 0 {
 			f.settled = true
 			return &exitError{exitNotRun, table.Clean(fmt.Sprintf("%s was held: %s", f.id, d.Reason))}
 		}

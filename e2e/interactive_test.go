@@ -192,6 +192,11 @@ func TestInteractiveWork(t *testing.T) {
 		if shell.Expect("was removed"); shell.Wait(t) != 125 || shell.Raw() {
 			t.Error("the command did not give the terminal back and fail")
 		}
+		held := l.terminal("roost run --stdin -- sh -c 'echo job $ROOST_JOB_ID; cat'")
+		l.must(roost + "hold " + held.Expect(`job (\S+)\r`)[0])
+		if held.Expect("was held"); held.Wait(t) != 125 {
+			t.Error("a job that has used some of its input could run again")
+		}
 		l.refused(roost+"run --tty -- no-such-program", "cannot find no-such-program")
 		l.refused(roost+"run --stdin --set max_retries=1 -- cat", "only once")
 	})
@@ -201,10 +206,9 @@ func TestInteractiveWork(t *testing.T) {
 		spec.Interactive = events.InteractStdin
 		id, broken := l.Submit(spec), errors.New("the disk failed")
 		input, feed := io.Pipe()
-		var failing io.Reader = iotest.ErrReader(broken)
 		attached := make(chan error, 1)
 		go func() {
-			_, err := l.Admin.Attach(context.WithoutCancel(t.Context()), id, sdk.Streams{Stdin: io.MultiReader(input, failing)})
+			_, err := l.Admin.Attach(context.WithoutCancel(t.Context()), id, sdk.Streams{Stdin: io.MultiReader(input, iotest.ErrReader(broken))})
 			attached <- err
 		}()
 		pool.Must(feed.Write([]byte("half"))).Or(t)
@@ -271,4 +275,18 @@ func TestASessionOutlastsAServerButNotItsAgent(t *testing.T) {
 	}
 	awaitDeath(t, pid)
 	p.Verify()
+}
+
+func TestAHostCanForbidShells(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t, "--cpus=2", pool.Config(t, "ENABLE_SSH_TO_JOB = False"))
+	id := p.Submit(pool.Shell("sleep 600"))
+	for want, args := range map[string][]string{
+		"ENABLE_SSH_TO_JOB is false": {"shell", "--wait", id.String(), "--", "true"},
+		"run interactive jobs":       {"run", "--tty"},
+	} {
+		if out := p.Run(args...); out.Code != 125 || !strings.Contains(out.Stderr, want) {
+			t.Errorf("roost %s: %+v", args, out)
+		}
+	}
 }

@@ -23,9 +23,12 @@ var (
 	ErrLeft = errors.New("the client has left")
 )
 
-// DefaultCommand starts the user's own shell if the job's host or image has it.
+// ShellVariable names the shell that a client prefers. SHELL would not do: a gang has that set for mpirun.
+const ShellVariable = "ROOST_SHELL"
+
+// DefaultCommand starts that shell if the job's host or image has it.
 func DefaultCommand() []string {
-	return []string{"/bin/sh", "-c", `for s in "${SHELL:-bash}" bash sh; do command -v "$s" >/dev/null && exec "$s"; done`}
+	return []string{"/bin/sh", "-c", `for s in "${` + ShellVariable + `:-bash}" bash sh; do command -v "$s" >/dev/null && exec "$s"; done`}
 }
 
 // Stream is safe for concurrent use.

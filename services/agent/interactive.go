@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"syscall"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/roost-sched/roost/internal/shellstream"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/agent/internal/shell"
+	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/feature"
 )
 
 // clientPatience is how long an interactive job holds its slot before a client attaches.
@@ -19,6 +22,18 @@ const clientPatience = 30 * time.Second
 
 // causeNoClient stops an interactive run whose client is gone. The pool then removes the job.
 const causeNoClient events.Cause = "no_client"
+
+// withShells takes interactive jobs out of what a host offers, if it allows no shells.
+func withShells(host *config.Host, attributes map[string]events.Expression) map[string]events.Expression {
+	if !host.NoShells {
+		return attributes
+	}
+	attributes = maps.Clone(attributes)
+	for _, needed := range feature.Needed(&events.JobSpec{Interactive: events.InteractTTY}).All() {
+		attributes[needed.Attribute] = "false"
+	}
+	return attributes
+}
 
 // start starts a run. An interactive one first waits for its client, so that it has the right terminal from its first line.
 func (s *session) start(ctx context.Context, r *run, run execute.Run) (job, error) {

@@ -48,7 +48,7 @@ func (a *agent) install(host config.Host, ad events.HostAd) {
 		probed.Ad.Account = account.Own()
 	}
 	confinement := a.planConfinement(&probed)
-	next := &setup{slotpolicy.New(a.Name, probed, a.withContainers(&host), &a.gauges), host, confinement, make(chan struct{})}
+	next := &setup{slotpolicy.New(a.Name, probed, withShells(&host, a.withContainers(&host)), &a.gauges), host, confinement, make(chan struct{})}
 	if old := a.setup.Swap(next); old != nil {
 		close(old.replaced)
 	}

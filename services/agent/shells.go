@@ -101,6 +101,8 @@ func (s *session) shellFor(call *hostapi.ShellCall) (*shellstream.Stream, error)
 		return known.Stream, nil
 	case call.Resume || all.closed:
 		return nil, refusal(http.StatusGone, "%s has given the connection up, or its agent has restarted", s.Name)
+	case !call.Attach && s.setup.Load().host.NoShells:
+		return nil, refusal(http.StatusForbidden, "ENABLE_SSH_TO_JOB is false on %s", s.Name)
 	case call.Attach && awaited == nil && (j != nil || others > 0):
 		return nil, refusal(http.StatusConflict, "the job has had its client; roost shell opens another process in it")
 	case call.Attach && awaited == nil, !call.Attach && j == nil:

@@ -40,6 +40,7 @@ func (s *submit) interact(ctx context.Context, cluster *api.ClusterSpec) error {
 	spec.Executable, spec.Arguments, spec.ExecutableOnHost, spec.Count = shell[0], shell[1:], true, 0
 	spec.Input, spec.Output, spec.Error, spec.StreamOutput, spec.StreamError = "", "", "", false, false
 	spec.MaxRetries, spec.RetryUntil, spec.OnExitRemove, spec.OnExitHold, spec.RetryRequestMemory = 0, "", "", "", nil
+	spec.CheckpointExitCode, spec.TransferCheckpointFiles, spec.ContainerEntrypoint = 0, nil, false
 	// The outputs that the file lists are the program's, and their absence must not hold a shell.
 	spec.TransferOutputFiles = nil
 	spec.Interactive = events.InteractStdin

@@ -15,6 +15,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/shellstream"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -95,6 +96,7 @@ func preferences() map[string]string {
 			variables[name] = strings.ToValidUTF8(value, "")
 		}
 	}
+	variables[shellstream.ShellVariable] = variables["SHELL"]
 	return variables
 }
 

@@ -45,6 +45,8 @@ type Host struct {
 	// AssignCores gives each job CPUs of its own, and HideGPUs keeps it from others' GPUs, where the machine allows that.
 	AssignCores, HideGPUs bool
 	DeviceVariables       DeviceVariables
+	// NoShells keeps users from shells in the host's jobs, and from interactive jobs there.
+	NoShells bool
 	// Probes add attributes to the ad.
 	Probes []Probe
 }
@@ -75,6 +77,7 @@ func (c *Config) Host(m Machine) (Host, error) {
 	hardware.nameResources(&host.Ad)
 	describeGPUs(&host.Ad, &m)
 	host.AssignCores, host.HideGPUs = v.boolean("ASSIGN_CPU_AFFINITY", true), v.boolean("STARTER_HIDE_GPU_DEVICES", true)
+	host.NoShells = !v.boolean("ENABLE_SSH_TO_JOB", true)
 	host.DeviceVariables = v.deviceVariables(&hardware)
 	if v.err != nil {
 		return Host{}, v.err

@@ -16,7 +16,7 @@ func hostSettings() []string {
 	names := append(attributeLists(),
 		"NUM_CPUS", "MAX_NUM_CPUS", "MEMORY", "RESERVED_MEMORY", "DISK", "RESERVED_DISK", "NUM_SLOTS",
 		"ASSIGN_CPU_AFFINITY", "STARTER_HIDE_GPU_DEVICES", "MACHINE_RESOURCE_GPUs", resourceNames, "EXECUTE", "FILE_CACHE_MB", "POLLING_INTERVAL", "FILESYSTEM_DOMAIN", "CLAIM_WORKLIFE")
-	names = append(names, "CONTAINER_RUNTIME", "CONTAINER_CACHE_MB", "CONTAINER_MOUNTS")
+	names = append(names, "CONTAINER_RUNTIME", "CONTAINER_CACHE_MB", "CONTAINER_MOUNTS", "ENABLE_SSH_TO_JOB")
 	for _, s := range new(Policy).settings() {
 		names = append(names, s.name)
 	}

@@ -68,7 +68,7 @@ func (g *Guest) call(call *supervisor.Call) (supervisor.Answer, error) {
 	if answer.Error == "" && answer.Exit.Signal != int(syscall.SIGKILL) {
 		return answer, nil
 	}
-	ended := fmt.Errorf("job %s has ended", g.job.task.Job)
+	ended := fmt.Errorf("the program of job %s has ended, and its shells with it", g.job.task.Job)
 	select {
 	case <-g.job.Gone():
 		return answer, ended

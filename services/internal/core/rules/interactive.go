@@ -41,8 +41,8 @@ func checkInteractive(s *events.JobSpec) error {
 		return invalid("input", "cannot go with interactive, which takes the job's input from its client")
 	case s.Interactive == events.InteractTTY && cmp.Or(s.Output, s.Error) != "":
 		return invalid("interactive", "is tty, so the job prints to its terminal and cannot have an output or error file")
-	case s.MaxRetries > 0 || s.OnExitRemove != "" || len(s.RetryRequestMemory) > 0:
-		return invalid("interactive", "runs a job only once, so it cannot have max_retries, on_exit_remove or retry_request_memory")
+	case s.MaxRetries > 0 || s.OnExitRemove != "" || len(s.RetryRequestMemory) > 0 || s.CheckpointExitCode != 0:
+		return invalid("interactive", "runs a job only once, so it cannot have max_retries, on_exit_remove, retry_request_memory or checkpoint_exit_code")
 	}
 	return nil
 }
