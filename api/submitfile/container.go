@@ -102,7 +102,7 @@ func (j *job) programInImage(name string, transfer bool) (string, bool) {
 		return "", true
 	case j.value("transfer_executable") != "" && !transfer:
 		return name, true
-	case transfer, err == nil && !(path.IsAbs(name) && (manifest.InImage(name) || strings.HasPrefix(name, "/opt/"))):
+	case transfer, err == nil && !manifest.InImage(name) && !strings.HasPrefix(name, "/opt/"):
 		return own, false
 	case path.IsAbs(name):
 		return name, true

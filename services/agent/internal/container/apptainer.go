@@ -37,11 +37,11 @@ func (p *Plan) explain(program string) error {
 		return nil // The start would have left its fault.
 	}
 	self, _ := selfInside()
-	args := append(self, string(environ), "-")
+	args := []string{string(environ), "-"}
 	if program != "" && !p.Entrypoint {
-		args = append(self, string(find), program)
+		args = []string{string(find), program}
 	}
-	cmd, err := p.inApptainer("exec", args)
+	cmd, err := p.inApptainer("exec", append(self, args...))
 	if err == nil {
 		err = p.run(cmd)
 	}

@@ -15,10 +15,10 @@ import (
 
 // fetch leaves the image as a directory, which either runtime starts quickly and any number of jobs can share.
 func (p *Plan) fetch() (err error) {
-	switch kind := events.KindOfImage(p.Image); {
-	case kind == events.PathImage:
+	switch kind := events.KindOfImage(p.Image); kind {
+	case events.PathImage:
 		err = p.unpackSIF()
-	case kind == events.LibraryImage:
+	case events.LibraryImage:
 		_, name, _ := strings.Cut(p.Image, "://")
 		registry, _, _ := strings.Cut(name, "/")
 		err = p.build(p.Image, p.registryOptions(registry))

@@ -176,7 +176,7 @@ func (p *Plan) podmanMounts(state string) ([]Mount, error) {
 	if err = errors.Join(err, unwritten, os.WriteFile(state+"/hostname", []byte(name+"\n"), 0o644)); err != nil {
 		return nil, err
 	}
-	own := append(accounts, Mount{state + "/hostname", "/etc/hostname", true})
+	own := append([]Mount{{state + "/hostname", "/etc/hostname", true}}, accounts...)
 	for _, path := range []string{"/dev", "/sys", "/etc/hosts", "/etc/resolv.conf"} {
 		if _, err := os.Stat(path); err == nil {
 			own = append(own, Mount{Source: path, Target: path})
