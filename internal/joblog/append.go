@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -100,7 +101,7 @@ func scan(r io.Reader, entries []api.JobLogEntry) (contents, error) {
 		found, err := log.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			has.rest = append(size, log.Rest()...)
+			has.rest = slices.Concat(size, log.Rest())
 			return has, nil
 		case errors.Is(err, ErrMalformed):
 			size = nil

@@ -34,7 +34,7 @@ func declareReconfig(c *call, flags *flagSet) action {
 	}
 	flags.on("dae|mon", "NAME", "the same, by name", func(operands []string) error {
 		if r.daemon = strings.ToLower(operands[0]); !slices.Contains([]string{"master", "startd", "schedd", "collector", "negotiator"}, r.daemon) {
-			return fmt.Errorf("Roost has nothing in the place of a %s", operands[0])
+			return fmt.Errorf("nothing in Roost takes the place of a %s", operands[0])
 		}
 		return nil
 	})

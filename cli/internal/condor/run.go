@@ -29,7 +29,7 @@ func declareRun(c *call, flags *flagSet) action {
 		return func(operands []string) error { r.lines = append(r.lines, prefix+operands[0]); return nil }
 	}
 	flags.stopAtWord = true
-	flags.on("u|niverse", "UNIVERSE", "the job's universe", add("universe = "))
+	flags.on("u un|iverse", "UNIVERSE", "the job's universe", add("universe = "))
 	flags.on("a|ppend", "LINE", "a submit command, such as request_memory=1024 (repeats)", add(""))
 	flags.when("g|etenv", "give the job this environment, as always", func() {})
 	return r.run

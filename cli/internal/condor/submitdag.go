@@ -35,7 +35,7 @@ func (s *submitDAG) declareSettings(flags *flagSet) {
 	number("maxpr|e", "run at most N PRE scripts at once", workflow.MaxPre)
 	number("maxpo|st", "run at most N POST scripts at once", workflow.MaxPost)
 	number("p|riority", "add N to each node's priority", workflow.Priority)
-	number("autor|escue", "with 0, do not resume from the newest rescue file", workflow.AutoRescue)
+	number("autore|scue", "with 0, do not resume from the newest rescue file", workflow.AutoRescue)
 	fixed("alwaysrun|post", "run a POST script even if the PRE script failed", workflow.AlwaysRunPost, "true")
 	fixed("dontalwaysrun|post", "do not, which is the default", workflow.AlwaysRunPost, "false")
 	fixed("suppress_notification", "send no mail of the nodes' jobs", workflow.SuppressNotification, "true")
