@@ -9,7 +9,10 @@ import (
 	"syscall"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/images"
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/sdk"
@@ -23,8 +26,7 @@ func awaitLines(t *testing.T, path string, n int) []string {
 
 func TestACheckpointingJobOutlivesThreeHosts(t *testing.T) {
 	t.Parallel()
-	p := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 5"))
-	d := domains{Pool: p, tb: t}
+	d := newDomains(t)
 	d.host("desk", "home", 0)
 	steps, stuck := filepath.Join(d.Dir, "steps"), filepath.Join(d.Dir, "stuck")
 	// Steps 3, 5 and 7 each hang once, with their state half written.
@@ -44,6 +46,9 @@ cp state/sum result`})
 		host.Signal(syscall.SIGSTOP)
 		pool.Must(0, syscall.Kill(supervisor, syscall.SIGKILL)).Or(t)
 		host.Kill(t)
+		// It boots again and takes no work, which spares the test a lease.
+		d.MustRun("drain", string(host.Name))
+		host.Restart()
 		name := fmt.Sprint("h", n)
 		host = d.host(events.HostName(name), name, 1)
 	}
@@ -73,6 +78,17 @@ func (d domains) printed(id events.JobID, want string) {
 	d.tb.Helper()
 	if got := strings.Join(strings.Fields(d.Stdout(id)), " "); got != want {
 		d.tb.Errorf("job %s printed %q, want %q", id, got, want)
+	}
+}
+
+func TestAJobInAnImageTakesCheckpointsAndChirps(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t, "--cpus", "1", "--memory", "1024", withRuntime(t))
+	spec := inImage(images.NewRegistry(t).Push("base", v1.Config{}, nil), counter("condor_chirp set_job_attr Step $n; [ $n = 3 ] || exit 85"))
+	spec.CheckpointExitCode, spec.WantIOProxy = 85, true
+	id := p.Submit(spec)
+	if got, job := printedInImage(t, p, id), p.Job(id); got != "1 2 3" || job.Checkpoints != 2 || job.Attributes["Step"] != "3" {
+		t.Errorf("it printed %q, took %d checkpoints, and has %v", got, job.Checkpoints, job.Attributes)
 	}
 }
 
@@ -110,16 +126,19 @@ echo >>`+waits+`; sleep 300 & wait`), func(s *api.JobSpec) { s.CheckpointExitCod
 		d.isHeld(id, events.HoldCheckpoint, "cannot read state: no such file")
 	})
 	t.Run("old ones make room, and one past the quota replaces none", func(t *testing.T) {
-		d, small := p.in(t), pool.NewGate(t)
+		d, flags := p.in(t), pool.Dir(t)
 		const megabyte = "yes $n | head -c 1000000 >state"
-		id := d.raw(d.dir(nil), counter(megabyte+`; [ $n -lt 6 ] && exit 85; timeout 0.5 sh -c '`+small.Wait()+`' && exit; yes | head -c 2500000 >state; exit 85`),
+		id := d.raw(d.dir(nil), counter(megabyte+`; [ $n -lt 6 ] && exit 85; [ -e `+flags+`/small ] && exit; yes | head -c 2500000 >state; exit 85`),
 			func(s *api.JobSpec) { s.CheckpointExitCode, s.NoOutputFiles = 85, true })
 		d.isHeld(id, events.HoldCheckpoint, "past their quota of 3 MiB")
 		last := strings.Repeat("5\n", 500_000)
 		if !d.stored(last) {
 			t.Fatal("the last whole checkpoint is gone")
 		}
-		small.Open()
+		if listed := d.MustRun("files"); !strings.Contains(listed, "checkpoint: state") {
+			t.Errorf("roost files shows\n%s", listed)
+		}
+		pool.WriteFile(t, flags, "small", "")
 		d.MustRun("release", id.String())
 		d.succeeds(id)
 		d.printed(id, "1 2 3 4 5 6")

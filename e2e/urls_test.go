@@ -46,16 +46,26 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/large":
 		fmt.Fprint(w, strings.Repeat("x", 1<<20+1))
 	case path == "/uid":
-		fs, _ := procfs.NewDefaultFS()
-		sockets, _ := fs.NetTCP()
-		for _, socket := range sockets {
-			if socket.LocalPort == uint64(netip.MustParseAddrPort(r.RemoteAddr).Port()) && socket.Inode != 0 {
-				fmt.Fprintln(w, socket.UID)
-			}
+		if uid, found := callerOf(r); found {
+			fmt.Fprintln(w, uid)
+		} else {
+			http.Error(w, "the kernel's list changed while it was read", http.StatusServiceUnavailable)
 		}
 	default:
 		http.NotFound(w, r)
 	}
+}
+
+// callerOf returns the owner of a request's socket.
+func callerOf(r *http.Request) (uid uint64, found bool) {
+	fs, _ := procfs.NewDefaultFS()
+	sockets, _ := fs.NetTCP()
+	for _, socket := range sockets {
+		if socket.LocalPort == uint64(netip.MustParseAddrPort(r.RemoteAddr).Port()) && socket.RemPort == uint64(netip.MustParseAddrPort(r.Host).Port()) {
+			return socket.UID, true
+		}
+	}
+	return 0, false
 }
 
 func TestURLsAreFetchedAndFilledOnTheHost(t *testing.T) {

@@ -46,6 +46,8 @@ func (l *leader) mayStartJobs(now time.Time) bool {
 // always let in, since it frees resources and they have nowhere else to put it.
 func (l *leader) hasRoomFor(request *bus.Request) bool {
 	switch c := request.Command; {
+	case c != nil && c.Chirp != nil:
+		return l.lookAtDisk() > store.RoomToStop // It is an edit, though a host brings it.
 	case !request.FromUser():
 		return true
 	case c == nil:

@@ -2,6 +2,8 @@ package files
 
 import (
 	"context"
+	"errors"
+	"path"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -58,6 +60,27 @@ func (s *Service) supersedeSaved(r *projection.Record) {
 	for _, saved := range r.History().Saved {
 		s.store.Supersede(filestore.Key{Owner: r.Origin.Owner, Digest: saved})
 	}
+}
+
+// eachSaved names the contents that a job in the queue will go on from.
+func (s *Service) eachSaved(ctx context.Context, r *projection.Record, visit func(digest events.Digest, name string, onlyCopy bool)) error {
+	if r.State.Finished() {
+		return nil
+	}
+	for _, saved := range r.History().Saved {
+		key := filestore.Key{Owner: r.Origin.Owner, Digest: saved}
+		index, err := s.store.Index(ctx, key)
+		if errors.Is(err, filestore.ErrNotFound) {
+			continue // The job has taken another meanwhile.
+		} else if err != nil {
+			return fileProblem(key, err)
+		}
+		visit(saved, "list of checkpoint files", true)
+		for tree, e := range index.Manifest.Entries() {
+			visit(e.Digest, "checkpoint: "+path.Join(tree, string(e.Path)), true)
+		}
+	}
+	return nil
 }
 
 // FreeCheckpoints deletes those that no job will go on from, until ctx ends. Each round reads the whole store's list, so it takes at most a tenth of the time.

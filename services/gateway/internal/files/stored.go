@@ -60,11 +60,12 @@ func (s *Service) listFiles(c *routing.Call, in *OwnerInput) (listed api.StoredF
 		unnamed[listed.Items[i].Digest] = &listed.Items[i]
 	}
 	err = s.eachRecord(c.Ctx, owner, func(r *projection.Record) error {
-		return s.eachResult(c.Ctx, r, func(digest events.Digest, name string, onlyCopy bool) {
+		name := func(digest events.Digest, name string, onlyCopy bool) {
 			if file := unnamed[digest]; file != nil && (file.Name == "" || onlyCopy) {
 				file.Job, file.Name, file.OnlyCopy = r.ID, api.FileName(name), file.OnlyCopy || onlyCopy
 			}
-		})
+		}
+		return cmp.Or(s.eachResult(c.Ctx, r, name), s.eachSaved(c.Ctx, r, name))
 	})
 	return listed, err
 }
