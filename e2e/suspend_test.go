@@ -37,7 +37,7 @@ func TestUsersSuspendContinueAndVacateTheirJobs(t *testing.T) {
 		t.Errorf("another user's request gives %v", err)
 	}
 
-	alice.refused("condor_continue 1.0", "Job 1.0 is not in suspended state to be continued")
+	alice.refused("condor_continue 1.0", "Job 1.0 not running to be continued")
 	alice.expect("condor_suspend 1.0", "Job 1.0 suspended\n")
 	p.AwaitState(id, events.Suspended)
 	awaitStopped(t, nodes, true)

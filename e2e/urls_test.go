@@ -83,9 +83,9 @@ func TestURLsAreFetchedAndFilledOnTheHost(t *testing.T) {
 
 	t.Run("inputs of each kind", func(t *testing.T) {
 		d := p.in(t)
-		dir, host := d.dir(files{"own": "own\n"}), d.dir(files{"tree/leaf": "leaf\n"})
-		id, said := d.submit(dir, "shell = cat own a0 b c cut tree/leaf >all\ntransfer_output_files = all\ntransfer_input_files = own, "+
-			plain.URL+"/data/a$(Process)?v=1, "+secure.URL+"/data/b, "+plain.URL+"/moved/c, "+plain.URL+"/cut, file://"+host+"/tree\nqueue\n")
+		dir, host := d.dir(files{"own": "own\n"}), d.dir(files{"a tree/leaf": "leaf\n"})
+		id, said := d.submit(dir, "shell = cat own a0 b c cut a%20tree/leaf >all\ntransfer_output_files = all\ntransfer_input_files = own, "+
+			plain.URL+"/data/a$(Process)?v=1, "+secure.URL+"/data/b, "+plain.URL+"/moved/c, "+plain.URL+"/cut, file://"+host+"/a%20tree\nqueue\n")
 		d.succeeds(id)
 		if d.has(dir, files{"own": "own\n", "all": "own\na0\nb\nmoved\nwhole\nleaf\n"}); strings.Contains(said, "does not exist") {
 			t.Error(said)

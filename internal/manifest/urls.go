@@ -33,16 +33,19 @@ func URLs(spec *events.JobSpec) (sources []Source) {
 // UsesURLs reports whether the job's host fetches or sends anything by URL.
 func UsesURLs(spec *events.JobSpec) bool { return spec.OutputDestination != "" || len(URLs(spec)) > 0 }
 
-// LocalPath returns the path of a file URL. As in HTCondor, it is taken as it is written.
+// LocalPath returns the path of a file URL. A % that begins no escape stands for itself.
 func LocalPath(address string) (string, bool) {
-	scheme, rest, _ := strings.Cut(address, "://")
-	return strings.TrimPrefix(rest, "localhost"), strings.EqualFold(scheme, "file")
+	scheme, name, _ := strings.Cut(address, "://")
+	if decoded, err := url.PathUnescape(name); err == nil {
+		name = decoded
+	}
+	return strings.TrimPrefix(name, "localhost"), strings.EqualFold(scheme, "file")
 }
 
-// urlLanding is the last part of the URL's path, as it is written, or "." for a directory's contents.
+// urlLanding is the last part of the URL's path, or "." for a directory's contents. As in HTCondor, it keeps its escapes.
 func urlLanding(address string) string {
-	name, local := LocalPath(address)
-	if !local {
+	_, name, _ := strings.Cut(address, "://")
+	if _, local := LocalPath(address); !local {
 		name, _, _ = strings.Cut(name, "#")
 		name, _, _ = strings.Cut(name, "?")
 	}

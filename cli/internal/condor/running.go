@@ -24,6 +24,6 @@ func declareSuspend(c *call, flags *flagSet) action {
 
 func declareContinue(c *call, flags *flagSet) action {
 	return (&change{
-		call: c, verb: "continue", done: "continued", conflict: "is not in suspended state to be continued", apply: (*sdk.Client).Continue, states: withProcesses(),
+		call: c, verb: "continue", done: "continued", conflict: "not running to be continued", apply: (*sdk.Client).Continue, states: withProcesses(),
 	}).declare(flags)
 }

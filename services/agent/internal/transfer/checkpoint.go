@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -18,15 +19,19 @@ import (
 
 // Checkpoint stores the files in dir, which no process may be writing. Once it has returned nil, the job's next attempt starts from them.
 func (b *Sandbox) Checkpoint(ctx context.Context, dir string, number int, open Opener) (err error) {
-	const tries = 3
+	const tries, pause = 4, 500 * time.Millisecond
 	o := &Outputs{Run: b.run, Job: b.task.Job, Owner: b.task.Owner, Spec: &b.task.Spec, Dir: dir, Saves: true}
 	if o.Changed, err = b.Changed(); err != nil {
 		return err
 	}
-	for range tries {
+	for try := range tries {
 		o.progress = &progress{stored: map[events.Digest]bool{}}
 		s := &sending{Mover: b.Mover, Outputs: o, who: b.who}
 		s.save(ctx, open)
+		// The room of a checkpoint that has just been replaced may take a moment to show.
+		if s.fault == nil && s.noRoom != nil && try < tries-1 && transport.Sleep(ctx, pause<<try) == nil {
+			continue
+		}
 		if err := cmp.Or(ctx.Err(), s.fault, s.noRoom); err != nil {
 			return err
 		}

@@ -55,6 +55,8 @@ func (s *Store) Renew(ctx context.Context, list Key) error {
 type superseded struct {
 	mu    sync.Mutex
 	lists []Key
+	// dropping is held while some are deleted, so that an upload which needs their room can wait for it.
+	dropping sync.Mutex
 }
 
 // Supersede names a manifest for the next [Store.DropSuperseded].
@@ -69,6 +71,8 @@ func (s *Store) Supersede(list Key) {
 
 // DropSuperseded deletes those manifests and their files, but for any that has found another use.
 func (s *Store) DropSuperseded(ctx context.Context) error {
+	s.superseded.dropping.Lock()
+	defer s.superseded.dropping.Unlock()
 	s.superseded.mu.Lock()
 	lists := s.superseded.lists
 	s.superseded.lists = nil

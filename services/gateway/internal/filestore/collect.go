@@ -172,24 +172,35 @@ func (s *Store) eachOf(ctx context.Context, key Key, visit func(Key)) error {
 
 // survey streams the list of files, which is too long to hold, and counts each owner's anew.
 func (s *Store) survey(ctx context.Context, visit func(Key, *jetstream.ObjectInfo)) error {
+	const lull = 250 * time.Millisecond
 	count := s.quotas.beginCount()
-	watcher, err := s.objects.Watch(ctx, jetstream.IgnoreDeletes())
+	watcher, err := s.objects.Watch(ctx)
 	if err != nil {
 		return err
 	}
 	defer watcher.Stop() //nolint:errcheck // It fails only on a closed connection.
-	for {
+	var seen time.Time
+	for heard := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(patience):
-			return errSilent
+		case <-time.After(lull):
+			// The list's end is marked by NATS's count of what is pending, which a change meanwhile can leave too high.
+			if last, err := s.objects.LastChange(ctx); err == nil && !last.After(seen) {
+				s.quotas.endCount(count)
+				return nil
+			} else if time.Since(heard) > patience {
+				return errSilent
+			}
 		case info, open := <-watcher.Updates():
 			if !open {
 				return errSilent
 			} else if info == nil {
 				s.quotas.endCount(count)
 				return nil
+			}
+			if seen, heard = info.ModTime, time.Now(); info.Deleted {
+				continue
 			}
 			digest, owner, _ := strings.Cut(info.Name, "/")
 			key := Key{events.UserName(owner), events.Digest(digest)}

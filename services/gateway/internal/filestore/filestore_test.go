@@ -9,9 +9,38 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
 )
+
+func TestASurveyEndsThoughFilesChangeMeanwhile(t *testing.T) {
+	log, _ := brokertest.Journal(t)
+	store, ctx := New(log.Files(), func() Retention { return RetentionOf(&events.PoolConfig{}, 1<<30) }, nil), t.Context()
+	var keys []Key
+	for _, text := range strings.Fields("a b c d e f g h") {
+		keys = append(keys, Key{"alice", events.DigestOf([]byte(text))})
+		if err := store.Put(ctx, keys[len(keys)-1], Uploaded, strings.NewReader(text), 1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range 30 {
+		var changes sync.WaitGroup
+		for _, key := range keys {
+			changes.Go(func() {
+				if err := store.objects.UpdateMeta(ctx, key.name(), metaOf(key, Uploaded)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		seen := map[Key]bool{}
+		err := store.survey(ctx, func(key Key, _ *jetstream.ObjectInfo) { seen[key] = true })
+		if changes.Wait(); err != nil || len(seen) != len(keys) {
+			t.Fatalf("it saw %d of %d files: %v", len(seen), len(keys), err)
+		}
+	}
+}
 
 func TestStore(t *testing.T) {
 	log, _ := brokertest.Journal(t)

@@ -138,7 +138,12 @@ func (s *Store) reserve(ctx context.Context, owner events.UserName, size int64) 
 	s.counting.Lock()
 	defer s.counting.Unlock()
 	if fits = s.quotas.take(owner, size, quota, true); fits || !s.quotas.mayCount() {
-		return fits || s.quotas.take(owner, size, quota, false), nil
+		if fits || s.quotas.take(owner, size, quota, false) {
+			return true, nil
+		}
+		// A refusal holds a job that takes checkpoints, so its old ones go first, however long that takes.
+		err := s.DropSuperseded(ctx)
+		return err == nil && s.quotas.take(owner, size, quota, false), err
 	}
 	defer s.quotas.rest(time.Now())
 	if err := s.survey(ctx, func(Key, *jetstream.ObjectInfo) {}); err != nil || s.quotas.take(owner, size, quota, false) {

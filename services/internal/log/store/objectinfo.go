@@ -72,6 +72,11 @@ func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.Ge
 	return nil, jetstream.ErrObjectNotFound
 }
 
+func (o *objects) LastChange(ctx context.Context) (time.Time, error) {
+	last, err := o.lastInfo(ctx, o.infoSubjects())
+	return last.Time, err
+}
+
 // list returns the objects in no order. Unlike List, it misses none that the
 // stream's leader has, which a backup needs.
 func (o *objects) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
