@@ -13,8 +13,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
@@ -57,15 +55,14 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // callerOf returns the owner of a request's socket.
-func callerOf(r *http.Request) (uid uint64, found bool) {
-	fs, _ := procfs.NewDefaultFS()
-	sockets, _ := fs.NetTCP()
-	for _, socket := range sockets {
-		if socket.LocalPort == uint64(netip.MustParseAddrPort(r.RemoteAddr).Port()) && socket.RemPort == uint64(netip.MustParseAddrPort(r.Host).Port()) {
-			return socket.UID, true
+func callerOf(r *http.Request) (uid string, found bool) {
+	port := func(address string) string { return fmt.Sprintf(":%04X", netip.MustParseAddrPort(address).Port()) }
+	for _, line := range pool.Lines("/proc/net/tcp") {
+		if f := strings.Fields(line); strings.HasSuffix(f[1], port(r.RemoteAddr)) && strings.HasSuffix(f[2], port(r.Host)) {
+			return f[7], true
 		}
 	}
-	return 0, false
+	return "", false
 }
 
 func TestURLsAreFetchedAndFilledOnTheHost(t *testing.T) {

@@ -39,11 +39,12 @@ func (s *session) answerChirp(ctx context.Context, conn *net.UnixConn, id hostap
 	ctx, cancel := context.WithTimeout(ctx, chirpPatience)
 	defer cancel()
 	_, err := s.jobOfPeer(ctx, conn, id)
-	if err != nil {
+	switch {
+	case err != nil:
 		err = errors.New("only a job's own processes may use it")
-	} else if s.chirpPace(id).Wait(ctx) != nil {
+	case s.chirpPace(id).Wait(ctx) != nil:
 		err = errors.New("the job has too many requests waiting")
-	} else {
+	default:
 		err = s.client.JSON(ctx, transport.Request{
 			Method: http.MethodPost, Path: s.path(fmt.Sprintf("runs/%d/chirp", id)), JSON: request, Repeatable: true, Patience: chirpPatience,
 		}, &answer)

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,7 +18,7 @@ func checkURLs(s *events.JobSpec) error {
 		switch to := s.TransferOutputRemaps[from]; {
 		case manifest.IsURL(to):
 			return invalid("transfer_output_remaps", "%.200q is a URL; use output_destination", to)
-		case s.OutputDestination != "" && to != os.DevNull && !filepath.IsLocal(to):
+		case s.OutputDestination != "" && to != "/dev/null" && !filepath.IsLocal(to):
 			return invalid("transfer_output_remaps", "%.200q is not within output_destination", to)
 		}
 	}
