@@ -57,6 +57,20 @@ func (s *State) BarredWorkflows() (jobs []*Job) {
 	return jobs
 }
 
+func (t *Token) submits(now time.Time) bool {
+	return (t.Role == events.RoleUser || t.Role == events.RoleAdmin) && !t.Expired(now)
+}
+
+// HasToken reports whether a user has one with which to submit.
+func (s *State) HasToken(user events.UserName, now time.Time) bool {
+	for _, t := range s.tokens {
+		if t.Name == user && t.submits(now) {
+			return true
+		}
+	}
+	return false
+}
+
 // WithoutAccess returns, in order, the jobs that have a token although their
 // owner, who submitted them with one, has none left.
 func (s *State) WithoutAccess(now time.Time) []*Job {
@@ -70,7 +84,7 @@ func (s *State) WithoutAccess(now time.Time) []*Job {
 		return nil
 	}
 	for _, t := range s.tokens {
-		if (t.Role == events.RoleUser || t.Role == events.RoleAdmin) && !t.Expired(now) {
+		if t.submits(now) {
 			delete(byOwner, t.Name)
 		}
 	}

@@ -16,6 +16,10 @@ func (tx *Tx) activate(j *projection.Job) {
 	if !j.Attempt.Accepted() {
 		return
 	}
+	if tx.lostAccess(j) {
+		tx.holdJob(j, noAccess(j))
+		return
+	}
 	if hold := missedWindow(j, tx.now); hold != nil {
 		tx.holdJob(j, *hold)
 		return

@@ -69,10 +69,20 @@ func (tx *Tx) HoldWithoutAccess() {
 	tx.holdBarred()
 	for _, j := range tx.State.WithoutAccess(tx.now) {
 		if j.State != events.Held && !j.State.Finished() {
-			tx.holdJob(j, events.Hold{
-				Code: events.HoldNoAccess, Reason: fmt.Sprintf("it acts for %s, whose tokens are all revoked or expired; release it with a new one", j.Origin.Owner),
-			})
+			tx.holdJob(j, noAccess(j))
 		}
+	}
+}
+
+// lostAccess reports a job that must not start. In the moment until it would be held, it could queue another like it.
+func (tx *Tx) lostAccess(j *projection.Job) bool {
+	return j.Cluster.ByToken && !tx.State.HasToken(j.Origin.Owner, tx.now) &&
+		slices.ContainsFunc(j.Attempt.Spec.Parts(), func(part *events.JobSpec) bool { return part.APIAccess })
+}
+
+func noAccess(j *projection.Job) events.Hold {
+	return events.Hold{
+		Code: events.HoldNoAccess, Reason: fmt.Sprintf("it acts for %s, whose tokens are all revoked or expired; release it with a new one", j.Origin.Owner),
 	}
 }
 
