@@ -86,12 +86,34 @@ func (r *Record) quickFailures(now time.Time) int {
 func (s *State) fail(j *Job, onHost bool) {
 	quick, setbacks := j.quickFailures(s.Time), j.reviseSetbacks()
 	setbacks.QuickFailures = quick
-	if nodes := j.Past.Nodes; onHost && j.State != events.Idle && len(nodes) == 1 {
-		// It would be no use to remember all the hosts of a large pool.
-		const most = 4
-		others := slices.DeleteFunc(slices.Clone(setbacks.FailedOn), func(h events.HostName) bool { return h == nodes[0].Host })
-		setbacks.FailedOn = append([]events.HostName{nodes[0].Host}, others[:min(len(others), most-1)]...)
+	if onHost && j.State != events.Idle {
+		setbacks.FailedOn = failedOn(j.Past.Nodes, setbacks.FailedOn)
 	}
+}
+
+// failedOn puts an attempt's hosts before those of earlier failures. Any of a gang's
+// hosts may be the cause, and one that it has failed on before is the likeliest.
+func failedOn(nodes []Place, earlier []events.HostName) []events.HostName {
+	// It would be no use to remember all the hosts of a large pool, or a few of a wide gang.
+	const most = 4
+	var hosts, again, others []events.HostName
+	for i := range nodes {
+		if host := nodes[i].Host; !slices.Contains(hosts, host) {
+			if hosts = append(hosts, host); len(hosts) > most {
+				return earlier
+			}
+		}
+	}
+	for _, host := range earlier {
+		if slices.Contains(hosts, host) {
+			again = append(again, host)
+		} else {
+			others = append(others, host)
+		}
+	}
+	fresh := slices.DeleteFunc(hosts, func(host events.HostName) bool { return slices.Contains(again, host) })
+	all := slices.Concat(again, fresh, others)
+	return all[:min(len(all), most)]
 }
 
 // exitedBadly reports whether the last attempt ended by itself, and not with success.

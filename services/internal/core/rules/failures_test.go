@@ -13,6 +13,7 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/explain"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 func exited(code int) events.Result {
@@ -118,6 +119,31 @@ func TestRetryPrefersAnotherHostAndAHostsFaultIsFree(t *testing.T) {
 	}
 	if !slices.Equal(hosts, []events.HostName{"a", "b", "a", "b"}) || b.State.Job(id) != nil {
 		t.Errorf("it ran on %v, and is left as %+v", hosts, b.State.Job(id))
+	}
+}
+
+func TestAGangsRetriesLeaveTheHostThatFailsIt(t *testing.T) {
+	for _, bad := range []events.HostName{"a", "b"} {
+		b := newBench(t, "a", "b", "c")
+		id := b.queue(events.JobSpec{Universe: events.Parallel, MachineCount: 2, RequestCPUs: 2, MaxRetries: 2})
+		for tries := 1; ; tries++ {
+			allocations, err := b.decide()
+			b.must(err)
+			b.must(b.allocate(allocations))
+			b.after(0)
+			claims := b.claims()
+			if len(claims) != 2 || tries > 3 {
+				t.Fatalf("with %s bad, try %d has %d nodes", bad, tries, len(claims))
+			}
+			if !slices.ContainsFunc(claims, func(c *projection.Claim) bool { return c.Host.Name == bad }) {
+				break
+			}
+			// As with mpirun, it is node 0 that fails, wherever the fault is.
+			b.pass(time.Minute)
+			other := b.State.Job(id).Attempt.Nodes[1].Claim
+			b.end(id, exited(1))
+			b.must(b.report(other, hostapi.Report{Kind: hostapi.Ended, Result: &events.Result{Outcome: events.OutcomeStopped}}))
+		}
 	}
 }
 
