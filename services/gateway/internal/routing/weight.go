@@ -22,7 +22,7 @@ const (
 	// entry, each other value and each byte of its text.
 	bytesPerObject = 3500
 	bytesPerValue  = 80
-	bytesPerByte   = 10
+	bytesPerByte   = 27
 
 	// A body up to lightBody, or of up to lightWeight, is not worth counting.
 	lightBody   = 4 << 10

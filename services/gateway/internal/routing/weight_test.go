@@ -21,6 +21,7 @@ func TestRequestsAreAdmittedByTheMemoryThatTheyTake(t *testing.T) {
 		return share
 	}
 	admit("a short body that the server would not survive", entries(300_000), 413)
+	admit("text that takes 1.5 GiB", []byte(`{"arguments":["`+strings.Repeat("a", 60e6)+`"]}`), 413)
 	first := admit("a heavy one", entries(100_000), 0)
 	admit("another beside it", entries(10_000), 429)
 	admit("a light one beside it", entries(2000), 0)
