@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
@@ -20,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	supervisor.Main()
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 func open(t *testing.T, allowRoot bool) *Runner {

@@ -3,11 +3,12 @@ package launcher
 import (
 	"context"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
@@ -17,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	supervisor.Main()
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // runningNode returns a node whose own process has exited.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"go.uber.org/goleak"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/need"
@@ -21,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	Main()
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // daemon leaves its session, its parent and its environment, and then prints its pid.
