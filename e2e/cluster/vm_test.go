@@ -20,7 +20,7 @@ func TestUnitsUnderSystemd(t *testing.T) {
 	qemu := need.Program(t, "qemu-system-x86_64")
 	files, work := t.TempDir(), t.TempDir()
 	output(t, []string{"BINARY=" + images.Binary(t)}, deployment("packages/build"), files)
-	output(t, nil, "cp", "testdata/units.sh", files)
+	output(t, nil, "cp", "testdata/units.sh", "../../services/agent/internal/gpu/testdata/nvidia-smi", files)
 	output(t, nil, "mkfs.ext4", "-q", "-d", files, work+"/files", "256M")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
@@ -28,7 +28,7 @@ func TestUnitsUnderSystemd(t *testing.T) {
 	boot := func(pattern string) string {
 		return strings.Join(pool.Must(filepath.Glob(filepath.Join(tree, "boot", pattern))).Or(t), " ")
 	}
-	console, err := exec.CommandContext(ctx, qemu, "-m", "1536", "-display", "none", "-no-reboot", "-nic", "none",
+	console, err := exec.CommandContext(ctx, qemu, "-m", "1536", "-smp", "2", "-display", "none", "-no-reboot", "-nic", "none",
 		"-serial", "stdio", "-serial", "file:"+work+"/said", "-kernel", boot("vmlinuz-*"), "-initrd", boot("initrd.img-*"),
 		"-drive", "format=raw,if=virtio,snapshot=on,file="+disk, "-drive", "format=raw,if=virtio,file="+work+"/files",
 		"-append", `root=/dev/vda rw console=ttyS0 quiet `+
@@ -45,6 +45,9 @@ after an upgrade and a crash: running 1 alive
 its limit then: held 34
 result from meanwhile: completed 1 7
 stopped: idle saved gone
+with the A100: opens 0 ctl, on 1 of 1 CPUs
+with no GPU: opens ctl, on 1 of 1 CPUs
+with the T4: opens 1 ctl, on 2 of 2 CPUs
 `
 	if err != nil || said != want {
 		t.Errorf("the machine said (%v):\n%s\nwant:\n%s\nits console:\n%s", err, said, want, console)

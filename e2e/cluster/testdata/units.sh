@@ -104,3 +104,24 @@ id=$(submit 'trap "sleep 6; echo saved >saved; exit" TERM; echo $$ >last.pid; sl
 await test -s last.pid
 systemctl stop roost-agent
 echo "stopped: $(fields "$id" state) $(cat saved) $(pgrep -u alice >/dev/null || pgrep roost-supervis || echo gone)"
+
+# No driver is behind these files, so opening one gives ENXIO unless the cgroup refuses it first.
+alice roost rm "$id" >/dev/null
+mknod -m 666 /dev/nvidia0 c 195 0
+mknod -m 666 /dev/nvidia1 c 195 1
+mknod -m 666 /dev/nvidiactl c 195 255
+# Without its MIG instances, which would need the driver's files in /proc.
+grep -v 'MIG ' /mnt/nvidia-smi >/usr/bin/nvidia-smi
+chmod 755 /usr/bin/nvidia-smi
+sed -i 's/--cpus 4/--cpus 2/' /etc/roost/agent.env
+systemctl start roost-agent
+await sh -c 'roost status --gpus | grep A100'
+# confined LABEL FLAG...: which files a job can open, and on how many CPUs it runs before and after it tries for all.
+confined() {
+  alice roost run --scratch "${@:2}" bash -c '
+    for name in 0 1 ctl; do [[ $( { : </dev/nvidia$name; } 2>&1) == *"not permitted" ]] || opens+=" $name"; done
+    echo "$0: opens$opens, on $(env -i nproc) of $(env -i taskset 3 nproc) CPUs"' "$1" 2>/dev/null
+}
+confined "with the A100" --gpus 1 --gpu-memory 24G
+confined "with no GPU"
+confined "with the T4" --gpus 1 --cpus 2
