@@ -79,8 +79,9 @@ func (l *load) recoverFrom(fillers ...string) {
 		t.Errorf("the refusal does not name the cause: %v", err)
 	}
 	l.awaitLongJobs()
-	if job := pool.Must(l.Admin.Job(l.Context(), l.long[l.Agents[0]])).Or(t); job.State != "running" {
-		t.Errorf("on a full disk, a running job shows as %s", job.State)
+	job, err := l.Admin.Job(l.Context(), l.long[l.Agents[0]])
+	if noMajority := len(fillers) > 1 && errors.Is(err, sdk.ErrUnavailable); !noMajority && job.State != "running" {
+		t.Errorf("on a full disk, a running job shows as %q: %v", job.State, err)
 	}
 	l.makeRoom(fillers...)
 	t.Logf("made room: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
