@@ -81,7 +81,7 @@ var fields = located(slices.Concat([]Field{
 	{Name: "kill_signal", Kind: KindSignal, Most: 64, Commands: "kill_sig", Attributes: "KillSig", Edit: NextAttempt},
 	{Name: "remove_kill_signal", Kind: KindSignal, Most: 64, Commands: "remove_kill_sig", Attributes: "RemoveKillSig"},
 	{Name: "hold_kill_signal", Kind: KindSignal, Most: 64, Commands: "hold_kill_sig", Attributes: "HoldKillSig"},
-	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime", Edit: NextAttempt},
+	{Name: "max_vacate_time_s", Kind: KindSeconds, Most: maxSeconds, Commands: "job_max_vacate_time kill_sig_timeout", Attributes: "JobMaxVacateTime KillSigTimeout", Edit: NextAttempt},
 
 	{
 		Name: "should_transfer_files", Kind: KindChoice, Choices: "yes no if_needed", Edit: NextAttempt,

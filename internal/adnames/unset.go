@@ -13,7 +13,7 @@ const (
 		GridJob* GridResource* HoldKillSig HookKeyword IOWait IwdFlushNFSCache
 		JobAdInformationAttrs JobCurrentFinishTransfer* JobCurrentReconnectAttempt JobCurrentStartTransfer*
 		JobDisconnectedDate JobLeaseDuration JobMaterializePaused JobStarterDebug JobStarterLog JobSubmitFile
-		JobSubmitMethod KeepClaimIdle KillSigTimeout LastRejMatch* LastRemotePool LastShadowException
+		JobSubmitMethod KeepClaimIdle LastRejMatch* LastRemotePool LastShadowException
 		MaxTransferInputMB MaxTransferOutputMB NextJobStartDelay Nonessential NTDomain NumInputTransferStarts
 		NumJobReconnects NumOutputTransferStarts NumPids NumRestarts NumVacatesByReasonPreExecution
 		NumVacatesPreExecution OSHomeDir OsUser OtherJobRemoveRequirements OutputDirectory

@@ -17,6 +17,7 @@ func withoutEffect() []family {
 		{"periodic_vacate_reason+PeriodicVacateReason periodic_vacate_subcode+PeriodicVacateSubCode", "", "the reason quotes periodic_vacate"},
 		{"deferral_prep_time+DeferralPrepTime cron_prep_time+CronPrepTime", "0", "a job takes no slot before its time"},
 		{"+PreJobPrio1 +PreJobPrio2 +PostJobPrio1 +PostJobPrio2", "0", "priority alone orders your jobs"},
+		{"+OtherJobRemoveRequirements", "", "removing a job removes no other, except that a workflow takes its nodes along"},
 		{"image_size disk_usage memory_usage", "", "use request_memory and request_disk"},
 		{"retry_request_disk", "", "a job is never evicted for its use of disk"},
 		{"coresize+CoreSize core_size stack_size+StackSize", "", "a job gets the agent's resource limits"},
