@@ -81,7 +81,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 
 func parse(args []string) (*Request, error) {
 	if len(args) == 0 {
-		return nil, errors.New("it needs a command\n" + usage)
+		return nil, fmt.Errorf("it needs a command\n%s", usage)
 	}
 	var request Request
 	switch verb := strings.TrimSuffix(args[0], "_delayed"); {

@@ -86,7 +86,7 @@ func (l *ledger) take(e *events.Event) *attempt {
 	switch data := e.Data.(type) {
 	case *events.JobSubmitted:
 		if l.submitted == 0 {
-			l.capacity.since, l.capacity.coreSeconds = e.Time, 0
+			l.since, l.coreSeconds = e.Time, 0
 		}
 		l.submitted += data.Count
 		l.clusters = append(l.clusters, ledgerCluster{useOf(l.users, data.Owner), make([]ledgerJob, data.Count)})
@@ -186,7 +186,7 @@ func (l *ledger) end(id events.JobID, a *attempt, now time.Time) {
 
 // figures sums the log up, once no attempt is under way.
 func (l *ledger) figures(end time.Time) Figures {
-	l.capacity.count(end)
+	l.count(end)
 	f := Figures{Jobs: l.jobs, Skipped: l.submitted - l.jobs, MeanWait: l.all.MeanWait, MaxWait: l.all.MaxWait}
 	if l.all.Starts > 0 {
 		f.MeanBoundedSlowdown = l.slowdown / float64(l.all.Starts)
