@@ -104,6 +104,9 @@ func setByJSONName(edit *api.JobEdit, name, value string) bool {
 	}
 	var spec api.JobSpec
 	if into := f.In(&spec); into.Kind() == reflect.String {
+		if f.Macros && strings.Contains(value, "$(") {
+			return false // The pool knows one spelling of each macro, and the submit language all.
+		}
 		into.SetString(value)
 	} else if value == "null" || json.Unmarshal([]byte(value), into.Addr().Interface()) != nil {
 		return false

@@ -22,6 +22,7 @@ func TestEditTakesBothSpellings(t *testing.T) {
 		"+MinHosts=2|request_fpga=2|request_tape=0":             `{"machine_count":2,"resources":{"fpga":2,"tape":0}}`,
 		`environment="A=1 B='x y'"|transfer_input_files=a, b`:   `{"environment":{"A":"1","B":"x y"},"transfer_input_files":["a","b"]}`,
 		`transfer_output_files=""|transfer_output_remaps="a=b"`: `{"no_output_files":true,"transfer_output_remaps":{"a":"b"}}`,
+		"output=o.$(procid)|error=e.$(ClusterId)":               `{"output":"o.$(Process)","error":"e.$(Cluster)"}`,
 		"initialdir=/a|machine_count=3":                         `{"initial_dir":"/a","machine_count":3}`,
 	} {
 		edit, err := parseEdit(strings.Split(settings, "|"))
@@ -40,6 +41,8 @@ func TestEditNamesWhatItRefuses(t *testing.T) {
 		"+JobUniverse=5":        "+JobUniverse cannot be edited",
 		"priority":              "not name=value",
 		"prio=1\nqueue":         "not one name=value",
+		"arguments=$(x) --fast": "$(x) has no value",
+		"output=o.$(Item)":      "$(Item) has no value",
 		"colour=red":            "colour",
 		"request_cpus=1.5 cows": "request_cpus",
 	} {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
@@ -14,6 +16,10 @@ import (
 func Edit(edit *events.JobEdit, name, value string, opts Options) error {
 	if strings.ContainsAny(name+value, "\r\n") {
 		return fmt.Errorf("%q is not one name=value", name+"="+value)
+	}
+	if reference := unknownInEdit(value); reference != "" {
+		return fmt.Errorf("%s: an edit has none of the submit file's variables, so %s has no value; "+
+			"it may use $(Cluster), $(Process) and $(Node), or write $(DOLLAR) for a plain $", name, reference)
 	}
 	spelled := strings.ToLower(name)
 	if attribute, ok := strings.CutPrefix(spelled, "+"); ok {
@@ -47,6 +53,19 @@ func Edit(edit *events.JobEdit, name, value string, opts Options) error {
 		fields = append(fields, events.FieldNamed("submit_macros"))
 	}
 	return take(edit, name, fields, &spec)
+}
+
+var macroReference = regexp.MustCompile(`\$?\$\(([\w.]+)\)`)
+
+// unknownInEdit returns the first $(name) that only the job's own submit file could give a value, or "".
+func unknownInEdit(value string) string {
+	known := strings.Fields("cluster clusterid process procid node jobid dollar arch opsys year month day submit_time")
+	for _, match := range macroReference.FindAllStringSubmatch(value, -1) {
+		if !strings.HasPrefix(match[0], slotMacro) && !slices.Contains(known, strings.ToLower(match[1])) {
+			return match[0]
+		}
+	}
+	return ""
 }
 
 func take(edit *events.JobEdit, name string, fields []*events.Field, spec *events.JobSpec) error {
