@@ -41,7 +41,7 @@ func (s *survey) add(r *projection.Record) error {
 		return nil
 	}
 	spec := r.Spec.Get()
-	last, _ := r.Spent()
+	last, all := r.Spent()
 	asked, running := askedOf(spec, &past), float64(last.Wall-last.Suspended)
 	s.requestCPUs.add(float64(asked.CPUs))
 	s.requestMemory.add(float64(asked.Memory))
@@ -57,6 +57,10 @@ func (s *survey) add(r *projection.Record) error {
 		cpus = cpu / running / float64(max(len(past.Nodes), 1))
 		s.usedCPUs.add(cpus)
 		s.efficiency.add(cpus / float64(max(asked.CPUs, 1)))
+	}
+	// A job that goes on from its files needs the time of all its attempts.
+	if spec.SavesFiles() {
+		running = float64(all.Wall - all.Suspended)
 	}
 	s.needs.add(r, spec, asked, cpus, running)
 	return nil
