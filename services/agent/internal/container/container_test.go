@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/agent/internal/account"
 )
 
 // tree makes files from lines such as "bin/sh", "bin/sh: text" and "lib -> usr/lib".
@@ -104,7 +105,7 @@ func TestDigestIsAskedForWithAToken(t *testing.T) {
 	defer server.Close()
 	reference, _ := events.ParseImageReference(server.Listener.Addr().String() + "/lab/x:1")
 	for login, want := range map[string]string{"bG9naW4=": "sha256:01", "": ""} {
-		if got := AskDigest(t.Context(), reference, login); got != want {
+		if got := AskDigest(t.Context(), new(account.Account), reference, login); got != want {
 			t.Errorf("with the login %q, the digest is %q", login, got)
 		}
 	}

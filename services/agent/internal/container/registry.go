@@ -58,7 +58,8 @@ func loginIn(path, registry string) string {
 }
 
 // AskDigest returns the digest that a tag stands for, or "" if the registry does not say soon.
-func AskDigest(ctx context.Context, r events.ImageReference, login string) string {
+// It connects as the job's account would, since the job names the registry.
+func AskDigest(ctx context.Context, who *account.Account, r events.ImageReference, login string) string {
 	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -68,16 +69,16 @@ func AskDigest(ctx context.Context, r events.ImageReference, login string) strin
 	} else if isLoopback(r.Registry) {
 		address.Scheme = "http"
 	}
-	header, _ := ask(ctx, http.MethodHead, address.String(), "")
+	header, _ := ask(ctx, who, http.MethodHead, address.String(), "")
 	if challenge := header.Get("WWW-Authenticate"); challenge != "" {
-		header, _ = ask(ctx, http.MethodHead, address.String(), authorization(ctx, challenge, r, login))
+		header, _ = ask(ctx, who, http.MethodHead, address.String(), authorization(ctx, who, challenge, r, login))
 	}
 	digest := header.Get("Docker-Content-Digest")
 	return digest[:min(len(digest), 200)]
 }
 
 // authorization answers a registry's challenge.
-func authorization(ctx context.Context, challenge string, r events.ImageReference, login string) string {
+func authorization(ctx context.Context, who *account.Account, challenge string, r events.ImageReference, login string) string {
 	if login != "" {
 		login = "Basic " + login
 	}
@@ -96,13 +97,13 @@ func authorization(ctx context.Context, challenge string, r events.ImageReferenc
 		Token       string `json:"token"`
 		AccessToken string `json:"access_token"`
 	}
-	_, body := ask(ctx, http.MethodGet, realm.String(), login)
+	_, body := ask(ctx, who, http.MethodGet, realm.String(), login)
 	_ = json.Unmarshal(body, &grant) // The registry then refuses the empty token.
 	return "Bearer " + cmp.Or(grant.Token, grant.AccessToken)
 }
 
 // ask returns nothing for a request that fails.
-func ask(ctx context.Context, method, address, authorization string) (http.Header, []byte) {
+func ask(ctx context.Context, who *account.Account, method, address, authorization string) (http.Header, []byte) {
 	request, err := http.NewRequestWithContext(ctx, method, address, http.NoBody)
 	if err != nil {
 		return nil, nil
@@ -119,7 +120,7 @@ func ask(ctx context.Context, method, address, authorization string) (http.Heade
 		}
 		return nil
 	}}
-	request.Close = true
+	client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: who.Dial, DisableKeepAlives: true}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, nil

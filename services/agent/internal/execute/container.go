@@ -115,7 +115,7 @@ func (j *Job) neverStarted(exit events.Exit) *HoldError {
 		if fault == nil {
 			ctx, cancel := context.WithTimeout(context.Background(), checkPatience)
 			defer cancel()
-			fault, _ = errors.AsType[*container.Fault](j.runner.runPlan(ctx, container.Explain, dir, j.command, j.account, nil))
+			fault, _ = errors.AsType[*container.Fault](j.runner.runPlan(ctx, container.Explain, dir, j.command, j.account, j.run.Hidden, nil))
 		}
 		if fault != nil {
 			j.verdict.fault = j.containerFault(fault)

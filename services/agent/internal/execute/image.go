@@ -71,7 +71,7 @@ func (j *Job) askDigest(ctx context.Context, plan *container.Plan, reference eve
 	j.run.Wait.On(plan.Home)
 	_ = j.account.Do(func() error { login = plan.Login(reference.Registry); return nil }) // It then has none.
 	j.run.Wait.On("")
-	return container.AskDigest(ctx, reference, login)
+	return container.AskDigest(ctx, j.account, reference, login)
 }
 
 func uidOf(who *account.Account) int {
@@ -129,7 +129,7 @@ func (j *Job) fetchImage(ctx context.Context, plan container.Plan, key string, l
 	tooLarge := fmt.Errorf("it is larger than this host's CONTAINER_CACHE_MB, which is %d", limit)
 	ctx, stop := context.WithTimeoutCause(ctx, fetchPatience, fmt.Errorf("it has not arrived in %s", fetchPatience))
 	defer stop()
-	err = j.runner.runPlan(ctx, container.Fetch, image.data(), supervisor.Command{Env: plan.Runtime.Env}, j.account, func() error {
+	err = j.runner.runPlan(ctx, container.Fetch, image.data(), supervisor.Command{Env: plan.Runtime.Env}, j.account, j.run.Hidden, func() error {
 		if diskUsage(image.dir) > fetchGrowth*events.Kilobytes(limit)<<10 {
 			return tooLarge
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 	"github.com/roost-sched/roost/services/agent/internal/supervisor"
 	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/passwd"
 )
 
 const (
@@ -102,6 +103,18 @@ func (r *Runner) checkRuntime(ctx context.Context) error {
 		return err
 	}
 	setup := r.containers.setup.Load()
+	if err = r.checkAs(ctx, setup, who); err == nil || setup.runtime.Kind != container.Apptainer || !who.Guest() {
+		return err
+	}
+	// A guest needs user namespaces, and a setuid Apptainer serves other accounts without them.
+	nobody, unknown := passwd.ByName(ctx, "nobody")
+	if unknown == nil && r.checkAs(ctx, setup, &account.Account{Name: nobody.Name, Credential: &syscall.Credential{Uid: nobody.UID, Gid: nobody.GID}}) == nil {
+		return nil
+	}
+	return err
+}
+
+func (r *Runner) checkAs(ctx context.Context, setup *containerSetup, who *account.Account) error {
 	plan, err := r.newPlan(setup, who)
 	if err != nil {
 		return err
@@ -112,15 +125,17 @@ func (r *Runner) checkRuntime(ctx context.Context) error {
 	if err := errors.Join(plan.Write(dir), who.Give(dir)); err != nil {
 		return err
 	}
-	return r.runPlan(ctx, container.Check, dir, supervisor.Command{}, who, nil)
+	return r.runPlan(ctx, container.Check, dir, supervisor.Command{}, who, nil, nil)
 }
 
 // runPlan does a verb that is not a job's own, in a family for that alone. Now and then it asks veto, if that is set, whether to go on.
-func (r *Runner) runPlan(ctx context.Context, verb container.Verb, dir string, command supervisor.Command, who *account.Account, veto func() error) error {
+func (r *Runner) runPlan(ctx context.Context, verb container.Verb, dir string, command supervisor.Command, who *account.Account, hidden []uint64, veto func() error) error {
 	command = supervisor.Command{Path: command.Path, Env: command.Env, Dir: cmp.Or(command.Dir, dir), Credential: who.Credential}
 	family, err := r.supervisor.Start(&supervisor.Launch{
 		Command: container.Wrap(filepath.Join(r.scratch, container.ProgramName), verb, dir, command),
 		Limits:  supervisor.Limits{Memory: planMemory}, Memo: []byte("{}"),
+		// An image or a job can choose what runs here, so it gets no GPU that the job lacks.
+		Confinement: supervisor.Confinement{Hidden: hidden},
 	}, r.null, r.null, r.null)
 	if err != nil {
 		return err

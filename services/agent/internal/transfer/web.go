@@ -35,19 +35,13 @@ func ProxiesOf(environment map[string]string) httpproxy.Config {
 type web struct{ client *http.Client }
 
 func newWeb(who *account.Account, proxies httpproxy.Config) web {
-	const dialTime, mostRedirects = 30 * time.Second, 10
+	const mostRedirects = 10
 	proxy := proxies.ProxyFunc()
-	// Without a race between address families, the socket is made on the calling thread. It is then
-	// the account's own, to a firewall and to any server on this host that asks who is calling.
-	dialer := &net.Dialer{Timeout: dialTime, FallbackDelay: -1}
 	return web{&http.Client{
 		Transport: &http.Transport{
 			Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-			DialContext: func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-				err = who.Do(func() error {
-					conn, err = dialer.DialContext(ctx, network, address)
-					return err
-				})
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				conn, err := who.Dial(ctx, network, address)
 				return watched{conn}, err
 			},
 			// A file arrives as the server has it, compressed or not.
