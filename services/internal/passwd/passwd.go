@@ -44,7 +44,17 @@ func ByUID(ctx context.Context, uid uint32) (Account, error) {
 	return getent(ctx, key)
 }
 
+// getent believes "no such account" only from before and after the directories have
+// answered: one that returns just then may have it.
 func getent(ctx context.Context, args ...string) (Account, error) {
+	account, err := askGetent(ctx, args)
+	if errors.Is(err, ErrUnknown) {
+		return askGetent(ctx, args)
+	}
+	return account, err
+}
+
+func askGetent(ctx context.Context, args []string) (Account, error) {
 	const keyNotFound = 2
 	line, err := exec.CommandContext(ctx, "getent", append([]string{"passwd"}, args...)...).Output()
 	// A host without getent, such as a bare container, has only /etc/passwd.
