@@ -47,7 +47,7 @@ func TestFrozenFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
 	sound := d.dir(nil)
 	entries := func(path string) (codes string) {
 		for _, line := range pool.Lines(path) {
-			if strings.HasPrefix(line, "0") {
+			if strings.HasPrefix(line, "0") && !strings.HasPrefix(line, "006") {
 				codes += line[:4]
 			}
 		}

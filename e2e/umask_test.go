@@ -19,7 +19,7 @@ func TestJobsKeepTheSubmittersUmaskAndOutputsTheirMode(t *testing.T) {
 		for _, transfer := range []string{"yes", "no"} {
 			dir := d.dir(files{"job.sub": "shell = echo 1 > made; echo 2 >> old\noutput = out\nlog = log\nshould_transfer_files = " + transfer + "\nqueue"})
 			if transfer == "yes" {
-				pool.Must(0, os.Chmod(pool.WriteFile(t, dir, "old", ""), 0o640)).Or(t)
+				pool.Must(0, os.Chmod(pool.WriteFile(t, dir, "old", ""), 0o604)).Or(t)
 			}
 			submit := exec.CommandContext(t.Context(), "/bin/sh", "-c", `umask $1; $0 wait $($0 submit --terse job.sub)`, pool.Binary(), umask)
 			submit.Dir, submit.Env = dir, pool.Environ(d.Env()...)
@@ -28,7 +28,7 @@ func TestJobsKeepTheSubmittersUmaskAndOutputsTheirMode(t *testing.T) {
 			}
 			modes := map[string]fs.FileMode{"made": want, "out": want, "log": want}
 			if transfer == "yes" {
-				modes["old"] = 0o640
+				modes["old"] = 0o604
 			}
 			for name, want := range modes {
 				if got := pool.Must(os.Stat(dir + "/" + name)).Or(t).Mode(); got != want {
