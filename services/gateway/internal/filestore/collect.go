@@ -172,42 +172,19 @@ func (s *Store) eachOf(ctx context.Context, key Key, visit func(Key)) error {
 
 // survey streams the list of files, which is too long to hold, and counts each owner's anew.
 func (s *Store) survey(ctx context.Context, visit func(Key, *jetstream.ObjectInfo)) error {
-	const lull = 250 * time.Millisecond
 	count := s.quotas.beginCount()
-	watcher, err := s.objects.Watch(ctx)
-	if err != nil {
-		return err
-	}
-	defer watcher.Stop() //nolint:errcheck // It fails only on a closed connection.
-	var seen time.Time
-	for heard := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lull):
-			// The list's end is marked by NATS's count of what is pending, which a change meanwhile can leave too high.
-			if last, err := s.objects.LastChange(ctx); err == nil && !last.After(seen) {
-				s.quotas.endCount(count)
-				return nil
-			} else if time.Since(heard) > patience {
-				return errSilent
-			}
-		case info, open := <-watcher.Updates():
-			if !open {
-				return errSilent
-			} else if info == nil {
-				s.quotas.endCount(count)
-				return nil
-			}
-			if seen, heard = info.ModTime, time.Now(); info.Deleted {
-				continue
-			}
+	err := s.objects.Each(ctx, func(info *jetstream.ObjectInfo) {
+		if !info.Deleted {
 			digest, owner, _ := strings.Cut(info.Name, "/")
 			key := Key{events.UserName(owner), events.Digest(digest)}
 			count.add(key.Owner, int64(info.Size))
 			visit(key, info)
 		}
+	})
+	if err == nil {
+		s.quotas.endCount(count)
 	}
+	return err
 }
 
 // deleteIf looks again, since someone may have asked about the file meanwhile.

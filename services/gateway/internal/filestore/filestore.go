@@ -17,7 +17,6 @@ import (
 	"hash"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/singleflight"
@@ -26,16 +25,11 @@ import (
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
-// patience is how long the store may be silent.
-const patience = 30 * time.Second
-
 var (
 	// ErrNotFound says that the owner has no such file.
 	ErrNotFound = jetstream.ErrObjectNotFound
 	// ErrMismatch says that the bytes are not those of the digest.
 	ErrMismatch = errors.New("the content does not have that SHA-256")
-
-	errSilent = fmt.Errorf("the file store does not answer: %w", context.DeadlineExceeded)
 )
 
 // Key names a file.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -72,27 +70,36 @@ func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.Ge
 	return nil, jetstream.ErrObjectNotFound
 }
 
-func (o *objects) LastChange(ctx context.Context) (time.Time, error) {
-	last, err := o.lastInfo(ctx, o.infoSubjects())
-	return last.Time, err
-}
-
-// list returns the objects in no order. Unlike List, it misses none that the
-// stream's leader has, which a backup needs.
-func (o *objects) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
-	last, err := o.lastInfo(ctx, o.infoSubjects())
-	live := map[string]*jetstream.ObjectInfo{}
-	for next := uint64(1); err == nil && next <= last.Seq; {
-		var batch []*nats.Msg
-		batch, err = o.s.fetchSome(ctx, o.stream(), o.infoSubjects(), next, fetchMessages)
+func (o *objects) Each(ctx context.Context, visit func(*jetstream.ObjectInfo)) error {
+	// A change moves an object's message to the end, so the end is asked for until it has been reached.
+	for next := uint64(1); ; {
+		last, err := o.lastInfo(ctx, o.infoSubjects())
+		if err != nil || last.Seq < next {
+			return err
+		}
+		batch, err := o.s.fetchSome(ctx, o.stream(), o.infoSubjects(), next, fetchMessages)
+		if err != nil {
+			return err
+		}
 		for _, msg := range batch {
 			stored, _ := time.Parse(time.RFC3339Nano, msg.Header.Get(jetstream.TimeStampHeaer))
-			info, bad := (&infoMessage{Data: msg.Data, Time: stored}).info()
-			if live[info.Name] = info; info.Deleted {
-				delete(live, info.Name)
+			info, err := (&infoMessage{Data: msg.Data, Time: stored}).info()
+			if err != nil {
+				return err
 			}
-			next, err = sequence(msg)+1, errors.Join(err, bad)
+			visit(info)
+			next = sequence(msg) + 1
 		}
 	}
+}
+
+// list returns the objects in no order.
+func (o *objects) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	live := map[string]*jetstream.ObjectInfo{}
+	err := o.Each(ctx, func(info *jetstream.ObjectInfo) {
+		if live[info.Name] = info; info.Deleted {
+			delete(live, info.Name)
+		}
+	})
 	return slices.Collect(maps.Values(live)), err
 }

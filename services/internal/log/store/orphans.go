@@ -13,8 +13,9 @@ type Files interface {
 	jetstream.ObjectStore
 	// Fits returns [ErrFull] if the disk has no room for an object of that size.
 	Fits(size int64) error
-	// LastChange returns when an object was last stored, changed or deleted.
-	LastChange(ctx context.Context) (time.Time, error)
+	// Each visits the objects, deleted ones too. Unlike List and Watch it misses none that the
+	// stream's leader has, and one that changes meanwhile may come again.
+	Each(ctx context.Context, visit func(*jetstream.ObjectInfo)) error
 	// PurgeOrphans deletes the chunks that no object names, of uploads that have been silent since a time. It returns how many uploads.
 	PurgeOrphans(ctx context.Context, silentSince time.Time) (int, error)
 }
