@@ -50,7 +50,7 @@ func (tx *Tx) join(join *Join) error {
 
 func checkJoin(join *Join) error {
 	switch {
-	case !hostPattern.MatchString(string(join.Host)):
+	case !hostPattern().MatchString(string(join.Host)):
 		return invalid("name", "%q is not a host's name: use letters, digits, dots, dashes and underscores", join.Host)
 	case join.Agent == "" || join.Session == "":
 		return invalid("session", "an agent and a session are required")

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -29,9 +30,10 @@ const (
 	maxAmount     = 1e9
 )
 
+// Counted repeats take milliseconds to compile, which no command's start should pay.
 var (
-	hostPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
-	limitPattern = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,127}$`)
+	hostPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`) })
+	limitPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,127}$`) })
 )
 
 // validator checks specs, and parses each distinct expression once.
@@ -120,7 +122,7 @@ func checkLimits(limits map[events.LimitName]events.Amount) error {
 }
 
 func checkLimitName(field string, name events.LimitName) error {
-	if !limitPattern.MatchString(string(name)) {
+	if !limitPattern().MatchString(string(name)) {
 		return invalid(field, "a limit's name is up to %d letters, digits, dots, dashes and underscores", maxName)
 	}
 	return nil
