@@ -53,6 +53,9 @@ func (b *binding) spell(spellings map[string]spelling) {
 	if b.attribute == "MinHosts" {
 		add(attributePrefix+"MaxHosts", rankAttribute)
 	}
+	if b.name == "job_max_vacate_time" {
+		add(attributePrefix+"KillSigTimeout", rankAttribute)
+	}
 }
 
 type source struct {
