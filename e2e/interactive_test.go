@@ -270,7 +270,9 @@ func TestASessionOutlastsAServerButNotItsAgent(t *testing.T) {
 
 	agent.Kill(t)
 	agent.Restart()
-	if reason := removalOf(p, id); shell.Wait(t) != 125 || !strings.Contains(reason, "agent restarted") {
+	// The agent and the client both learn that the session is over, and either may be first to say so.
+	reason := removalOf(p, id)
+	if shell.Wait(t) != 125 || !strings.Contains(reason, "agent restarted") && !strings.Contains(reason, "gave it up") {
 		t.Errorf("the job was removed as %q", reason)
 	}
 	awaitDeath(t, pid)
