@@ -7,13 +7,13 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -65,8 +65,11 @@ func median[T ~int64 | ~float64](n int, sample func() T) T {
 	for i := range samples {
 		samples[i] = sample()
 	}
-	slices.Sort(samples)
-	return samples[n/2]
+	return middle(samples)
+}
+
+func middle[T cmp.Ordered](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 
 func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
@@ -89,20 +92,4 @@ func stamped(b *testing.B, path string) time.Time {
 	b.Helper()
 	pool.Eventually(b, "a job's timestamp", func() bool { return len(pool.Lines(path)) > 0 })
 	return time.Unix(0, pool.Must(strconv.ParseInt(pool.Lines(path)[0], 10, 64)).Or(b))
-}
-
-// cpuTime returns the CPU time that a process has used.
-func cpuTime(b *testing.B, pid int) time.Duration {
-	b.Helper()
-	stat := string(pool.Must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))).Or(b))
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')'):])
-	const user, system, tick = 12, 13, 10 * time.Millisecond
-	return time.Duration(pool.Must(strconv.Atoi(fields[user])).Or(b)+pool.Must(strconv.Atoi(fields[system])).Or(b)) * tick
-}
-
-// resident returns a process's resident memory, in bytes.
-func resident(b *testing.B, pid int) float64 {
-	b.Helper()
-	pages := strings.Fields(pool.Lines(fmt.Sprintf("/proc/%d/statm", pid))[0])[1]
-	return pool.Must(strconv.ParseFloat(pages, 64)).Or(b) * float64(os.Getpagesize())
 }

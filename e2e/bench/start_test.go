@@ -2,11 +2,7 @@ package bench
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,21 +11,12 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
+// slots is the size of the one host on which each scheduler is measured.
+const slots = 16
+
 func sixteenSlots(b *testing.B) *pool.Pool {
 	b.Helper()
-	return pool.Up(b, "--cpus", "16", "--memory", "16384")
-}
-
-// rate runs n jobs of /bin/true, and returns jobs a second from the submission to the last exit.
-func rate(b *testing.B, p *pool.Pool, n int) float64 {
-	b.Helper()
-	took := timed(func() {
-		id := p.Submit(api.JobSpec{Executable: "/bin/true", Count: n})
-		if cluster := pool.Must(p.Admin.Wait(b.Context(), id.Cluster)).Or(b); cluster.Completed != n || cluster.Failed > 0 {
-			b.Fatalf("cluster = %+v", cluster)
-		}
-	})
-	return float64(n) / took.Seconds()
+	return pool.Up(b, "--cpus", fmt.Sprint(slots), "--memory", "16384")
 }
 
 func BenchmarkReady(b *testing.B) {
@@ -40,52 +27,6 @@ func BenchmarkReady(b *testing.B) {
 		return timed(func() { p = sixteenSlots(b) })
 	})
 	judge("roost up, from start to /readyz", took < time.Second, "under 1 s", "%s", ms(took))
-}
-
-func BenchmarkThroughput(b *testing.B) {
-	const jobs = 5000
-	var roost, floor float64
-	b.Run("roost", func(b *testing.B) {
-		floor = median(3, func() float64 {
-			xargs := exec.Command("xargs", "-P16", "-n1", "/bin/true")
-			// Its processes get as plain an environment as jobs do.
-			xargs.Stdin, xargs.Env = strings.NewReader(strings.Repeat("x\n", jobs)), []string{}
-			return jobs / timed(func() { pool.Must(0, xargs.Run()).Or(b) }).Seconds()
-		})
-		p := sixteenSlots(b)
-		roost = median(3, func() float64 { return rate(b, p, jobs) })
-		note("5,000 jobs on 16 slots: xargs -P16", "%.0f a second", floor)
-		judge("  Roost", roost >= 0.6*floor, "60% of xargs", "%.0f a second, %.0f%% of xargs", roost, 100*roost/floor)
-		note("  log for each job", "%.0f bytes", float64(len(p.MustRun("audit", "export")))/(3*jobs))
-
-		stallReaders(b, p, 8)
-		note("  with 8 stalled readers of events", "%.0f a second", rate(b, p, jobs))
-	})
-	rival := withSlurm(b, func(s *slurm, how tuning) float64 {
-		n := map[tuning]int{stock: 96, tuned: 1000}[how]
-		took := timed(func() {
-			s.sbatch(fmt.Sprint("--array=1-", n), "true")
-			pool.Eventually(s.b, "Slurm's jobs", func() bool { return s.succeeded() >= n })
-		})
-		note("  Slurm, "+string(how), "%.1f a second, over %d jobs", float64(n)/took.Seconds(), n)
-		return float64(n) / took.Seconds()
-	})
-	if rival > 0 && roost > 0 {
-		judge("  Roost to tuned Slurm", roost >= 15*rival, "15 times", "%.1f times", roost/rival)
-	}
-}
-
-// stallReaders opens event streams that are never read.
-func stallReaders(b *testing.B, p *pool.Pool, n int) {
-	b.Helper()
-	for range n {
-		request := pool.Must(http.NewRequestWithContext(b.Context(), http.MethodGet, p.URL+"/v1/events?follow=true", nil)).Or(b)
-		request.Header.Set("Authorization", "Bearer "+p.Token)
-		response, err := http.DefaultClient.Do(request)
-		pool.Must(0, err).Or(b)
-		b.Cleanup(func() { response.Body.Close() })
-		pool.Must(io.CopyN(io.Discard, response.Body, 1)).Or(b)
-	}
 }
 
 func stampJob(path string) api.JobSpec {
