@@ -111,35 +111,10 @@ func TestEachServiceRunsAloneOnAnExistingNATS(t *testing.T) {
 	p.Verify()
 }
 
-// threeServers starts a cluster with more flags, and returns its processes and their data directories.
-func threeServers(t *testing.T, flags ...string) (servers []*pool.Process, dirs []string) {
-	t.Helper()
-	var peers []string
-	var reserved []net.Listener
-	for range 3 {
-		// No connection has this address as its own, so the ports stay free.
-		listener := pool.Must(net.Listen("tcp", "127.0.0.3:0")).Or(t)
-		peers, reserved = append(peers, listener.Addr().String()), append(reserved, listener)
-	}
-	secret := pool.WriteFile(t, pool.Dir(t), "secret", rand.Text())
-	for n, peer := range peers {
-		_ = reserved[n].Close()
-		dirs = append(dirs, pool.Dir(t))
-		servers = append(servers, pool.Spawn(t, nil, append([]string{
-			"server", "--data", dirs[n], "--name", fmt.Sprint("roost", n), "--listen", "127.0.0.1:0",
-			"--cluster-listen", peer, "--peers", strings.Join(peers, ","), "--cluster-secret-file", secret,
-		}, flags...)...))
-	}
-	for _, s := range servers {
-		pool.Eventually(t, "a server to serve", func() bool { return strings.Contains(s.Output(), "msg=serving") })
-	}
-	return servers, dirs
-}
-
 func TestOneLineJoinsAHostToThreeServersWithTLS(t *testing.T) {
 	t.Parallel()
 	cert, key := certificate(t)
-	servers, dirs := threeServers(t, "--tls-cert", cert, "--tls-key", key, "--nats-cert", cert, "--nats-key", key, "--nats-ca", cert)
+	servers, dirs := pool.ThreeServers(t, "--tls-cert", cert, "--tls-key", key, "--nats-cert", cert, "--nats-key", key, "--nats-ca", cert)
 	var urls []string
 	for _, dir := range dirs {
 		urls = append(urls, pool.Lines(filepath.Join(dir, "url"))...)

@@ -14,7 +14,7 @@ import (
 
 func TestLiveUsageReachesEveryServerAndOutlastsItsLeader(t *testing.T) {
 	t.Parallel()
-	servers, dirs := threeServers(t)
+	servers, dirs := pool.ThreeServers(t)
 	token := pool.Lines(filepath.Join(dirs[0], "admin.token"))[0]
 	var urls []string
 	var clients []*sdk.Client

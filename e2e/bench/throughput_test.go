@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -48,24 +45,10 @@ func rate(b *testing.B, p *pool.Pool, n int) float64 {
 	return float64(n) / trueJobs(p.Admin)(b, n).Seconds()
 }
 
-// floor is a bare posix_spawn loop over /bin/true.
-func floor(b *testing.B) *side {
-	b.Helper()
-	program := filepath.Join(pool.Dir(b), "floor")
-	if out, err := exec.Command(need.Program(b, "cc"), "-O2", "-o", program, "testdata/floor.c").CombinedOutput(); err != nil {
-		b.Fatalf("cc: %v\n%s", err, out)
-	}
-	return &side{name: "floor", run: func(b *testing.B, jobs int) time.Duration {
-		return timed(func() {
-			pool.Must(0, exec.Command(program, fmt.Sprint(jobs), fmt.Sprint(slots), "/bin/true").Run()).Or(b)
-		})
-	}}
-}
-
 func BenchmarkThroughput(b *testing.B) {
 	var roost float64
 	b.Run("roost", func(b *testing.B) {
-		p, bare := sixteenSlots(b), floor(b)
+		p, bare := sixteenSlots(b), spawnLoop(b, "floor", slots, "/bin/true")
 		up := &side{name: "up", run: trueJobs(p.Admin), parts: []part{
 			processes("server+agent", p.Server.PID()), processes("supervisor", supervisorOf(b, p.Server.PID())),
 		}}
@@ -133,6 +116,18 @@ func BenchmarkStdout(b *testing.B) {
 	none.report("short jobs that print nothing")
 	kept.report("  with a line of stdout that the pool keeps")
 	kept.judgeAgainst(none, "  to the rate with none", 90)
+}
+
+func BenchmarkThreeServers(b *testing.B) {
+	single := pool.Serve(b)
+	one := &side{name: "one", parts: withHost(b, single, home), run: trueJobs(single.Admin)}
+	triple, servers := pool.ServeThree(b)
+	three := &side{name: "three", parts: withHost(b, triple, home), run: trueJobs(triple.Admin)}
+	three.parts = append(three.parts, processes("other-servers", servers[1].PID(), servers[2].PID()))
+	inTurns(b, jobsOr(1500), one, three)
+	one.report("short jobs on one server")
+	three.report("  on three")
+	three.judgeAgainst(one, "  to the rate on one", 90)
 }
 
 // withHost adds a host of 16 slots in a filesystem domain, and returns the parts of the pool.

@@ -102,15 +102,18 @@ func (s *side) report(what string) {
 	}
 }
 
-// judgeAgainst judges the median, over the rounds, of the side's rate as a percentage of another's.
+// ratios returns each round's rate as a multiple of another side's, or none unless both ran.
+func (s *side) ratios(base *side) (ratios []float64) {
+	for round := range min(len(s.rates), len(base.rates)) {
+		ratios = append(ratios, s.rates[round]/base.rates[round])
+	}
+	return ratios
+}
+
+// judgeAgainst judges the median of those ratios, by a target in percent.
 func (s *side) judgeAgainst(base *side, what string, target float64) {
-	if len(s.rates) == 0 || len(s.rates) != len(base.rates) {
-		return
+	if ratios := s.ratios(base); len(ratios) > 0 {
+		share := 100 * middle(ratios)
+		judge(what, share >= target, fmt.Sprintf("%.0f%%", target), "%.0f%% (rounds: %.0f to %.0f%%)", share, 100*slices.Min(ratios), 100*slices.Max(ratios))
 	}
-	shares := make([]float64, len(s.rates))
-	for round, rate := range s.rates {
-		shares[round] = 100 * rate / base.rates[round]
-	}
-	share := middle(shares)
-	judge(what, share >= target, fmt.Sprintf("%.0f%%", target), "%.0f%% (rounds: %.0f to %.0f%%)", share, slices.Min(shares), slices.Max(shares))
 }

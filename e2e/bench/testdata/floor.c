@@ -1,11 +1,11 @@
-// The least that running short jobs can cost: floor JOBS SLOTS PROGRAM keeps SLOTS
-// copies of PROGRAM running until JOBS have ended. It fails if any of them does.
+// The least that running short jobs can cost: floor JOBS SLOTS COMMAND... keeps SLOTS
+// copies of COMMAND running until JOBS have ended. It fails if any of them does.
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 int main(int argc, char *argv[]) {
-	if (argc != 4)
+	if (argc < 4)
 		return 2;
 	const long jobs = atol(argv[1]), slots = atol(argv[2]);
 	char *const no_environment[] = {NULL};
