@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func sweeps(b *testing.B, in inputs, where place) *side {
 				b.Fatal("roost submit failed")
 			}
 			finish(b, p.Admin, pool.Must(events.ParseTarget(strings.TrimSpace(submit.Output()))).Or(b).Cluster, jobs)
-			pool.Eventually(b, "the job log", func() bool { return work.logged() == jobs })
+			pool.Eventually(b, "the job log", work.logged)
 		})
 		work.check()
 		return took
@@ -52,4 +53,17 @@ func BenchmarkFiles(b *testing.B) {
 			})
 		}
 	})
+	for _, where := range []place{inPlace, onCopies} {
+		measure := func(b *testing.B, s setup) float64 {
+			p, work := s.start(b), newSweep(b, s.jobs(), ownInputs, where)
+			defer work.check()
+			return peerRate(fmt.Sprintf("  %s, %s", s, where), work.jobs, func() { p.runSweep(work) })
+		}
+		b.Run(string(where), func(b *testing.B) {
+			htcondorName.each(b, measure)
+			if where == inPlace {
+				slurmName.each(b, measure)
+			}
+		})
+	}
 }

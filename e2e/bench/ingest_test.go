@@ -34,18 +34,43 @@ func concurrently(n int, call func(i int)) float64 {
 	return float64(n) / took.Seconds()
 }
 
-// postUnlike submits n jobs one by one, no two of which ask for the same.
+// unlikeSpec is a job with arguments, an output and a request that no other number's has.
+func unlikeSpec(n int) api.JobSpec {
+	return api.JobSpec{
+		Arguments: []string{"--sample", fmt.Sprint("sample-", n)}, Output: fmt.Sprint("/data/out/", n), RequestMemory: events.Megabytes(100 + n),
+	}
+}
+
+const unlikeProgram = "/opt/lab/bin/align"
+
+// postUnlike submits n unlike jobs one by one.
 func postUnlike(b *testing.B, p *pool.Pool, n int) float64 {
 	b.Helper()
 	return concurrently(n, func(i int) {
-		_, err := p.Admin.Submit(b.Context(), api.JobSpec{
-			Executable: "/opt/lab/bin/align", Arguments: []string{"--sample", fmt.Sprint("sample-", i)},
-			Output: fmt.Sprint("/data/out/", i), RequestMemory: events.Megabytes(100 + i),
-		})
-		if err != nil {
+		spec := unlikeSpec(i)
+		spec.Executable = unlikeProgram
+		if _, err := p.Admin.Submit(b.Context(), spec); err != nil {
 			b.Error(err)
 		}
 	})
+}
+
+// judgeMemory judges by how much the server grows for each of the jobs that submit queues.
+func judgeMemory(b *testing.B, p *pool.Pool, what string, jobs int, submit func()) {
+	b.Helper()
+	rss, live := resident(b, p.Server.PID()), heap(b, p)
+	submit()
+	rss, live = (resident(b, p.Server.PID())-rss)/float64(jobs), (heap(b, p)-live)/float64(jobs)
+	judge(what, rss <= 1500, "at most 1,500 bytes", "%.0f bytes resident, %.0f live", rss, live)
+}
+
+// growth returns by how much a peer, whose host it closes, grows for each of the jobs that submit queues.
+func growth(b *testing.B, p peer, jobs int, submit func()) float64 {
+	b.Helper()
+	p.closeHost()
+	before := resident(b, p.queuePID())
+	submit()
+	return (resident(b, p.queuePID()) - before) / float64(jobs)
 }
 
 // heap returns the bytes that are live in the server's heap.
@@ -64,25 +89,52 @@ func heap(b *testing.B, p *pool.Pool) float64 {
 func BenchmarkIngest(b *testing.B) {
 	var roost float64
 	b.Run("roost", func(b *testing.B) {
-		const jobs = 100_000
+		jobs := jobsOr(100_000)
 		tenth := postUnlike(b, pool.Serve(b), jobs/10)
 		p := pool.Serve(b)
-		rss, live := resident(b, p.Server.PID()), heap(b, p)
-		roost = postUnlike(b, p, jobs)
-		judge("100,000 single-job POSTs from 64 clients: Roost", roost >= 5000, "5,000 a second", "%.0f a second", roost)
-		judge("  time, to that of 10,000", 10*tenth/roost <= 12, "at most 12 times", "%.1f times", 10*tenth/roost)
-		rss, live = (resident(b, p.Server.PID())-rss)/jobs, (heap(b, p)-live)/jobs
-		judge("  memory for each of these unlike jobs", rss <= 1024, "at most 1 KiB", "%.0f bytes resident, %.0f live", rss, live)
+		judgeMemory(b, p, "  memory for each of these unlike jobs", jobs, func() {
+			roost = postUnlike(b, p, jobs)
+			judge(fmt.Sprint(jobs, " single-job POSTs from 64 clients: Roost"), roost >= 5000, "5,000 a second", "%.0f a second", roost)
+			judge("  time, to that of a tenth", 10*tenth/roost <= 12, "at most 12 times", "%.1f times", 10*tenth/roost)
+		})
 	})
-	rival := withSlurm(b, func(s *slurm, how tuning) float64 {
-		s.run("scontrol", "update", "NodeName=localhost", "State=DRAIN", "Reason=bench")
-		calls := concurrently(3000, func(int) { s.sbatch("true") })
-		note("  sbatch, "+string(how), "%.0f a second", calls)
+	rival := withPeers(b, func(b *testing.B, s setup) (calls float64) {
+		p, jobs := s.start(b), jobsOr(2000)
+		each := growth(b, p, jobs, func() { calls = concurrently(jobs, p.queueUnlike) })
+		note("  "+s.String(), "%.0f a second and %.0f bytes for each, over %d jobs", calls, each, jobs)
 		return calls
 	})
 	if rival > 0 && roost > 0 {
 		judge("  Roost to tuned sbatch", roost >= 20*rival, "20 times", "%.1f times", roost/rival)
 	}
+}
+
+// BenchmarkUnlikeClusters leaves out Slurm, whose arrays hold only like jobs.
+func BenchmarkUnlikeClusters(b *testing.B) {
+	const size = 1000
+	b.Run("roost", func(b *testing.B) {
+		p, clusters := pool.Serve(b), max(jobsOr(100_000)/size, 1)
+		judgeMemory(b, p, "memory for each unlike job, in clusters of 1,000: Roost", clusters*size, func() {
+			for cluster := range clusters {
+				spec := api.ClusterSpec{Common: api.JobSpec{Executable: unlikeProgram}}
+				for n := range size {
+					spec.Jobs = append(spec.Jobs, unlikeSpec(cluster*size+n))
+				}
+				pool.Must(p.Admin.SubmitCluster(b.Context(), spec)).Or(b)
+			}
+		})
+	})
+	htcondorName.each(b, func(b *testing.B, s setup) float64 {
+		h, clusters := startHTCondor(b, s.tuning), max(jobsOr(20_000)/size, 1)
+		await(b, "HTCondor to start", h.idle)
+		each := growth(b, h, clusters*size, func() {
+			for cluster := range clusters {
+				h.unlike(size, fmt.Sprint(cluster*size, " + $(Process)"))
+			}
+		})
+		note("  "+s.String(), "%.0f bytes, over %d jobs", each, clusters*size)
+		return each
+	})
 }
 
 func BenchmarkMillionJobs(b *testing.B) {

@@ -1,15 +1,17 @@
 // Package bench measures the built binary beside its peers, in one run:
 //
-//	go test ./e2e/bench -bench . -benchtime 1x -timeout 30m
+//	go test ./e2e/bench -bench . -benchtime 1x -timeout 1h
 //
 // It ends with a table of each figure and its target. Syncing is on throughout.
-// Slurm is measured where it is installed and the run has root.
+// HTCondor and Slurm are measured where they are installed and the run has root.
+// docs/performance.md has the flags, and each benchmark's method.
 package bench
 
 import (
 	"cmp"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,20 +23,19 @@ import (
 	"github.com/roost-sched/roost/e2e/internal/pool"
 )
 
-// figures is the closing table.
-var figures = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+// figures takes the rows of the closing table.
+var figures io.Writer
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if flag.Lookup("test.bench").Value.String() == "" {
+	if flag.Lookup("test.bench").Value.String() == "" || sandboxed() {
 		os.Exit(m.Run())
 	}
-	if code, ran := rerunIsolated(); ran {
-		os.Exit(code)
-	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	figures = table
 	code := pool.Main(m)
 	fmt.Println()
-	if figures.Flush() != nil {
+	if table.Flush() != nil {
 		code = 1
 	}
 	os.Exit(code)
@@ -90,6 +91,6 @@ func syncTime(b *testing.B) time.Duration {
 // stamped waits for the time that a job writes with "date +%s%N".
 func stamped(b *testing.B, path string) time.Time {
 	b.Helper()
-	pool.Eventually(b, "a job's timestamp", func() bool { return len(pool.Lines(path)) > 0 })
+	await(b, "a job's timestamp", func() bool { return len(pool.Lines(path)) > 0 })
 	return time.Unix(0, pool.Must(strconv.ParseInt(pool.Lines(path)[0], 10, 64)).Or(b))
 }

@@ -36,18 +36,23 @@ func resident(b *testing.B, pid int) float64 {
 	return float64(stat.ResidentMemory())
 }
 
-// supervisorOf returns the process that starts an agent's jobs.
-func supervisorOf(b *testing.B, agent int) (pid int) {
+// findProcess waits for a process that has a name, and a parent that passes a test.
+func findProcess(b *testing.B, name string, parent func(pid int) bool) (pid int) {
 	b.Helper()
-	pool.Eventually(b, "the agent's supervisor", func() bool {
+	pool.Eventually(b, name, func() bool {
 		for _, process := range pool.Must(procfs.AllProcs()).Or(b) {
-			if stat, err := process.Stat(); err == nil && stat.PPID == agent {
-				if args, _ := process.CmdLine(); slices.Contains(args, "roost-supervisor") {
-					pid = process.PID
-				}
+			stat, err := process.Stat()
+			if args, _ := process.CmdLine(); err == nil && parent(stat.PPID) && slices.Index(args, name) == 0 {
+				pid = process.PID
 			}
 		}
 		return pid != 0
 	})
 	return pid
+}
+
+// supervisorOf returns the process that starts an agent's jobs.
+func supervisorOf(b *testing.B, agent int) int {
+	b.Helper()
+	return findProcess(b, "roost-supervisor", func(parent int) bool { return parent == agent })
 }

@@ -58,19 +58,18 @@ func BenchmarkLatency(b *testing.B) {
 		behind := latency(b, p)
 		judge("  behind 1,000,000 jobs that cannot run", behind < 2*roost, "under twice that", "%s", ms(behind))
 	})
-	rival := withSlurm(b, func(s *slurm, how tuning) float64 {
-		gap := 3 * time.Second
+	rival := withPeers(b, func(b *testing.B, s setup) float64 {
+		p, gap := s.start(b), 3*time.Second
 		took := median(5, func() time.Duration {
-			s.awaitIdle()
-			// Uneven gaps do not fall in step with Slurm's timers.
+			await(b, "the peer to be idle", p.idle)
+			// Uneven gaps do not fall in step with its timers.
 			gap += 430 * time.Millisecond
 			time.Sleep(gap)
-			began := time.Now()
-			path := s.path(fmt.Sprint(began.UnixNano()))
-			s.sbatch("--output="+path, "--wrap", "exec date +%s%N")
-			return stamped(s.b, path).Sub(began)
+			path, began := filepath.Join(pool.Dir(b), "start"), time.Now()
+			p.stamp(path)
+			return stamped(b, path).Sub(began)
 		})
-		note("  Slurm, "+string(how), "%s", ms(took))
+		note("  "+s.String(), "%s", ms(took))
 		return took.Seconds()
 	})
 	if rival > 0 && roost > 0 {
@@ -91,16 +90,24 @@ func BenchmarkHandover(b *testing.B) {
 		})
 		judge("a 16-node gang's exit to the next start: Roost", took < target, "under "+ms(target), "%s", ms(took))
 	})
-	withSlurm(b, func(s *slurm, how tuning) float64 {
-		took := median(3, func() time.Duration {
-			s.awaitIdle()
-			end := s.path(fmt.Sprint(time.Now().UnixNano()))
-			s.sbatch("--ntasks=16", "--wrap", fmt.Sprintf("date +%%s%%N > %[1]s.up; srun sleep 2; exec date +%%s%%N > %[1]s", end))
-			stamped(s.b, end+".up")
-			s.sbatch("--output="+end+".next", "--wrap", "exec date +%s%N")
-			return stamped(s.b, end+".next").Sub(stamped(s.b, end))
+	withPeers(b, func(b *testing.B, s setup) float64 {
+		samples := 3
+		if s == (setup{htcondorName, stock}) {
+			if samples = 1; !*slowFlag {
+				note("  "+s.String(), "left out without -slow")
+				return 0
+			}
+		}
+		p := s.start(b)
+		took := median(samples, func() time.Duration {
+			await(b, "the peer to be idle", p.idle)
+			end := filepath.Join(pool.Dir(b), "end")
+			p.gang(end)
+			stamped(b, end+".up")
+			p.stamp(end + ".next")
+			return stamped(b, end+".next").Sub(stamped(b, end))
 		})
-		note("  Slurm, "+string(how), "%s", ms(took))
+		note("  "+s.String(), "%s", ms(took))
 		return took.Seconds()
 	})
 }

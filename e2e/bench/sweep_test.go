@@ -81,10 +81,12 @@ func (s sweep) read(name string) string {
 	return string(pool.Must(os.ReadFile(filepath.Join(s.dir, name))).Or(s.b))
 }
 
-// logged counts the jobs whose success is in the job log.
-func (s sweep) logged() int {
-	log, _ := os.ReadFile(filepath.Join(s.dir, "sweep.log"))
-	return strings.Count(string(log), "(return value 0)")
+// loggedSuccess is in a job log once for each job that succeeded.
+const loggedSuccess = "(return value 0)"
+
+// logged reports whether the job log has every job's success.
+func (s sweep) logged() bool {
+	return count(filepath.Join(s.dir, "sweep.log"), loggedSuccess) == s.jobs
 }
 
 // check fails unless every job's files are in the directory, and it ran where it should.

@@ -63,18 +63,20 @@ func BenchmarkThroughput(b *testing.B) {
 			note("  with 8 stalled readers of events", "%.0f a second", rate(b, p, jobsOr(2000)))
 		})
 	})
-	rival := withSlurm(b, func(s *slurm, how tuning) float64 {
-		n := map[tuning]int{stock: 96, tuned: 1000}[how]
-		took := timed(func() {
-			s.sbatch(fmt.Sprint("--array=1-", n), "true")
-			pool.Eventually(s.b, "Slurm's jobs", func() bool { return s.succeeded() >= n })
-		})
-		note("  Slurm, "+string(how), "%.1f a second, over %d jobs", float64(n)/took.Seconds(), n)
-		return float64(n) / took.Seconds()
+	rival := withPeers(b, func(b *testing.B, s setup) float64 {
+		p := s.start(b)
+		return peerRate("  "+s.String(), s.jobs(), func() { p.runTrue(s.jobs()) })
 	})
 	if rival > 0 && roost > 0 {
 		judge("  Roost to tuned Slurm", roost >= 15*rival, "15 times", "%.1f times", roost/rival)
 	}
+}
+
+// peerRate adds and returns the jobs a second of one run.
+func peerRate(what string, jobs int, run func()) float64 {
+	rate := float64(jobs) / timed(run).Seconds()
+	note(what, "%.1f a second, over %d jobs", rate, jobs)
+	return rate
 }
 
 // stallReaders opens event streams that are never read.
