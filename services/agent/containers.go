@@ -26,12 +26,13 @@ func (a *agent) withContainers(host *config.Host) map[string]events.Expression {
 	return attributes
 }
 
-// runtimeFault returns what is wrong with the host's runtime, if that may be why a run failed.
-func (s *session) runtimeFault(ctx context.Context, result *execute.Ending) string {
+// runtimeFault returns what was wrong with the host's runtime since a run began, if that may be why it failed.
+func (s *session) runtimeFault(ctx context.Context, began time.Time, result *execute.Ending) string {
 	if result.Hold == nil || result.Hold.Code != events.HoldBadImage {
 		return ""
 	}
-	fault := s.processes.CheckContainers(ctx)
+	s.processes.CheckContainers(ctx)
+	fault := s.processes.ContainerFaultSince(began)
 	if fault != "" {
 		select {
 		case s.runtimeBroke <- struct{}{}:

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,17 +111,27 @@ func (s *session) watchHealth(ctx context.Context) {
 	}
 }
 
+// outset is when a run began, and the fault that the host was known to have then.
+type outset struct {
+	at    time.Time
+	fault string
+}
+
 // excuse lays a run's failure to the host, if that has a fault which the run did not cause.
-func (s *session) excuse(ctx context.Context, r *run, result *execute.Ending) {
+func (s *session) excuse(ctx context.Context, r *run, began outset, result *execute.Ending) {
 	failed := result.Outcome == events.OutcomeFailed && result.Hold.Code != events.HoldOverMemory && result.Hold.Code != events.HoldHostPolicy ||
 		result.Outcome == events.OutcomeExited && result.Exit != nil && *result.Exit != events.Exit{Code: r.task.Spec.SuccessExitCode}
 	if !failed || s.processes == nil || s.processes.FilledBy(result.Outputs) {
 		return
 	}
+	if time.Since(began.at) > checkPatience {
+		began.fault = ""
+	}
 	var reason string
-	if fault := s.examineHost(ctx); fault != "" {
+	// The host may have been mended since it failed the run.
+	if fault := cmp.Or(s.examineHost(ctx), began.fault); fault != "" {
 		reason = fmt.Sprintf("%s is unhealthy: %s", s.Name, fault)
-	} else if fault := s.runtimeFault(ctx, result); fault != "" {
+	} else if fault := s.runtimeFault(ctx, began.at, result); fault != "" {
 		reason = fmt.Sprintf("the container runtime of %s is broken: %s", s.Name, fault)
 	} else if result.Hold != nil && passing(result.Hold) {
 		reason = result.Hold.Reason

@@ -21,6 +21,7 @@ const stopGrace = 3 * time.Second
 // killed when ctx ends, and does not start after starting does.
 func (s *session) execute(ctx, starting context.Context, r *run) {
 	var outcome execute.Ending
+	began := outset{time.Now(), s.health.last()}
 	j, err := s.start(starting, r, execute.Run{
 		ID: r.id, Task: r.task, Variables: s.addChirp(s.addLauncher(s.variables(r), r), r), MachineAd: s.setup.Load().MachineAd(r.task),
 		Prepared: r.prepared, Wait: &r.wait, Past: r.past,
@@ -49,7 +50,7 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
 	s.blameClient(r, &outcome.Result)
-	s.excuse(ctx, r, &outcome)
+	s.excuse(ctx, r, began, &outcome)
 	s.setJob(r, nil, outcome.Outputs)
 	kept := resultOf(r, &outcome)
 	if err != nil || outcome.Outputs != nil || outcome.HostFault {

@@ -39,10 +39,17 @@ type containers struct {
 	setup  atomic.Pointer[containerSetup]
 	images imageCache
 	checks singleflight.Group
-	// offline is why the last check failed, if it did.
-	offline atomic.Pointer[string]
+	// outage is the latest, or nil.
+	outage atomic.Pointer[outage]
 	// installed says that the scratch root has this agent's binary. The runner's lock for installing guards it.
 	installed bool
+}
+
+// outage is a time in which the runtime failed its checks.
+type outage struct {
+	reason string
+	// ended is when a check passed again, or zero.
+	ended time.Time
 }
 
 // containerSetup is the configuration in force.
@@ -74,25 +81,32 @@ func (r *Runner) SetContainers(c config.Containers) map[string]events.Expression
 
 // ContainersOffline says why the last check of the runtime failed, or is empty.
 func (r *Runner) ContainersOffline() string {
-	if reason := r.containers.offline.Load(); reason != nil {
-		return *reason
+	if last := r.containers.outage.Load(); last != nil && last.ended.IsZero() {
+		return last.reason
 	}
 	return ""
 }
 
-// CheckContainers starts a container that has nothing of any user's, and returns [Runner.ContainersOffline] after that.
-func (r *Runner) CheckContainers(ctx context.Context) string {
+// ContainerFaultSince says why the runtime was broken at some time from then on, or is empty.
+func (r *Runner) ContainerFaultSince(then time.Time) string {
+	if last := r.containers.outage.Load(); last != nil && (last.ended.IsZero() || last.ended.After(then)) {
+		return last.reason
+	}
+	return ""
+}
+
+// CheckContainers starts a container that has nothing of any user's, to see whether the runtime works.
+func (r *Runner) CheckContainers(ctx context.Context) {
 	_, _, _ = r.containers.checks.Do("", func() (any, error) {
-		reason := ""
-		if err := r.checkRuntime(ctx); ctx.Err() != nil || errors.Is(err, syscall.EAGAIN) {
-			return nil, err
-		} else if err != nil {
-			reason = err.Error()
+		switch err, was := r.checkRuntime(ctx), r.ContainersOffline(); {
+		case ctx.Err() != nil || errors.Is(err, syscall.EAGAIN):
+		case err != nil:
+			r.containers.outage.Store(&outage{reason: err.Error()})
+		case was != "":
+			r.containers.outage.Store(&outage{was, time.Now()})
 		}
-		r.containers.offline.Store(&reason)
 		return nil, nil
 	})
-	return r.ContainersOffline()
 }
 
 func (r *Runner) checkRuntime(ctx context.Context) error {
