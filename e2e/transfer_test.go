@@ -299,7 +299,8 @@ func TestFetchCacheAndCollection(t *testing.T) {
 	t.Parallel()
 	d := newDomains(t)
 	far := d.host("far", "away", 2)
-	given := files{"in": "an input"}
+	input := strings.Repeat("too large to come with its list\n", 2000)
+	given := files{"in": input}
 	dir := d.dir(given)
 	const description = "shell = cat in > out; echo printed; echo spoilt > in\ntransfer_input_files = in\ntransfer_output_files = out\noutput = log\n"
 	id, said := d.submit(dir, description+"queue")
@@ -308,23 +309,23 @@ func TestFetchCacheAndCollection(t *testing.T) {
 	}
 	d.has(dir, given)
 	d.MustRun("fetch", "1")
-	d.has(dir, given, files{"out": "an input", "log": "printed\n"})
+	d.has(dir, given, files{"out": input, "log": "printed\n"})
 
 	// The next job reads the cached copy, which the first could not change.
 	cached := pool.Must(filepath.Glob(far.Data + "/cache/*")).Or(t)
-	if len(cached) != 1 || !bytes.Equal(pool.Must(os.ReadFile(cached[0])).Or(t), []byte("an input")) {
+	if len(cached) != 1 || !bytes.Equal(pool.Must(os.ReadFile(cached[0])).Or(t), []byte(input)) {
 		t.Fatalf("the cache has %q", cached)
 	}
 	first := pool.Must(os.Open(cached[0])).Or(t)
 	defer first.Close()
 	for _, damaged := range []bool{false, true} {
 		if damaged {
-			pool.WriteFile(t, filepath.Dir(cached[0]), filepath.Base(cached[0]), "an INPUT")
+			pool.WriteFile(t, filepath.Dir(cached[0]), filepath.Base(cached[0]), strings.ToUpper(input))
 		}
 		id, _ = d.submit(dir, "shell = cat in\ntransfer_input_files = in\nqueue")
 		d.succeeds(id)
-		if reused := os.SameFile(pool.Must(first.Stat()).Or(t), pool.Must(os.Stat(cached[0])).Or(t)); reused == damaged || d.Stdout(id) != "an input" {
-			t.Errorf("damaged %v: reused %v, and the job read %q", damaged, reused, d.Stdout(id))
+		if reused := os.SameFile(pool.Must(first.Stat()).Or(t), pool.Must(os.Stat(cached[0])).Or(t)); reused == damaged || d.Stdout(id) != input {
+			t.Errorf("damaged %v: reused %v, and the job read %.40q", damaged, reused, d.Stdout(id))
 		}
 	}
 

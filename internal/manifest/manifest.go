@@ -127,7 +127,7 @@ func (m *Manifest) EachContent(ctx context.Context, send func(ctx context.Contex
 
 // Copy copies an entry's content. It fails with [ErrChanged] if the bytes are others.
 func Copy(w io.Writer, content io.Reader, e api.FileEntry) error {
-	digest, size, err := Sum(io.TeeReader(io.LimitReader(content, e.Size), w))
+	digest, size, err := Sum(io.LimitReader(io.TeeReader(content, w), e.Size))
 	if err == nil && (size != e.Size || size > 0 && digest != e.Digest) {
 		return ErrChanged
 	}

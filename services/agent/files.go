@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bufio"
 	"context"
 	"net/http"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/roost-sched/roost/services/agent/internal/machine"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // openMover gives the cache what the config says, but never more than a quarter of the free disk.
@@ -49,6 +51,23 @@ func (f *fileCalls) add(owner events.UserName, n int) (count int) {
 		f.count[owner] = count
 	}
 	return count
+}
+
+// serveFileCalls serves a call, and those that follow it in its tunnel.
+func (s *session) serveFileCalls(ctx context.Context, call *hostapi.FilesCall, t *tunnel) error {
+	from, more := bufio.NewReader(t), call.Read == nil
+	accept := func() error { return t.reply(hostapi.Reply{Status: http.StatusOK, More: more}) }
+	for {
+		err := s.serveFiles(ctx, call.Owner, func(who *account.Account) error { return s.mover.Serve(ctx, who, call, from, t, accept) })
+		if err != nil || !more {
+			return err
+		}
+		next := new(hostapi.FilesCall)
+		if err := transfer.ReadLine(from, next); err != nil {
+			return err
+		}
+		call = next
+	}
 }
 
 // serveFiles works on an owner's files for a call. It does not outwait the call for work that is blocked.

@@ -55,7 +55,7 @@ func (s *session) answerCalls(ctx context.Context) {
 // refuses the call, with the status of an [*api.Problem]. One after it breaks the tunnel.
 func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) error {
 	if call.Files != nil {
-		return s.serveFiles(ctx, call.Files.Owner, func(who *account.Account) error { return s.mover.Serve(ctx, who, call.Files, t, t.accept) })
+		return s.serveFileCalls(ctx, call.Files, t)
 	}
 	if call.Append != nil {
 		return s.serveFiles(ctx, call.Append.Owner, func(who *account.Account) error { return s.mover.Append(ctx, who, call.Append, t, t.accept) })
@@ -91,9 +91,14 @@ type tunnel struct {
 	hangUp func()
 }
 
-func (t *tunnel) accept() error {
-	t.accepted.Store(true)
-	return json.NewEncoder(t).Encode(hostapi.Reply{Status: http.StatusOK})
+func (t *tunnel) accept() error { return t.reply(hostapi.Reply{Status: http.StatusOK}) }
+
+// reply does nothing once the call is accepted.
+func (t *tunnel) reply(accepting hostapi.Reply) error {
+	if t.accepted.Swap(true) {
+		return nil
+	}
+	return json.NewEncoder(t).Encode(accepting)
 }
 
 func (s *session) answerCall(ctx context.Context, call *hostapi.Call) {

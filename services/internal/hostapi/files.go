@@ -2,6 +2,7 @@ package hostapi
 
 import (
 	"errors"
+	"io"
 	"syscall"
 
 	"github.com/roost-sched/roost/api"
@@ -17,6 +18,26 @@ import (
 //	POST /v1/hosts/{name}/runs/{run}/printed?stderr=&offset=       the next bytes of a stream that streams
 //
 // It stores outputs, and their manifest, with PUT /v1/files before it returns them.
+// Small files need no request of their own: they are enclosed in the Listing or the Return.
+
+// The bounds of enclosed files: the size of one, and the size and number of those in one message.
+const (
+	MaxEnclosed     = 32 << 10
+	maxAllEnclosed  = 128 << 10
+	maxEnclosedList = 32
+)
+
+// Envelope counts the files that a message encloses.
+type Envelope struct{ files, size int64 }
+
+// Admit counts a file if there is room for it.
+func (e *Envelope) Admit(size int64) bool {
+	fits := size > 0 && size <= MaxEnclosed && e.size+size <= maxAllEnclosed && e.files < maxEnclosedList
+	if fits {
+		e.files, e.size = e.files+1, e.size+size
+	}
+	return fits
+}
 
 // Listing is a run's inputs, or why they cannot be read.
 type Listing struct {
@@ -26,11 +47,45 @@ type Listing struct {
 	AgentAway bool `json:"agent_away,omitempty"`
 	// Blocked, to an impatient caller, is a path that does not open. The listing then has nothing else.
 	Blocked string `json:"blocked,omitempty"`
+	// Enclosed has the contents of some of the files.
+	Enclosed map[events.Digest][]byte `json:"enclosed,omitempty"`
 }
 
-// Return asks for a run's outputs to be written on the submitter's side.
+// Enclose adds the contents of the manifest's first small files. One that does not open is left to be asked for.
+func (l *Listing) Enclose(open func(tree string, e api.FileEntry) (io.ReadCloser, error)) {
+	var room Envelope
+	for tree, e := range l.Manifest.Entries() {
+		if l.Enclosed[e.Digest] != nil || !room.Admit(e.Size) {
+			continue
+		}
+		file, err := open(tree, e)
+		if err != nil {
+			return
+		}
+		content := make([]byte, e.Size)
+		_, err = io.ReadFull(file, content)
+		if errors.Join(err, file.Close()) != nil {
+			return
+		}
+		if l.Enclosed == nil {
+			l.Enclosed = map[events.Digest][]byte{}
+		}
+		l.Enclosed[e.Digest] = content
+	}
+}
+
+// Return has the enclosed files stored, and then a run's outputs written on the submitter's side, if it names their manifest.
 type Return struct {
-	Outputs events.Digest `json:"outputs"`
+	Outputs  events.Digest `json:"outputs,omitempty"`
+	Enclosed []Enclosure   `json:"enclosed,omitempty"`
+}
+
+// Enclosure is a small file to store.
+type Enclosure struct {
+	Content []byte `json:"content"`
+	// Printed and Copied are as for PUT /v1/files.
+	Printed bool `json:"printed,omitempty"`
+	Copied  bool `json:"copied,omitempty"`
 }
 
 // Delivery says whether all of them were. Without a Fault, the rest are owed or wait to be fetched.
@@ -61,7 +116,8 @@ func FaultOf(err error) *Fault {
 }
 
 // FilesCall asks an agent to read or write files on the submitter's side, with
-// the rights of Owner's jobs. One of List, Read and Write is set.
+// the rights of Owner's jobs. One of List, Read and Write is set. Where the [Reply] has More, the
+// gateway may follow the answer with the next List or Write, as a line of JSON, which gets no Reply.
 type FilesCall struct {
 	Owner events.UserName `json:"owner"`
 	// With List, the gateway sends a line of JSON, a list of [manifest.Source], and gets a [Listing].

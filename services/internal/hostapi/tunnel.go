@@ -59,4 +59,6 @@ type Reply struct {
 	// its start and its end.
 	Status int    `json:"status"`
 	Detail string `json:"detail,omitempty"`
+	// More says that the tunnel takes another [FilesCall] after this one.
+	More bool `json:"more,omitempty"`
 }

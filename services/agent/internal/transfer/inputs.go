@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,8 @@ type Sandbox struct {
 	Waiting func(path string)
 	// Received is the size of the inputs.
 	Received int64
+	// enclosed has the contents that came with the listing.
+	enclosed map[events.Digest][]byte
 	// printed has the streams among the saved files, by the names of their trees.
 	printed map[string]manifest.Input
 }
@@ -105,7 +108,8 @@ func (b *Sandbox) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.Received = 0
+	b.Received, b.enclosed = 0, listing.Enclosed
+	defer func() { b.enclosed = nil }()
 	for _, input := range inputs {
 		b.Received += input.Size
 	}
@@ -165,6 +169,8 @@ func (b *Sandbox) bringFrom(ctx context.Context, input manifest.Input, direct bo
 	switch {
 	case input.Size == 0:
 		content = http.NoBody
+	case b.enclosed[input.Digest] != nil:
+		content = io.NopCloser(bytes.NewReader(b.enclosed[input.Digest]))
 	case direct:
 		content, err = disk.Open(input.Source, input.Within)
 	default:

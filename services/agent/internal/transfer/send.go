@@ -53,17 +53,27 @@ type sending struct {
 	mu sync.Mutex
 	// fault is the first failure that another try would not mend, and noRoom the first that it might.
 	fault, noRoom error
+	// parcel, if set, gathers the small files, which then go with the return.
+	parcel *parcel
 }
 
 // Send stores a run's outputs in the pool, and has them written on the submitter's
 // side. It goes on past one that fails, and returns the first such failure. If
 // ctx ends or the pool lacks room, those of a finished job are unsent, and Send may be called again.
 func (m *Mover) Send(ctx context.Context, o *Outputs, who *account.Account, open Opener) (Sent, error) {
-	s := m.send(ctx, o, who, open)
+	var small *parcel
+	if o.Finished && o.progress == nil {
+		small = new(parcel)
+	}
+	s := m.send(ctx, o, who, open, small)
+	if small != nil && small.failed {
+		// One by one, those that can be stored are.
+		s = m.send(ctx, o, who, open, nil)
+	}
 	if transport.Status(s.fault) == http.StatusNotFound {
 		// The pool has collected what an earlier try stored.
 		o.progress = nil
-		s = m.send(ctx, o, who, open)
+		s = m.send(ctx, o, who, open, nil)
 	}
 	if o.Finished && (ctx.Err() != nil || s.noRoom != nil) {
 		s.artifacts.Unsent = true
@@ -75,11 +85,11 @@ func (m *Mover) Send(ctx context.Context, o *Outputs, who *account.Account, open
 	return Sent{s.artifacts, s.size}, cmp.Or(s.fault, s.noRoom)
 }
 
-func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open Opener) *sending {
+func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open Opener, small *parcel) *sending {
 	if o.progress == nil {
 		o.progress = &progress{stored: map[events.Digest]bool{}}
 	}
-	s := &sending{Mover: m, Outputs: o, who: who}
+	s := &sending{Mover: m, Outputs: o, who: who, parcel: small}
 	var list manifest.Manifest
 	var files [2]string
 	if o.Spec != nil {
@@ -105,6 +115,9 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 	}
 	if len(list.Trees) > 0 || list.Stdout != nil || list.Stderr != nil {
 		s.note(s.deliver(ctx, &list))
+	}
+	if small != nil && len(small.files) > 0 {
+		s.note(s.post(ctx, hostapi.Return{}, new(hostapi.Delivery)))
 	}
 	return s
 }
@@ -200,9 +213,8 @@ func (s *sending) deliver(ctx context.Context, list *manifest.Manifest) error {
 		return err
 	}
 	if s.artifacts.Outputs = e.Digest; done.returned != e.Digest {
-		request := transport.Request{Method: http.MethodPost, Path: s.runPath(s.Run, "outputs"), JSON: hostapi.Return{Outputs: e.Digest}, Repeatable: true}
 		done.delivery = hostapi.Delivery{}
-		if err := s.call(ctx, request, &done.delivery); err != nil {
+		if err := s.post(ctx, hostapi.Return{Outputs: e.Digest}, &done.delivery); err != nil {
 			s.artifacts.Owed = ctx.Err() != nil
 			return err
 		}
@@ -219,7 +231,11 @@ func (s *sending) store(ctx context.Context, e api.FileEntry, use url.Values, op
 	const worthAsking = 256 << 10
 	s.mu.Lock()
 	stored := s.progress.stored[e.Digest] && len(use) == 0
+	enclosed := !stored && s.parcel != nil && s.parcel.room.Admit(e.Size)
 	s.mu.Unlock()
+	if enclosed {
+		return s.enclose(e, use, open)
+	}
 	use.Set("owner", string(s.Owner))
 	request := transport.Request{Method: http.MethodHead, Path: "/v1/files/" + string(e.Digest), Query: use}
 	if !stored && (e.Size < worthAsking || s.call(ctx, request, nil) != nil) {

@@ -19,25 +19,31 @@ import (
 )
 
 // Serve does what a call asks of the submitter's side. It calls accept before it uses the tunnel.
-func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.FilesCall, tunnel io.ReadWriter, accept func() error) error {
+func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.FilesCall, from *bufio.Reader, to io.Writer, accept func() error) error {
 	if call.Read != nil {
-		return m.read(who, call.Read, tunnel, accept)
+		return m.read(who, call.Read, to, accept)
 	}
 	if err := accept(); err != nil {
 		return err
 	}
 	if call.List {
 		var sources []manifest.Source
-		if err := json.NewDecoder(tunnel).Decode(&sources); err != nil {
+		if err := ReadLine(from, &sources); err != nil {
 			return err
 		}
-		return m.serveList(ctx, who, sources, call.Impatient, tunnel)
+		return m.serveList(ctx, who, sources, call.Impatient, to)
 	}
-	delivery, err := m.write(ctx, who, bufio.NewReader(tunnel))
+	delivery, err := m.write(ctx, who, from)
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(tunnel).Encode(delivery)
+	return json.NewEncoder(to).Encode(delivery)
+}
+
+// ReadLine decodes a line of JSON, and leaves what follows it.
+func ReadLine[T hostapi.FilesCall | []manifest.Source | *api.OutputFile](from *bufio.Reader, into *T) error {
+	line, err := from.ReadBytes('\n')
+	return cmp.Or(err, json.Unmarshal(line, into))
 }
 
 // serveList answers once. An impatient caller is told of a path that does not open, in place of the listing.
@@ -46,13 +52,20 @@ func (m *Mover) serveList(ctx context.Context, who *account.Account, sources []m
 	var once sync.Once
 	answer := func(listing hostapi.Listing) { once.Do(func() { err = json.NewEncoder(to).Encode(listing) }) }
 	var alarm *time.Timer
-	answer(m.List(ctx, who, sources, func(path string) {
+	waiting := func(path string) {
 		if path != "" && impatient {
 			alarm = time.AfterFunc(patience, func() { answer(hostapi.Listing{Blocked: path}) })
 		} else if impatient {
 			alarm.Stop()
 		}
-	}))
+	}
+	listing := m.List(ctx, who, sources, waiting)
+	listing.Enclose(func(tree string, e api.FileEntry) (io.ReadCloser, error) {
+		waiting(tree)
+		defer waiting("")
+		return m.disk(who).Open(tree, e.Path)
+	})
+	answer(listing)
 	return err
 }
 
@@ -99,8 +112,7 @@ func (m *Mover) write(ctx context.Context, who *account.Account, from *bufio.Rea
 	var fault error
 	for {
 		var file *api.OutputFile
-		line, err := from.ReadBytes('\n')
-		if err = cmp.Or(err, json.Unmarshal(line, &file)); err != nil || file == nil {
+		if err := ReadLine(from, &file); err != nil || file == nil {
 			return hostapi.Delivery{Delivered: fault == nil, Fault: m.fault(who, fault)}, err
 		}
 		content := io.LimitReader(from, file.Size)

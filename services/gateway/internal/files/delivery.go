@@ -1,18 +1,21 @@
 package files
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/gateway/internal/filestore"
+	"github.com/roost-sched/roost/services/gateway/internal/hostcall"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -48,6 +51,9 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 	if err != nil {
 		return hostapi.Delivery{}, err
 	}
+	if err := s.storeEnclosed(c.Ctx, run.spec.Owner, in.Return.Enclosed); err != nil || in.Return.Outputs == "" {
+		return hostapi.Delivery{}, err
+	}
 	earlier, settled, err := s.earlierNodes(c.Ctx, run)
 	if err != nil {
 		return hostapi.Delivery{}, err
@@ -74,6 +80,21 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 	}
 	delivery.Delivered = delivery.Delivered && len(files) == len(placed)
 	return delivery, s.keepUntilWritten(c.Ctx, key, placed, delivery, len(files) < len(placed))
+}
+
+func (s *Service) storeEnclosed(ctx context.Context, owner events.UserName, files []hostapi.Enclosure) error {
+	var room hostapi.Envelope
+	if slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !room.Admit(int64(len(file.Content))) }) {
+		return problem.Invalid("enclosed", "the files are too many, too large or empty")
+	}
+	var storing errgroup.Group
+	for _, file := range files {
+		storing.Go(func() error { return s.store.PutSmall(ctx, owner, useOf(file.Printed, file.Copied), file.Content) })
+	}
+	if err := storing.Wait(); err != nil {
+		return fileProblem(filestore.Key{Owner: owner}, err)
+	}
+	return nil
 }
 
 // keepUntilWritten has the store keep outputs for good, unless they are written or a debt will keep them.
@@ -189,14 +210,14 @@ func (s *Service) place(ctx context.Context, plan *manifest.Plan, node int, spec
 }
 
 // write has an agent write files on the submitter's side.
-func (s *Service) write(ctx context.Context, agent events.HostName, owner events.UserName, files []api.OutputFile) (delivery hostapi.Delivery, _ error) {
-	send := func(w io.Writer) error { return s.sendOutputs(ctx, w, owner, files) }
-	err := s.ask(ctx, agent, hostapi.Call{Files: &hostapi.FilesCall{Owner: owner, Write: true}}, send, &delivery)
-	return delivery, err
+func (s *Service) write(ctx context.Context, agent events.HostName, owner events.UserName, files []api.OutputFile) (hostapi.Delivery, error) {
+	return hostcall.Ask[hostapi.Delivery](ctx, &s.lines, hostcall.Question{
+		Host: agent, Call: hostapi.Call{Files: &hostapi.FilesCall{Owner: owner, Write: true}},
+		Send: func(w io.Writer) error { return s.sendOutputs(ctx, w, owner, files) },
+	}, nil)
 }
 
-func (s *Service) sendOutputs(ctx context.Context, to io.Writer, owner events.UserName, files []api.OutputFile) error {
-	w := bufio.NewWriterSize(to, 64<<10)
+func (s *Service) sendOutputs(ctx context.Context, w io.Writer, owner events.UserName, files []api.OutputFile) error {
 	lines := json.NewEncoder(w)
 	for _, file := range files {
 		if err := lines.Encode(file); err != nil {
@@ -206,7 +227,7 @@ func (s *Service) sendOutputs(ctx context.Context, to io.Writer, owner events.Us
 			continue
 		}
 		key := filestore.Key{Owner: owner, Digest: file.Digest}
-		content, size, err := s.store.Open(ctx, key, 0)
+		content, size, err := s.store.Recall(ctx, key)
 		if err != nil {
 			return fileProblem(key, err)
 		}
@@ -219,10 +240,7 @@ func (s *Service) sendOutputs(ctx context.Context, to io.Writer, owner events.Us
 			return err
 		}
 	}
-	if err := lines.Encode(nil); err != nil {
-		return err
-	}
-	return w.Flush()
+	return lines.Encode(nil)
 }
 
 type outputsInput struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/gateway/internal/filestore"
+	"github.com/roost-sched/roost/services/gateway/internal/hostcall"
 	"github.com/roost-sched/roost/services/gateway/internal/pool"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/log/replica"
@@ -24,6 +25,7 @@ type Service struct {
 	// dataDir is on the disk whose size gives the default quota.
 	dataDir   string
 	listeners listeners
+	lines     hostcall.Lines
 	// debtNews has a value when an owed output may have become payable.
 	debtNews chan struct{}
 }
@@ -31,7 +33,7 @@ type Service struct {
 // New returns the service.
 func New(reader *pool.Reader, writer *pool.Writer, conn *nats.Conn, dataDir string, logger *slog.Logger) *Service {
 	s := &Service{
-		pool: reader, writer: writer, nats: conn, logger: logger, dataDir: dataDir,
+		pool: reader, writer: writer, nats: conn, logger: logger, dataDir: dataDir, lines: hostcall.Lines{Via: conn},
 		listeners: listeners{count: map[events.HostName]int{}}, debtNews: make(chan struct{}, 1),
 	}
 	s.store = filestore.New(reader.Journal.Files(), s.retention, s.filesInUse)

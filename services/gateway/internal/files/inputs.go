@@ -150,30 +150,19 @@ func (s *Service) listInputs(c *routing.Call, in *listInputsInput) error {
 			"start one (roost agent --cpus 0) and release the job, or use roost submit, which sends the files that exist", rest[0].Path, run.spec.FilesystemDomain)}
 	default:
 		call := hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, List: true, Impatient: in.Impatient}}
-		err = s.ask(c.Ctx, run.fileAgent, call, func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }, &listing)
+		question := hostcall.Question{Host: run.fileAgent, Call: call, Send: func(w io.Writer) error { return json.NewEncoder(w).Encode(rest) }}
+		listing, err = hostcall.Ask(c.Ctx, &s.lines, question, func(l *hostapi.Listing) bool { return l.Blocked != "" })
 	}
 	if err != nil {
 		return err
 	}
-	listing.Manifest.Trees = append(listing.Manifest.Trees, trees...)
+	stored := hostapi.Listing{Manifest: manifest.Manifest{Trees: trees}, Enclosed: listing.Enclosed}
+	stored.Enclose(func(_ string, e api.FileEntry) (io.ReadCloser, error) {
+		content, _, err := s.store.Recall(c.Ctx, filestore.Key{Owner: run.spec.Owner, Digest: e.Digest})
+		return content, err
+	})
+	listing.Manifest.Trees, listing.Enclosed = append(listing.Manifest.Trees, trees...), stored.Enclosed
 	return c.WriteJSON(http.StatusOK, listing)
-}
-
-// ask makes a call, sends what goes with it, and decodes the answer.
-func (s *Service) ask(ctx context.Context, agent events.HostName, call hostapi.Call, send func(io.Writer) error, answer any) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := hostcall.Open(ctx, s.nats, agent, call)
-	if err != nil {
-		return err
-	}
-	if err = send(stream); err == nil {
-		err = json.NewDecoder(io.LimitReader(stream, manifest.MaxBytes)).Decode(answer)
-	}
-	if err != nil && !problem.Is(err) {
-		return hostcall.Silent(ctx, agent)
-	}
-	return err
 }
 
 type readInputInput struct {

@@ -51,11 +51,13 @@ type keepFileInput struct {
 	Copied  bool `query:"copied" doc:"With printed: the submitter gets it as a file too, so it is kept only for a time."`
 }
 
-func (in *keepFileInput) use() filestore.Use {
+func (in *keepFileInput) use() filestore.Use { return useOf(in.Printed, in.Copied) }
+
+func useOf(printed, copied bool) filestore.Use {
 	switch {
-	case in.Printed && in.Copied:
+	case printed && copied:
 		return filestore.Copied
-	case in.Printed:
+	case printed:
 		return filestore.Printed
 	}
 	return filestore.Uploaded

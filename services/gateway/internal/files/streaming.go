@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/services/gateway/internal/hostcall"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 	"github.com/roost-sched/roost/services/gateway/internal/routing"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -46,9 +47,9 @@ func (s *Service) streamPrinted(c *routing.Call, in *streamInput) (delivery host
 	case run.fileAgent == "":
 		return delivery, problem.New(http.StatusConflict, "no agent is in the filesystem domain %s", run.spec.FilesystemDomain)
 	}
-	err = s.ask(c.Ctx, run.fileAgent, hostapi.Call{Append: call}, func(w io.Writer) error {
+	send := func(w io.Writer) error {
 		_, err := io.Copy(w, upload{c})
 		return err
-	}, &delivery)
-	return delivery, err
+	}
+	return hostcall.Ask[hostapi.Delivery](c.Ctx, &s.lines, hostcall.Question{Host: run.fileAgent, Call: hostapi.Call{Append: call}, Send: send}, nil)
 }

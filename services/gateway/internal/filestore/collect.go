@@ -198,6 +198,7 @@ func (s *Store) deleteIf(ctx context.Context, key Key, chosen choice, done *api.
 		return err
 	}
 	s.indexes.forget(key)
+	s.recent.forget(key)
 	if err := s.objects.Delete(ctx, key.name()); err != nil {
 		return err
 	}

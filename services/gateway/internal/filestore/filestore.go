@@ -49,6 +49,7 @@ type Store struct {
 	// deleting keeps a file from being renewed and deleted at once.
 	deleting   sync.RWMutex
 	indexes    indexes
+	recent     recent
 	spares     spares
 	superseded superseded
 	quotas     quotas
@@ -115,16 +116,16 @@ func (v *verifier) Read(p []byte) (int, error) {
 
 // Open returns a file's content from an offset on, and the length of that.
 func (s *Store) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser, int64, error) {
-	size, err := s.Size(ctx, key)
-	if err != nil || offset >= size {
-		return io.NopCloser(io.MultiReader()), 0, err
-	}
 	content, err := s.objects.Get(ctx, key.name())
 	if err != nil {
 		return nil, 0, err
 	}
+	info, err := content.Info()
+	if err != nil || offset >= int64(info.Size) {
+		return io.NopCloser(io.MultiReader()), 0, errors.Join(err, content.Close())
+	}
 	if _, err := io.CopyN(io.Discard, content, offset); err != nil {
 		return nil, 0, errors.Join(err, content.Close())
 	}
-	return content, size - offset, nil
+	return content, int64(info.Size) - offset, nil
 }

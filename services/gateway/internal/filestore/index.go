@@ -57,7 +57,7 @@ func (s *Store) Index(ctx context.Context, key Key) (*Index, error) {
 }
 
 func (s *Store) manifest(ctx context.Context, key Key) (*manifest.Manifest, error) {
-	content, _, err := s.Open(ctx, key, 0)
+	content, _, err := s.Recall(ctx, key)
 	if err != nil {
 		return nil, err
 	}

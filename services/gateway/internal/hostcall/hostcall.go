@@ -23,6 +23,8 @@ const RingTime = 5 * time.Second
 type Stream struct {
 	*tunnel.Conn
 	incoming *bufio.Reader
+	// more is the reply's.
+	more bool
 }
 
 func (s Stream) Read(p []byte) (int, error) { return s.incoming.Read(p) }
@@ -38,13 +40,14 @@ func Open(ctx context.Context, via *nats.Conn, host events.HostName, request hos
 		return Stream{}, Silent(ctx, host)
 	}
 	context.AfterFunc(ctx, conn.Abort)
-	stream := Stream{conn, bufio.NewReaderSize(conn, 32<<10)}
+	stream := Stream{Conn: conn, incoming: bufio.NewReaderSize(conn, 32<<10)}
 	var reply hostapi.Reply
 	if line, err := stream.incoming.ReadSlice('\n'); err != nil || json.Unmarshal(line, &reply) != nil {
 		conn.Abort()
 		return Stream{}, Silent(ctx, host)
 	}
 	if reply.Status == http.StatusOK {
+		stream.more = reply.More
 		return stream, nil
 	}
 	_ = conn.Close()

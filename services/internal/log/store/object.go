@@ -27,11 +27,15 @@ type object struct {
 }
 
 func (o *objects) Get(ctx context.Context, name string, _ ...jetstream.GetObjectOpt) (jetstream.ObjectResult, error) {
-	info, err := o.GetInfo(ctx, name)
+	d, _, err := o.describe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	info := &d.ObjectInfo
 	r := &object{info: info, left: int(info.Chunks), sum: sha256.New(), guard: &o.s.opts.Guard}
+	if len(d.Content) > 0 {
+		r.chunks = []*nats.Msg{{Data: d.Content}}
+	}
 	next := uint64(1)
 	r.fetch = func() (chunks []*nats.Msg, err error) {
 		err = o.s.awaitStored(ctx, func(ctx context.Context) (err error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -22,6 +23,12 @@ type infoMessage struct {
 	Seq  uint64
 	Data []byte
 	Time time.Time
+}
+
+// description is what that message holds. A small object may have its content there, and no chunks.
+type description struct {
+	jetstream.ObjectInfo
+	Content []byte `json:"content,omitempty"`
 }
 
 func (m *infoMessage) info() (*jetstream.ObjectInfo, error) {
@@ -58,16 +65,55 @@ func (o *objects) GetInfo(ctx context.Context, name string, opts ...jetstream.Ge
 	if len(opts) > 0 || name == "" {
 		return o.ObjectStore.GetInfo(ctx, name, opts...)
 	}
-	last, err := o.lastInfo(ctx, o.infoSubject(name))
+	d, _, err := o.describe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	return &d.ObjectInfo, nil
+}
+
+// describe also reports whether the name has a message, which that of a deleted object does.
+func (o *objects) describe(ctx context.Context, name string) (_ *description, known bool, _ error) {
+	last, err := o.lastInfo(ctx, o.infoSubject(name))
+	if err != nil {
+		return nil, false, err
+	}
 	if last.Seq > 0 {
-		if info, err := last.info(); err != nil || !info.Deleted {
-			return info, err
+		d := new(description)
+		if err := json.Unmarshal(last.Data, d); err != nil || !d.Deleted {
+			d.ModTime = last.Time
+			return d, true, err
 		}
 	}
-	return nil, jetstream.ErrObjectNotFound
+	return nil, last.Seq > 0, jetstream.ErrObjectNotFound
+}
+
+// publish stores a description. Without replace, the name must never have had one, or the error is [ErrKnown].
+// That spares NATS the search for the messages to drop.
+func (o *objects) publish(ctx context.Context, d *description, replace bool) (err error) {
+	msg := nats.NewMsg(o.infoSubject(d.Name))
+	if replace {
+		msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	} else {
+		msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
+	}
+	if msg.Data, err = json.Marshal(d); err == nil {
+		err = o.store(ctx, msg)
+	}
+	if code := errorCode(err); code == jetstream.JSErrCodeStreamWrongLastSequence || code == codeAppendPending || code == codeSubjectPending {
+		return ErrKnown
+	}
+	return err
+}
+
+// UpdateMeta sets an object's metadata and its time. It does not rename.
+func (o *objects) UpdateMeta(ctx context.Context, name string, meta jetstream.ObjectMeta) error {
+	d, _, err := o.describe(ctx, name)
+	if err != nil {
+		return err
+	}
+	d.Metadata = meta.Metadata
+	return o.publish(ctx, d, true)
 }
 
 func (o *objects) Each(ctx context.Context, visit func(*jetstream.ObjectInfo)) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"io"
 	"time"
@@ -16,8 +15,14 @@ import (
 
 const maxChunk = 512 << 10
 
+// MaxSmall is the most content for [Files.PutSmall]. Every listing of the store reads it too.
+const MaxSmall = 8 << 10
+
+// ErrKnown says that there is an object of that name, or was one.
+var ErrKnown = errors.New("the store knows that name")
+
 // objects is a bucket of nats.go's Object Store client, which creates it, and
-// renames, deletes, watches and lists. Three calls of that client do not serve:
+// deletes, watches and lists. Three calls of that client do not serve:
 //
 //   - Put does not wait for the disk, so NATS refuses a file of some hundred
 //     megabytes, and it describes an object before its last chunks are stored.
@@ -25,6 +30,7 @@ const maxChunk = 512 << 10
 //   - GetInfo asks any replica, which may not know of a Put that has returned.
 //
 // Those here keep to NATS's published layout, and a test holds them to the client.
+// Only PutSmall departs from it, so UpdateMeta, which must keep what that stored, is here too.
 type objects struct {
 	jetstream.ObjectStore
 	s      *Store
@@ -54,19 +60,18 @@ func (o *objects) stream() string { return "OBJ_" + o.bucket }
 func (o *objects) chunkSubject(id string) string { return "$O." + o.bucket + ".C." + id }
 
 func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reader) (*jetstream.ObjectInfo, error) {
-	old, err := o.GetInfo(ctx, meta.Name)
+	old, known, err := o.describe(ctx, meta.Name)
 	if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 		return nil, err
 	}
-	info := &jetstream.ObjectInfo{ObjectMeta: meta, Bucket: o.bucket, NUID: rand.Text(), ModTime: time.Now().UTC()}
+	d := o.newDescription(meta)
+	info := &d.ObjectInfo
 	if err := o.putChunks(ctx, info, r); err != nil {
 		o.purge(ctx, info)
 		return nil, err
 	}
-	msg := nats.NewMsg(o.infoSubject(meta.Name))
-	msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
-	if msg.Data, err = json.Marshal(info); err == nil {
-		err = o.store(ctx, msg)
+	if err = o.publish(ctx, d, known); errors.Is(err, ErrKnown) {
+		err = o.publish(ctx, d, true)
 	}
 	// After any other error the object may exist, and must keep its chunks.
 	if errors.Is(err, ErrFull) {
@@ -75,8 +80,21 @@ func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reade
 	if err != nil {
 		return nil, err
 	}
-	o.purge(ctx, old)
+	if old != nil {
+		o.purge(ctx, &old.ObjectInfo)
+	}
 	return info, nil
+}
+
+func (o *objects) newDescription(meta jetstream.ObjectMeta) *description {
+	return &description{ObjectInfo: jetstream.ObjectInfo{ObjectMeta: meta, Bucket: o.bucket, NUID: rand.Text(), ModTime: time.Now().UTC()}}
+}
+
+func (o *objects) PutSmall(ctx context.Context, meta jetstream.ObjectMeta, content []byte) error {
+	d, sum := o.newDescription(meta), sha256.New()
+	sum.Write(content)
+	d.Content, d.Size, d.Digest = content, uint64(len(content)), jetstream.GetObjectDigestValue(sum)
+	return o.publish(ctx, d, false)
 }
 
 // putChunks stores the content, and notes its size and digest.
@@ -117,7 +135,7 @@ func (o *objects) store(ctx context.Context, msg *nats.Msg) error {
 
 // purge deletes the chunks of an object that is no more, as far as NATS lets it.
 func (o *objects) purge(ctx context.Context, info *jetstream.ObjectInfo) {
-	if info == nil || info.Chunks == 0 {
+	if info.Chunks == 0 {
 		return
 	}
 	defer o.s.opts.purging()()

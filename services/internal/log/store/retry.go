@@ -15,13 +15,14 @@ import (
 
 // JetStream's error codes that nats.go has no names for.
 const (
-	codeAccountFull   jetstream.ErrorCode = 10002
-	codeNoPeers       jetstream.ErrorCode = 10005
-	codeServerFull    jetstream.ErrorCode = 10023
-	codeStorageFull   jetstream.ErrorCode = 10047
-	codeStoreFailed   jetstream.ErrorCode = 10077
-	codeStreamOffline jetstream.ErrorCode = 10118
-	codeAppendPending jetstream.ErrorCode = 10164
+	codeAccountFull    jetstream.ErrorCode = 10002
+	codeNoPeers        jetstream.ErrorCode = 10005
+	codeServerFull     jetstream.ErrorCode = 10023
+	codeStorageFull    jetstream.ErrorCode = 10047
+	codeStoreFailed    jetstream.ErrorCode = 10077
+	codeStreamOffline  jetstream.ErrorCode = 10118
+	codeSubjectPending jetstream.ErrorCode = 10163
+	codeAppendPending  jetstream.ErrorCode = 10164
 )
 
 // errNotYet is a request that the answering server is too far behind to serve.
