@@ -35,7 +35,7 @@ func (f File) request(method string) transport.Request {
 }
 
 // Upload stores size bytes of content as a file of the owner, or of the caller
-// if that is empty. It sends nothing that the pool has already.
+// if that is empty. It sends no more than 32 KiB of a file that the pool has already.
 func (c *Client) Upload(ctx context.Context, owner events.UserName, content io.ReaderAt, size int64) (File, error) {
 	hash := sha256.New()
 	if _, err := io.CopyN(hash, io.NewSectionReader(content, 0, size), size); err != nil {
@@ -47,8 +47,11 @@ func (c *Client) Upload(ctx context.Context, owner events.UserName, content io.R
 
 // Store is [Client.Upload] for a caller that knows the digest. Content with another is [ErrInvalid].
 func (c *Client) Store(ctx context.Context, file File, content io.ReaderAt, size int64) error {
-	if err := c.call(ctx, file.request(http.MethodHead), nil); !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrForbidden) {
-		return err
+	const worthAsking = 32 << 10
+	if size > worthAsking {
+		if err := c.call(ctx, file.request(http.MethodHead), nil); !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrForbidden) {
+			return err
+		}
 	}
 	request := file.request(http.MethodPut)
 	request.Length = size

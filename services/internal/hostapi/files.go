@@ -19,6 +19,9 @@ import (
 //
 // It stores outputs, and their manifest, with PUT /v1/files before it returns them.
 // Small files need no request of their own: they are enclosed in the Listing or the Return.
+// Those of runs that return nothing share a request:
+//
+//	POST /v1/hosts/{name}/files   Parcel
 
 // The bounds of enclosed files: the size of one, and the size and number of those in one message.
 const (
@@ -74,15 +77,21 @@ func (l *Listing) Enclose(open func(tree string, e api.FileEntry) (io.ReadCloser
 	}
 }
 
-// Return has the enclosed files stored, and then a run's outputs written on the submitter's side, if it names their manifest.
-type Return struct {
-	Outputs  events.Digest `json:"outputs,omitempty"`
-	Enclosed []Enclosure   `json:"enclosed,omitempty"`
+// Parcel is small files to store. After an error, any of them may be missing.
+type Parcel struct {
+	Enclosed []Enclosure `json:"enclosed,omitempty"`
 }
 
-// Enclosure is a small file to store.
+// Return asks for a run's outputs to be written on the submitter's side, once its parcel is stored.
+type Return struct {
+	Outputs events.Digest `json:"outputs"`
+	Parcel
+}
+
+// Enclosure is a small file of an owner whose job the host runs.
 type Enclosure struct {
-	Content []byte `json:"content"`
+	Owner   events.UserName `json:"owner"`
+	Content []byte          `json:"content"`
 	// Printed and Copied are as for PUT /v1/files.
 	Printed bool `json:"printed,omitempty"`
 	Copied  bool `json:"copied,omitempty"`

@@ -54,6 +54,8 @@ type Job struct {
 	mu sync.Mutex
 	// spooled has stdout and stderr, where the job names no file for them.
 	spooled [2]*os.File
+	// spent has those whose content went into the result.
+	spent []*os.File
 	// shared says that someone else has the spool files open.
 	shared bool
 }

@@ -2,8 +2,11 @@ package execute
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
@@ -40,7 +43,7 @@ func (j *Job) keepOutputs(_ context.Context, end *Ending) {
 			wantsScratch = true
 		}
 	}
-	if !wantsScratch && o.Spec == nil && o.Spooled == [2]string{} {
+	if !wantsScratch && o.Spec == nil && o.Spooled == [2]string{} && o.Held[0] == nil && o.Held[1] == nil {
 		return
 	}
 	end.Outputs = new(o)
@@ -81,10 +84,24 @@ func (r *Runner) Send(ctx context.Context, o *transfer.Outputs, result events.Re
 // OpenPrinted opens a stream among a run's outputs. It returns nil if that is empty.
 func (r *Runner) OpenPrinted(ctx context.Context, o *transfer.Outputs, stream hostapi.Stream) (*os.File, error) {
 	switch i := stream.Descriptor() - 1; {
+	case o.Held[i] != nil:
+		return inMemory(o.Held[i])
 	case o.Spooled[i] != "":
 		return os.Open(o.Spooled[i])
 	case o.Named[i] != "":
 		return r.OpenOutput(ctx, o.Owner, filepath.Join(o.Dir, o.Named[i]))
 	}
 	return nil, nil // An empty stream is no error.
+}
+
+func inMemory(content []byte) (*os.File, error) {
+	fd, err := unix.MemfdCreate("printed", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "printed")
+	if _, err := file.WriteAt(content, 0); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }

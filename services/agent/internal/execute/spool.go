@@ -14,7 +14,7 @@ import (
 // maxIdleSpools bounds the descriptors that are kept for accounts which may never return.
 const maxIdleSpools = 256
 
-// spool hands out files for what jobs print. One that stayed empty
+// spool hands out files for what jobs print. One that is still there when its job ends
 // serves the same account again, which saves a short job most of its file operations.
 type spool struct {
 	dir string
@@ -60,7 +60,7 @@ func (s *spool) reuse(who *account.Account) *os.File {
 }
 
 func (s *spool) put(who *account.Account, file *os.File, shared bool) {
-	if shared || !isEmpty(file) {
+	if shared || sizeOf(file) != 0 && file.Truncate(0) != nil {
 		discard(file)
 		return
 	}
@@ -73,9 +73,30 @@ func (s *spool) put(who *account.Account, file *os.File, shared bool) {
 	s.idle = append(s.idle, idleFile{who, file})
 }
 
-func isEmpty(file *os.File) bool {
+// sizeOf returns -1 if it cannot tell.
+func sizeOf(file *os.File) int64 {
 	var stat unix.Stat_t
-	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Size == 0
+	if unix.Fstat(int(file.Fd()), &stat) != nil {
+		return -1
+	}
+	return stat.Size
+}
+
+// shortContent returns what a spool file has, if that is little enough to be kept with the job's result.
+func shortContent(file *os.File) []byte {
+	const short = 4 << 10
+	if file == nil {
+		return nil
+	}
+	size := sizeOf(file)
+	if size <= 0 || size > short {
+		return nil
+	}
+	content := make([]byte, size)
+	if _, err := file.ReadAt(content, 0); err != nil {
+		return nil
+	}
+	return content
 }
 
 func (s *spool) close() {

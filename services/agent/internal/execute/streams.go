@@ -117,6 +117,17 @@ func (j *Job) closeStreams() {
 	}
 }
 
+// Forget is for a job whose result is kept. Until then, the next agent would read what it printed from its spool files.
+func (j *Job) Forget() {
+	j.Processes.Forget()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, file := range j.spent {
+		j.runner.spool.put(j.account, file, j.shared)
+	}
+	j.spent = nil
+}
+
 // Prepare is for a gang's node, before the host accepts it and so before any
 // node starts. It empties the output files, which the nodes then only append to.
 func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task, wait *Wait) {

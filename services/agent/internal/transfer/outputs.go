@@ -32,7 +32,8 @@ type Outputs struct {
 	// Dir is the job's scratch directory, if anything in it is wanted, and Changed its new or changed top-level files.
 	Dir     string         `json:"dir,omitempty"`
 	Changed []api.FileName `json:"changed,omitempty"`
-	// Stdout and stderr are in the agent's files that Spooled names, or in those of Dir that Named does.
+	// Stdout and stderr are Held here if they are short, or in the agent's files that Spooled names, or in those of Dir that Named does.
+	Held    [2][]byte `json:"held,omitzero"`
 	Spooled [2]string `json:"spooled,omitzero"`
 	Named   [2]string `json:"named,omitzero"`
 	// Limit, if set, is the most that may be sent.

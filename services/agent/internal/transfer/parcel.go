@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
+	"sync"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -35,22 +37,81 @@ func (s *sending) enclose(e api.FileEntry, use url.Values, open func() (io.ReadC
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.parcel
-	p.files = append(p.files, hostapi.Enclosure{Content: content.Bytes(), Printed: use.Has("printed"), Copied: use.Has("copied")})
+	p.files = append(p.files, hostapi.Enclosure{Owner: s.Owner, Content: content.Bytes(), Printed: use.Has("printed"), Copied: use.Has("copied")})
 	p.digests, s.progress.stored[e.Digest] = append(p.digests, e.Digest), true
 	return nil
 }
 
-// post sends a return, with the files that the parcel has.
-func (s *sending) post(ctx context.Context, outputs hostapi.Return, delivery *hostapi.Delivery) error {
-	if s.parcel != nil {
-		outputs.Enclosed, s.parcel.files = s.parcel.files, nil
+// post has send take the files that the parcel has, if there is one.
+func (s *sending) post(send func([]hostapi.Enclosure) error) error {
+	p := s.parcel
+	if p == nil {
+		return send(nil)
 	}
-	err := s.call(ctx, transport.Request{Method: http.MethodPost, Path: s.runPath(s.Run, "outputs"), JSON: outputs, Repeatable: true}, delivery)
-	if err != nil && len(outputs.Enclosed) > 0 {
-		s.parcel.failed = true
-		for _, digest := range s.parcel.digests {
+	err := send(p.files)
+	if p.failed = p.failed || err != nil && len(p.files) > 0; p.failed {
+		for _, digest := range p.digests {
 			delete(s.progress.stored, digest)
 		}
 	}
+	p.files = nil
 	return err
+}
+
+// sacks has one request in flight for the parcels of runs that return nothing. Those that come meanwhile share the next.
+type sacks struct {
+	inFlight chan struct{}
+
+	mu   sync.Mutex
+	open *sack
+}
+
+type sack struct {
+	hostapi.Parcel
+	room hostapi.Envelope
+	// err is set once sent is closed.
+	sent chan struct{}
+	err  error
+}
+
+// add returns the sack that has the files, which fit an empty one.
+func (s *sacks) add(files []hostapi.Enclosure) *sack {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.open == nil || slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !s.open.room.Admit(int64(len(file.Content))) }) {
+		s.open = &sack{sent: make(chan struct{})}
+	}
+	s.open.Enclosed = append(s.open.Enclosed, files...)
+	return s.open
+}
+
+func (s *sacks) seal(full *sack) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open == full {
+		s.open = nil
+	}
+}
+
+// storeTogether tries once. Its error may be about another run's files.
+func (m *Mover) storeTogether(ctx context.Context, files []hostapi.Enclosure) error {
+	ours := m.sacks.add(files)
+	select {
+	case <-ours.sent:
+		return ours.err
+	case <-ctx.Done():
+		return ctx.Err()
+	case m.sacks.inFlight <- struct{}{}:
+		defer func() { <-m.sacks.inFlight }()
+	}
+	select {
+	case <-ours.sent:
+	default:
+		m.sacks.seal(ours)
+		ours.err = m.Client.JSON(ctx, transport.Request{
+			Method: http.MethodPost, Path: "/v1/hosts/" + url.PathEscape(string(m.Host)) + "/files", JSON: ours.Parcel, Repeatable: true, Patience: oneRound,
+		}, nil)
+		close(ours.sent)
+	}
+	return ours.err
 }

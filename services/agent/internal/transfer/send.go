@@ -117,7 +117,7 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 		s.note(s.deliver(ctx, &list))
 	}
 	if small != nil && len(small.files) > 0 {
-		s.note(s.post(ctx, hostapi.Return{}, new(hostapi.Delivery)))
+		s.note(s.post(func(files []hostapi.Enclosure) error { return m.storeTogether(ctx, files) }))
 	}
 	return s
 }
@@ -149,14 +149,20 @@ func (s *sending) storePrinted(ctx context.Context, stream hostapi.Stream, open 
 	if copied {
 		empty.Mode = s.Spec.Umask.FileMode()
 	}
-	file, err := open(stream)
-	if err != nil || file == nil {
-		return empty, err
-	}
-	defer file.Close()
-	e, err := s.disk(s.who).Describe(ctx, file, ".")
-	if e.Mode = empty.Mode; err != nil || e.Size == 0 {
-		return e, err
+	held := s.Held[stream.Descriptor()-1]
+	e, content := empty, io.ReaderAt(bytes.NewReader(held))
+	if held != nil {
+		e.Digest, e.Size = events.DigestOf(held), int64(len(held))
+	} else {
+		file, err := open(stream)
+		if err != nil || file == nil {
+			return empty, err
+		}
+		defer file.Close()
+		e, err = s.disk(s.who).Describe(ctx, file, ".")
+		if content, e.Mode = file, empty.Mode; err != nil || e.Size == 0 {
+			return e, err
+		}
 	}
 	if err := s.admit(string(stream), e); err != nil {
 		return e, err
@@ -165,7 +171,7 @@ func (s *sending) storePrinted(ctx context.Context, stream hostapi.Stream, open 
 	if copied {
 		use.Set("copied", "true")
 	}
-	return e, s.store(ctx, e, use, func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, e.Size)), nil })
+	return e, s.store(ctx, e, use, func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(content, 0, e.Size)), nil })
 }
 
 // storeFiles returns the trees, without the files that it could not store.
@@ -214,7 +220,11 @@ func (s *sending) deliver(ctx context.Context, list *manifest.Manifest) error {
 	}
 	if s.artifacts.Outputs = e.Digest; done.returned != e.Digest {
 		done.delivery = hostapi.Delivery{}
-		if err := s.post(ctx, hostapi.Return{Outputs: e.Digest}, &done.delivery); err != nil {
+		err := s.post(func(files []hostapi.Enclosure) error {
+			outputs := hostapi.Return{Outputs: e.Digest, Parcel: hostapi.Parcel{Enclosed: files}}
+			return s.call(ctx, transport.Request{Method: http.MethodPost, Path: s.runPath(s.Run, "outputs"), JSON: outputs, Repeatable: true}, &done.delivery)
+		})
+		if err != nil {
 			s.artifacts.Owed = ctx.Err() != nil
 			return err
 		}

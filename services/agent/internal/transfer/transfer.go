@@ -40,12 +40,13 @@ type Mover struct {
 	Options
 	cache *cache
 	sums  sums
+	sacks sacks
 }
 
 // Open takes over the cache that an earlier agent left.
 func Open(options Options) (*Mover, error) {
 	cache, err := openCache(options.CacheDir, int64(options.CacheSize)<<20)
-	return &Mover{Options: options, cache: cache}, err
+	return &Mover{Options: options, cache: cache, sacks: sacks{inFlight: make(chan struct{}, 1)}}, err
 }
 
 // disk is the host as an account sees it.

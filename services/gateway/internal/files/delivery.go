@@ -6,10 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
-	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -51,7 +48,7 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 	if err != nil {
 		return hostapi.Delivery{}, err
 	}
-	if err := s.storeEnclosed(c.Ctx, run.spec.Owner, in.Return.Enclosed); err != nil || in.Return.Outputs == "" {
+	if err := s.storeParcel(c, in.Name, in.Return.Parcel); err != nil {
 		return hostapi.Delivery{}, err
 	}
 	earlier, settled, err := s.earlierNodes(c.Ctx, run)
@@ -80,21 +77,6 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 	}
 	delivery.Delivered = delivery.Delivered && len(files) == len(placed)
 	return delivery, s.keepUntilWritten(c.Ctx, key, placed, delivery, len(files) < len(placed))
-}
-
-func (s *Service) storeEnclosed(ctx context.Context, owner events.UserName, files []hostapi.Enclosure) error {
-	var room hostapi.Envelope
-	if slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !room.Admit(int64(len(file.Content))) }) {
-		return problem.Invalid("enclosed", "the files are too many, too large or empty")
-	}
-	var storing errgroup.Group
-	for _, file := range files {
-		storing.Go(func() error { return s.store.PutSmall(ctx, owner, useOf(file.Printed, file.Copied), file.Content) })
-	}
-	if err := storing.Wait(); err != nil {
-		return fileProblem(filestore.Key{Owner: owner}, err)
-	}
-	return nil
 }
 
 // keepUntilWritten has the store keep outputs for good, unless they are written or a debt will keep them.

@@ -50,5 +50,5 @@ func New(reader *pool.Reader, writer *pool.Writer, conn *nats.Conn, dataDir stri
 
 // Routes returns all of its routes.
 func (s *Service) Routes() []routing.Route {
-	return slices.Concat(s.outputRoutes(), s.fileRoutes(), s.storedRoutes(), s.inputRoutes(), s.deliveryRoutes(), s.streamingRoutes(), s.checkpointRoutes())
+	return slices.Concat(s.outputRoutes(), s.fileRoutes(), s.parcelRoutes(), s.storedRoutes(), s.inputRoutes(), s.deliveryRoutes(), s.streamingRoutes(), s.checkpointRoutes())
 }

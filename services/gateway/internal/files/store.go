@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -92,12 +93,9 @@ func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error)
 		if c.Request().Method == http.MethodGet {
 			break
 		}
-		host := events.HostName(c.Caller.Name)
-		if allowed = s.worksFor(host, key.Owner); !allowed {
-			if _, err := s.pool.ReachEnd(c.Ctx); err != nil {
-				return key, problem.LogUnavailable(c.Ctx, err)
-			}
-			allowed = s.worksFor(host, key.Owner)
+		var err error
+		if allowed, err = s.worksFor(c.Ctx, events.HostName(c.Caller.Name), key.Owner); err != nil {
+			return key, err
 		}
 	}
 	if !allowed {
@@ -106,8 +104,8 @@ func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error)
 	return key, nil
 }
 
-func (s *Service) worksFor(host events.HostName, owner events.UserName) (works bool) {
-	s.pool.Replica.View(func(state *projection.State) {
+func (s *Service) worksFor(ctx context.Context, host events.HostName, owner events.UserName) (works bool, _ error) {
+	look := func(state *projection.State) {
 		if h := state.Host(host); h != nil {
 			for claim := range h.Runs() {
 				works = works || claim.Owner == owner
@@ -116,8 +114,14 @@ func (s *Service) worksFor(host events.HostName, owner events.UserName) (works b
 		for _, unsent := range state.UnsentRuns(host) {
 			works = works || unsent.Job.Origin.Owner == owner
 		}
-	})
-	return works
+	}
+	if s.pool.Replica.View(look); !works {
+		if _, err := s.pool.ReachEnd(ctx); err != nil {
+			return false, problem.LogUnavailable(ctx, err)
+		}
+		s.pool.Replica.View(look)
+	}
+	return works, nil
 }
 
 // barred says why the caller may store no file, or is empty. A host still stores what a barred user's jobs leave.
