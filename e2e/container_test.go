@@ -236,9 +236,12 @@ func TestImagesTravelToAHostWhoseRuntimeWorks(t *testing.T) {
 		t.Errorf("without a runtime, why says:\n%s", why)
 	}
 
-	// The runtime is the real one, once the gate is open.
+	// The runtime is the real one, once the gate is open. It fails the first try of job 1.1 only then, when a check would pass.
 	mended, program := filepath.Join(pool.Dir(t), "mended"), images.Runtime(t)
-	flaky := pool.WriteFile(t, pool.Dir(t), filepath.Base(program), fmt.Sprintf("#!/bin/sh\n[ -e %s ] && exec %s \"$@\"\necho no user namespaces >&2; exit 255", mended, program))
+	flaky := pool.WriteFile(t, pool.Dir(t), filepath.Base(program), fmt.Sprintf(`#!/bin/sh
+[ -e %[1]s ] && exec %[2]s "$@"
+case "$*" in */1.1-0-1/*) until [ -e %[1]s ]; do sleep 0.1; done; esac
+echo no user namespaces >&2; exit 255`, mended, program))
 	p.Agent("far", "--cpus", "2", pool.Config(t, "CONTAINER_RUNTIME = "+flaky, "FILESYSTEM_DOMAIN = elsewhere"))
 	pool.Eventually(t, "the host to withdraw its runtime", func() bool {
 		return strings.Contains(p.MustRun("status", "--json"), "no user namespaces") && p.Job(first).State == events.Idle
