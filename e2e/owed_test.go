@@ -106,6 +106,28 @@ func TestOutputsWithoutAnAgentAreOwedUntilFetchedOrOneJoins(t *testing.T) {
 	d.Verify()
 }
 
+func TestOwnerWhoIsOwedTooMuchWaitsAloneAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	d.reconfigure("FILE_OWED_JOBS = 2")
+	pool.Eventually(t, "the bound", func() bool { return pool.Must(d.Admin.PoolConfig(d.Context())).Or(t).FileOwedJobs == 2 })
+	d.host("far", "away", 1)
+	dir := d.dir(nil)
+	first, _ := d.submit(dir, "shell = echo $(Process) > result$(Process)\nqueue 4")
+	job := func(proc int) events.JobID { return events.JobID{Cluster: first.Cluster, Proc: proc} }
+	d.explains(job(2), api.Quota, "is owed the outputs of 2 jobs")
+	d.succeeds(d.raw("", "true", func(s *api.JobSpec) { s.Owner = "another" }))
+
+	d.home("fetch", first.String())
+	d.succeeds(job(2))
+	d.explains(job(3), api.Quota, "those of "+job(1).String()+" wait in the pool")
+	d.host("desk", "home", 0)
+	for proc := range 4 {
+		pool.Eventually(t, "the result of "+job(proc).String(), func() bool { return len(pool.Lines(fmt.Sprint(dir, "/result", proc))) == 1 })
+	}
+	d.Verify()
+}
+
 func TestAJobAfterAnotherWaitsForAStoppedAgentInPlaceOfReadingOldInputs(t *testing.T) {
 	t.Parallel()
 	d := newDomains(t)

@@ -32,6 +32,7 @@ type PoolConfig struct {
 	FileKeepUnused  Seconds   `json:"file_keep_unused_s,omitempty" doc:"The default is 6 hours."`
 	FileKeepResults Seconds   `json:"file_keep_results_s,omitempty" doc:"For stdout and stderr that were also written to a file. The default is 7 days."`
 	FileQuota       Megabytes `json:"file_quota_mb,omitempty" doc:"For each owner's files in the pool. The default is a quarter of the server's disk."`
+	FileOwedJobs    int       `json:"file_owed_jobs,omitempty" doc:"An owner's jobs do not start while the outputs of so many are owed. The default is 100,000."`
 	// GroupFactors are the priority factors of accounting groups, by lower-case name.
 	GroupFactors map[UserName]float64 `json:"group_factors,omitempty"`
 	Limits       map[LimitName]Amount `json:"limits,omitempty"`

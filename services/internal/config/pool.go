@@ -21,7 +21,7 @@ func poolSettings() []string {
 	return append(slices.Concat(sharingSettings(), mailSettings()),
 		"CLAIM_WORKLIFE", "UNUSED_CLAIM_TIMEOUT", "PRIORITY_HALFLIFE", "DEFAULT_PRIO_FACTOR",
 		jobLeaseSetting, "SCHEDULING_POLICY", "FILESYSTEM_DOMAIN", "CONCURRENCY_LIMIT_DEFAULT", "FILE_KEEP_UNUSED", "FILE_KEEP_RESULTS",
-		"FILE_QUOTA_MB",
+		"FILE_QUOTA_MB", "FILE_OWED_JOBS",
 	)
 }
 
@@ -72,6 +72,7 @@ func (c *Config) Pool() (events.PoolConfig, error) {
 	seconds("FILE_KEEP_UNUSED", &pool.FileKeepUnused, keep)
 	seconds("FILE_KEEP_RESULTS", &pool.FileKeepResults, keep)
 	pool.FileQuota = events.Megabytes(views.number("FILE_QUOTA_MB", 0, bounds{1, 1e12, "a number of MiB from 1 to 1e12"}))
+	pool.FileOwedJobs = int(views.number("FILE_OWED_JOBS", 0, bounds{1, 1e9, "a number of jobs from 1 to 1e9"}))
 	pool.DefaultPrioFactor = views.number("DEFAULT_PRIO_FACTOR", pool.DefaultPrioFactor, aboveZero())
 	pool.FilesystemDomain, _ = views.viewFor("FILESYSTEM_DOMAIN").own("FILESYSTEM_DOMAIN")
 	pool.Policy = views.viewFor("SCHEDULING_POLICY").schedulingPolicy(pool.Policy)

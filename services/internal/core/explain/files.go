@@ -48,6 +48,16 @@ func (a *answer) waitsForFiles() {
 		a.suggest("Make room with: roost files. Or give up those outputs with: roost rm %s", full.Job.ID)
 		return
 	}
+	owner := a.job.Origin.Owner
+	if jobs, tooMuch := a.state.OwedTooMuch(owner); tooMuch {
+		for debt := range a.state.OutputDebts(events.JobID{}) {
+			if debt.Owner == owner {
+				a.say(api.Quota, "is waiting because %s is owed the outputs of %d jobs, and FILE_OWED_JOBS allows no more: those of %s %s", owner, jobs, debt.Job, a.owed(debt))
+				a.suggest("Or give up those of finished jobs with: roost files rm %d", debt.Job.Cluster)
+				return
+			}
+		}
+	}
 	a.say(api.Dependency, "runs again once the outputs of its last attempt are written: they %s", a.owed(a.state.OutputDebt(a.job.ID)))
 }
 

@@ -33,4 +33,5 @@ func (s *State) configure(config events.PoolConfig) {
 	old := s.Config
 	s.Config, s.Configured = config, true
 	s.regroup(&old)
+	s.followMostOwed(&old)
 }

@@ -46,6 +46,7 @@ type OutputDebt struct {
 type outputDebts struct {
 	byJob  *btree.BTreeG[*OutputDebt]
 	bySide map[SubmitSide]*btree.BTreeG[*OutputDebt]
+	counts map[events.UserName]int
 }
 
 func newOutputDebts() outputDebts {
@@ -53,6 +54,7 @@ func newOutputDebts() outputDebts {
 	return outputDebts{
 		btree.NewG(degree, func(a, b *OutputDebt) bool { return a.Job.Compare(b.Job) < 0 }),
 		map[SubmitSide]*btree.BTreeG[*OutputDebt]{},
+		map[events.UserName]int{},
 	}
 }
 
@@ -62,11 +64,16 @@ func (d *outputDebts) add(debt *OutputDebt) {
 		d.bySide[debt.SubmitSide] = btree.NewG(degree, func(a, b *OutputDebt) bool { return cmp.Or(cmp.Compare(a.Seq, b.Seq), a.Job.Compare(b.Job)) < 0 })
 	}
 	d.bySide[debt.SubmitSide].ReplaceOrInsert(debt)
-	d.byJob.ReplaceOrInsert(debt)
+	if _, had := d.byJob.ReplaceOrInsert(debt); !had {
+		d.counts[debt.Owner]++
+	}
 }
 
 func (d *outputDebts) remove(debt *OutputDebt) {
 	d.byJob.Delete(debt)
+	if d.counts[debt.Owner]--; d.counts[debt.Owner] == 0 {
+		delete(d.counts, debt.Owner)
+	}
 	if d.bySide[debt.SubmitSide].Delete(debt); d.bySide[debt.SubmitSide].Len() == 0 {
 		delete(d.bySide, debt.SubmitSide)
 	}
@@ -97,6 +104,34 @@ func (s *State) FirstOutputDebt(target events.Target) *OutputDebt {
 		return when(debt.Job.Cluster == target.Cluster, debt)
 	}
 	return nil
+}
+
+// OwedTooMuch returns the number of an owner's jobs whose outputs are owed, and whether
+// that keeps the others from starting. Each is in memory, even after its job has finished.
+func (s *State) OwedTooMuch(owner events.UserName) (jobs int, tooMuch bool) {
+	jobs = s.outputDebts.counts[owner]
+	return jobs, jobs >= mostOwed(&s.Config)
+}
+
+func mostOwed(config *events.PoolConfig) int { return cmp.Or(config.FileOwedJobs, 100_000) }
+
+// followMostOwed follows a change of that bound.
+func (s *State) followMostOwed(old *events.PoolConfig) {
+	for _, owner := range slices.Sorted(maps.Keys(s.outputDebts.counts)) {
+		if jobs, tooMuch := s.OwedTooMuch(owner); tooMuch != (jobs >= mostOwed(old)) {
+			s.refileOwner(owner)
+		}
+	}
+}
+
+// changeDebts makes or ends a debt.
+func (s *State) changeDebts(change func(*OutputDebt), debt *OutputDebt) {
+	_, waited := s.OwedTooMuch(debt.Owner)
+	change(debt)
+	if _, waits := s.OwedTooMuch(debt.Owner); waits != waited {
+		s.refileOwner(debt.Owner)
+	}
+	s.debtsChanged()
 }
 
 // OwedSides yields the submit sides that are owed outputs, in no order.
@@ -135,16 +170,14 @@ func (s *State) keepPaths(c *Claim, node *Node) {
 // oweOutputs records the debt of an attempt whose nodes have sent all that they will.
 func (s *State) oweOutputs(j *Job) {
 	if nodes := j.Past.Nodes; slices.ContainsFunc(nodes, func(p Place) bool { return p.Artifacts.Owed }) {
-		s.outputDebts.add(&OutputDebt{Job: j.ID, Seq: s.Seq, SubmitSide: s.SubmitSide(&j.Record, nodes[0].Host), Nodes: nodes})
-		s.debtsChanged()
+		s.changeDebts(s.outputDebts.add, &OutputDebt{Job: j.ID, Seq: s.Seq, SubmitSide: s.SubmitSide(&j.Record, nodes[0].Host), Nodes: nodes})
 	}
 }
 
 // supersedeOutputs drops the debt of an earlier attempt, which nobody could write.
 func (s *State) supersedeOutputs(j *Job) {
 	if debt := s.OutputDebt(j.ID); debt != nil {
-		s.outputDebts.remove(debt)
-		s.debtsChanged()
+		s.changeDebts(s.outputDebts.remove, debt)
 	}
 }
 
@@ -171,8 +204,7 @@ func (s *State) settleOutputs(id events.JobID, delivered bool) error {
 	if debt == nil {
 		return fmt.Errorf("job %s is owed no outputs", id)
 	}
-	s.outputDebts.remove(debt)
-	s.debtsChanged()
+	s.changeDebts(s.outputDebts.remove, debt)
 	nodes := Settled(debt.Nodes, delivered)
 	j := s.Job(id)
 	if j == nil {

@@ -42,9 +42,13 @@ func (s *State) indexUnsent(j *Job, number int, over bool) {
 	setRun(s.unsent, node.Host, run, unsent)
 	_, waited := s.WithoutRoom(owner)
 	setRun(s.withoutRoom, owner, run, unsent && node.Artifacts.NoRoom != "")
-	if _, waits := s.WithoutRoom(owner); waits == waited {
-		return
+	if _, waits := s.WithoutRoom(owner); waits != waited {
+		s.refileOwner(owner)
 	}
+}
+
+// refileOwner follows a change in whether files keep all of an owner's jobs from starting.
+func (s *State) refileOwner(owner events.UserName) {
 	for cluster := range s.Clusters(0) {
 		if cluster.Owner == owner {
 			s.unreserve(events.JobRange{Job: events.JobID{Cluster: cluster.ID}, Count: cluster.Total})
@@ -120,5 +124,6 @@ func (s *State) restoreUnsent(j *Job) {
 // attempt's outputs must not be written over those of the next.
 func (s *State) waitsForFiles(j *Job) bool {
 	_, full := s.WithoutRoom(j.Origin.Owner)
-	return full || s.AwaitsOutputs(j)
+	_, tooMuch := s.OwedTooMuch(j.Origin.Owner)
+	return full || tooMuch || s.AwaitsOutputs(j)
 }

@@ -27,7 +27,7 @@ func TestOwedOutputs(t *testing.T) {
 			for range 400 {
 				h.pass(pick(h.history, 0, time.Second))
 				h.try(pick(h.history, h.submitFromHome, h.submitFromHome, h.actOnJobs, h.changeHost, h.changeDesk, h.allocate, h.allocate,
-					h.endRuns, h.endRuns, h.endRuns, h.sendSome, h.paySome))
+					h.endRuns, h.endRuns, h.endRuns, h.sendSome, h.paySome, h.boundDebts))
 			}
 			for range 2 {
 				h.try(func() error { return h.send(func() bool { return true }) })
@@ -89,6 +89,15 @@ func (h owingHistory) checkWaits(data events.Data) {
 		if _, full := h.replica.WithoutRoom(j.Origin.Owner); full {
 			h.t.Fatalf("job %s starts though its owner has no room", e.Job)
 		}
+		owed := 0
+		for debt := range h.replica.OutputDebts(events.JobID{}) {
+			if debt.Owner == j.Origin.Owner {
+				owed++
+			}
+		}
+		if most := h.replica.Config.FileOwedJobs; most > 0 && owed >= most {
+			h.t.Fatalf("job %s starts though its owner is owed the outputs of %d", e.Job, owed)
+		}
 		for _, parent := range j.Spec.Get().After {
 			if h.replica.FirstOutputDebt(parent) != nil && !j.History().Excused {
 				h.t.Fatalf("job %s starts before the outputs of %s are written", e.Job, parent)
@@ -116,6 +125,13 @@ func (h owingHistory) submitFromHome() error {
 		spec.After = []events.Target{h.target()}
 	}
 	_, err := h.submit(rules.Caller{Name: pick[events.UserName](h.history, "alice", "bob"), Role: events.RoleUser}, events.ClusterSpec{Jobs: []events.JobSpec{spec}}, "")
+	return err
+}
+
+func (h owingHistory) boundDebts() error {
+	config := h.State.Config
+	config.FileOwedJobs = pick(h.history, 0, 1, 2, 4)
+	_, err := h.do(rules.Command{Configure: &config})
 	return err
 }
 
