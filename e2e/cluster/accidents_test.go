@@ -56,9 +56,9 @@ func (l *load) spoil(server *fleet.Host, random *rand.Rand) {
 
 func (l *load) fillOne(server *fleet.Host) {
 	l.t.Helper()
-	fault, began := "filled the disk of "+l.role(server), time.Now()
+	fault := "filled the disk of " + l.role(server)
 	filler := l.fill(server)
-	l.during(fault, began, func() { l.makeRoom(filler) })
+	l.during(fault, time.Now(), func() { l.makeRoom(filler) })
 }
 
 func (l *load) fillTwo(spared *fleet.Host) {

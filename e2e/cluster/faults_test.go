@@ -98,6 +98,7 @@ func TestRandomFaults(t *testing.T) {
 		if n%len(deck) == 0 {
 			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
+		t.Logf("fault %d at %s", n+1, time.Now().Format("15:04:05.0"))
 		deck[n%len(deck)]()
 	}
 	l.finish()
