@@ -13,6 +13,7 @@ import (
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/need"
+	"github.com/roost-sched/roost/sdk"
 )
 
 // frozenDir returns a directory whose filesystem takes no write until thaw is called.
@@ -26,7 +27,7 @@ func frozenDir(t *testing.T) (dir string, thaw func()) {
 		}
 		return nil
 	}
-	pool.Must(0, run("mkfs.ext4", "-q", image, "4M")).Or(t)
+	pool.Must(0, run("mkfs.ext4", "-q", "-N", "512", image, "4M")).Or(t)
 	if err := run("mount", "-o", "loop", image, dir); err != nil {
 		need.Missing(t, "a loop device: "+err.Error())
 	}
@@ -74,6 +75,37 @@ func TestFrozenFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
 		t.Errorf("the log has %q, and the result %q", got, pool.Lines(frozen+"/result"))
 	}
 	d.Verify()
+}
+
+func TestFrozenLogsDelayNoOtherOfTheirCluster(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t, "--cpus", "0")
+	frozen, thaw := frozenDir(t)
+	later, thawLater := frozenDir(t)
+	sound := pool.Dir(t)
+	pool.Must(0, os.Chmod(sound, 0o777)).Or(t)
+	// The frozen files come first, and are more than an owner may have threads blocked.
+	const many = 300
+	first := pool.Must(p.Admin.SubmitCluster(p.Context(), api.ClusterSpec{Common: api.JobSpec{Executable: "/bin/true"}, Jobs: []api.JobSpec{
+		{Log: frozen + "/$(Process)", Count: many}, {Log: later + "/log"}, {Log: sound + "/log"},
+	}})).Or(t).First
+	job := func(proc int) events.JobID { return events.JobID{Cluster: first.Cluster, Proc: proc} }
+	awaitLogCodes(t, sound+"/log", job(many+1), "000")
+	p.MustRun("hold", "1")
+	awaitLogCodes(t, sound+"/log", job(many+1), "000 012")
+
+	// Nor does a filesystem that is back wait for one that is not.
+	thaw()
+	p.MustRun("rm", "1")
+	for proc := range many {
+		awaitLogCodes(t, fmt.Sprint(frozen, "/", proc), job(proc), "000 012 009")
+	}
+	thawLater()
+	awaitLogCodes(t, later+"/log", job(many), "000 012 009")
+	p.Await(sdk.EventFilter{Types: []events.Type{events.TypeJobLogWritten}}, func(e events.Event) bool {
+		return e.Data.(*events.JobLogWritten).Cluster == first.Cluster
+	})
+	awaitLogCodes(t, sound+"/log", job(many+1), "000 012 009")
 }
 
 func TestInputOnADeadMountIsNamedAndRemovalFreesTheSlot(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 	lastLogs = 20 * time.Second
 	// replayTime is how long a gateway may take to find entries in the log.
 	replayTime = 2 * time.Minute
-	// mostBusy bounds the batches of stalled logs that are kept in memory.
+	// mostBusy bounds the clusters with stalled logs whose entries are kept in memory.
 	mostBusy = 1024
 )
 
@@ -37,7 +37,7 @@ type logWriter struct {
 	busy map[events.LogDestination]bool
 	// receipts are for the batches that the pool does not know to be written.
 	receipts []hostapi.JobLogReceipt
-	// failing has the clusters with a file that is being tried again.
+	// failing has the clusters with a file that has stalled or is being tried again.
 	failing map[events.LogDestination]*failingLogs
 }
 
@@ -45,7 +45,7 @@ func newLogWriter() *logWriter {
 	return &logWriter{
 		owed: make(chan struct{}, 1), flushes: make(chan chan struct{}), busy: map[events.LogDestination]bool{},
 		failing: map[events.LogDestination]*failingLogs{},
-		files:   logFiles{left: map[string]logFile{}, writing: map[ownedPath]*logWrite{}},
+		files:   logFiles{left: map[string]logFile{}},
 	}
 }
 
@@ -117,15 +117,19 @@ func (s *session) logsBehind(cause error) {
 func (s *session) fetchJobLogs(ctx context.Context, writing *sync.WaitGroup) (idle bool, _ error) {
 	w := s.logs
 	w.mu.Lock()
-	sent := hostapi.JobLogReceipts{Receipts: slices.Clip(w.receipts), Busy: slices.Collect(maps.Keys(w.busy)), TakesStalled: len(w.busy) < mostBusy}
+	sent := hostapi.JobLogReceipts{Receipts: slices.Clip(w.receipts), Busy: slices.Collect(maps.Keys(w.busy))}
 	// A retry may succeed during the call, and the answer is still to the question that was asked.
-	failing := maps.Clone(w.failing)
-	for to, f := range failing {
+	asked, kept := map[events.LogDestination]readAhead{}, len(w.busy)
+	for to, f := range w.failing {
 		if f.entries >= mostFailedEntries {
 			sent.Busy = append(sent.Busy, to)
 		}
-		sent.Ahead = append(sent.Ahead, hostapi.JobLogPlace{LogDestination: to, From: f.ahead})
+		if f.hasStalled {
+			kept++
+		}
+		asked[to], sent.Ahead = readAhead{f, f.ahead}, append(sent.Ahead, hostapi.JobLogPlace{LogDestination: to, From: f.ahead})
 	}
+	sent.TakesStalled = kept < mostBusy
 	w.mu.Unlock()
 	var next hostapi.JobLogBatches
 	err := s.client.JSON(ctx, transport.Request{
@@ -141,8 +145,8 @@ func (s *session) fetchJobLogs(ctx context.Context, writing *sync.WaitGroup) (id
 		batch := &next.Batches[i]
 		w.busy[batch.LogDestination] = true
 		writing.Go(func() {
-			if f := failing[batch.LogDestination]; f != nil {
-				s.writeAhead(ctx, batch, f)
+			if read, ok := asked[batch.LogDestination]; ok {
+				s.writeAhead(ctx, batch, read)
 				return
 			}
 			switch receipt, failed := s.writeBatch(ctx, batch); {
@@ -154,7 +158,7 @@ func (s *session) fetchJobLogs(ctx context.Context, writing *sync.WaitGroup) (id
 			}
 		})
 		if batch.Cluster != 0 {
-			w.notify() // It may never end, and an answer has room for only so many.
+			w.notify() // It may take long, and an answer has room for only so many.
 		}
 	}
 	return len(next.Batches) == 0 && !slices.ContainsFunc(sent.Busy, func(to events.LogDestination) bool { return to.Cluster == 0 }), nil

@@ -1,11 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,15 +21,18 @@ const (
 	keptFiles = 4096
 	// stallTime is how long one log may hold up its owner's others.
 	stallTime = joblog.LockPatience + 500*time.Millisecond
+	// headStart is how long a file has to be written before the next one begins.
+	headStart = 25 * time.Millisecond
 )
 
 var errStalled = errors.New("its filesystem does not answer")
 
 // logFiles is what this agent knows of the files of job event logs.
 type logFiles struct {
-	mu      sync.Mutex
-	left    map[string]logFile
-	writing map[ownedPath]*logWrite
+	calls logCalls
+
+	mu   sync.Mutex
+	left map[string]logFile
 }
 
 // logFile is how this agent left a file. It has no entry of the destination from next on.
@@ -39,42 +42,48 @@ type logFile struct {
 	size int64
 }
 
-type ownedPath struct {
-	owner events.UserName
-	path  string
-}
-
-// logWrite is a write that is under way. Its error is set when done is closed.
+// logWrite is a batch's entries for one file, and how the last try to add them went.
 type logWrite struct {
-	began time.Time
-	done  chan struct{}
-	err   error
+	hostapi.JobLogBatch
+	err error
+	// late is that try, if it has stalled and may yet end.
+	late *logCall
 }
 
-// writeBatch leaves out the clusters whose logs stall, and names them. The batch of such a cluster waits for its files.
-// It names the clusters of the writes that failed too, and returns those that are worth another try.
-func (s *session) writeBatch(ctx context.Context, batch *hostapi.JobLogBatch) (receipt hostapi.JobLogReceipt, failed []failedWrite) {
-	receipt = hostapi.JobLogReceipt{LogDestination: batch.LogDestination, Next: batch.Next}
-	write := s.logAppender(ctx, batch.Owner)
-	stalled, refused := map[events.ClusterID]bool{}, map[events.ClusterID]bool{}
+func (w *logWrite) path() string { return w.Entries[0].Path }
+
+func (w *logWrite) stalled() bool { return errors.Is(w.err, errStalled) }
+
+func (s *session) logReason(w *logWrite) string {
+	return fmt.Sprintf("%s cannot write the job event log %s: %v", s.Name, w.path(), w.err)
+}
+
+// writeBatch names the clusters of the writes that stalled or failed, and returns those that are worth another try.
+func (s *session) writeBatch(ctx context.Context, batch *hostapi.JobLogBatch) (receipt hostapi.JobLogReceipt, failed []logWrite) {
+	var writes []logWrite
 	for _, entries := range joblog.ByPath(batch.Entries) {
-		if ctx.Err() != nil || !slices.ContainsFunc(entries, func(e api.JobLogEntry) bool { return !stalled[e.Job.Cluster] }) {
+		writes = append(writes, logWrite{JobLogBatch: hostapi.JobLogBatch{LogDestination: batch.LogDestination, From: batch.From, Next: batch.Next, Entries: entries}})
+	}
+	s.writeLogs(ctx, batch.Owner, writes)
+
+	receipt = hostapi.JobLogReceipt{LogDestination: batch.LogDestination, Next: batch.Next}
+	stalled, refused := map[events.ClusterID]bool{}, map[events.ClusterID]bool{}
+	for i := range writes {
+		write := &writes[i]
+		if write.err == nil || ctx.Err() != nil {
 			continue
 		}
-		err := write(batch, entries)
-		if err == nil || ctx.Err() != nil {
-			continue
+		reason := s.logReason(write)
+		if write.stalled() {
+			if len(stalled) == 0 {
+				s.Logger.Warn(reason, "owner", batch.Owner)
+			}
+			receipt.Stalls = addStalls(receipt.Stalls, stalled, write.Entries, hostapi.JobLogStall{Reason: reason})
+		} else if receipt.Failures = addFailures(receipt.Failures, write.Entries, reason); write.worthRetry() {
+			receipt.Stalls = addStalls(receipt.Stalls, refused, write.Entries, hostapi.JobLogStall{Reason: reason, Failed: true})
 		}
-		reason := fmt.Sprintf("%s cannot write the job event log %s: %v", s.Name, entries[0].Path, err)
-		if errors.Is(err, errStalled) {
-			s.Logger.Warn(reason, "owner", batch.Owner)
-			receipt.Stalls = addStalls(receipt.Stalls, stalled, entries, hostapi.JobLogStall{Reason: reason})
-			continue
-		}
-		receipt.Failures = addFailures(receipt.Failures, entries, reason)
-		if worthRetry(entries) {
-			receipt.Stalls = addStalls(receipt.Stalls, refused, entries, hostapi.JobLogStall{Reason: reason, Failed: true})
-			failed = append(failed, failedWrite{hostapi.JobLogBatch{LogDestination: batch.LogDestination, From: batch.From, Next: batch.Next, Entries: entries}, reason})
+		if write.worthRetry() {
+			failed = append(failed, *write)
 		}
 	}
 	if len(receipt.Failures) > 0 {
@@ -83,67 +92,63 @@ func (s *session) writeBatch(ctx context.Context, batch *hostapi.JobLogBatch) (r
 	return receipt, failed
 }
 
-// logAppender returns a function that adds a batch's entries for one file, with an owner's rights.
-func (s *session) logAppender(ctx context.Context, owner events.UserName) func(*hostapi.JobLogBatch, []api.JobLogEntry) error {
+// writeLogs tries each write with an owner's rights, and returns once all have ended or stalled.
+// One whose last try has stalled is not repeated, or a file that is only slow would never be done.
+func (s *session) writeLogs(ctx context.Context, owner events.UserName, writes []logWrite) {
 	who, unknown := s.processes.Account(ctx, owner)
 	// Waiting for locks may cost the owner's other logs only so much.
 	deadline := time.Now().Add(joblog.LockPatience)
-	return func(batch *hostapi.JobLogBatch, entries []api.JobLogEntry) error {
-		if unknown != nil {
-			return unknown
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	for i := range writes {
+		switch write := &writes[i]; {
+		case write.late != nil && write.late.ended():
+			write.err, write.late = write.late.err, nil
+		case write.late != nil:
+		case unknown != nil || ctx.Err() != nil:
+			write.err = cmp.Or(unknown, ctx.Err())
+		default:
+			batch, done := write.JobLogBatch, make(chan struct{})
+			add := func() error { return who.Do(func() error { return s.logs.files.append(&batch, deadline) }) }
+			writing.Go(func() {
+				defer close(done)
+				write.late, write.err = s.logs.call(ctx, ownedPath{owner, write.path()}, add)
+			})
+			select {
+			case <-done:
+			case <-time.After(headStart):
+			}
 		}
-		return s.writeLog(ctx, batch, entries[0].Path, func() error {
-			return who.Do(func() error { return s.logs.files.append(batch, entries, deadline) })
-		})
 	}
 }
 
-// writeLog has a goroutine of its own call write, once no other is at the file, since it may never return.
-func (s *session) writeLog(ctx context.Context, batch *hostapi.JobLogBatch, path string, write func() error) error {
-	file := ownedPath{batch.Owner, path}
+// call has a goroutine of its own do the work, since that may never return. It returns a call that it has left behind.
+func (w *logWriter) call(ctx context.Context, file ownedPath, work func() error) (late *logCall, _ error) {
 	for {
-		under, mine := s.logs.files.claim(file)
+		call, mine := w.files.calls.begin(file)
+		stalls := call.began.Add(stallTime)
 		if mine {
 			go func() {
-				defer s.logs.files.release(file, under)
-				defer s.fileCalls.add(batch.Owner, -1)
-				if under.err = errStalled; s.fileCalls.add(batch.Owner, 1) <= mostFileCalls || batch.Cluster != 0 {
-					under.err = write()
+				if w.files.calls.end(file, call, work()); !time.Now().Before(stalls) {
+					w.unblocked(file.owner)
 				}
 			}()
-		}
-		var stall <-chan time.Time
-		if batch.Cluster == 0 {
-			stall = time.After(time.Until(under.began.Add(stallTime)))
+		} else if !time.Now().Before(stalls) {
+			return nil, errStalled
 		}
 		select {
-		case <-under.done:
+		case <-call.done:
 			if mine {
-				return under.err
+				return nil, call.err
 			}
-		case <-stall:
-			return errStalled
+		case <-time.After(time.Until(stalls)):
+			if mine {
+				return call, errStalled
+			}
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
-}
-
-// claim returns the write that is under way, or else a new one.
-func (w *logFiles) claim(file ownedPath) (under *logWrite, mine bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if mine = w.writing[file] == nil; mine {
-		w.writing[file] = &logWrite{began: time.Now(), done: make(chan struct{})}
-	}
-	return w.writing[file], mine
-}
-
-func (w *logFiles) release(file ownedPath, under *logWrite) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.writing, file)
-	close(under.done)
 }
 
 func addStalls(stalls []hostapi.JobLogStall, known map[events.ClusterID]bool, entries []api.JobLogEntry, stall hostapi.JobLogStall) []hostapi.JobLogStall {
@@ -170,9 +175,9 @@ func addFailures(failures []events.JobLogFailed, entries []api.JobLogEntry, reas
 	return failures
 }
 
-// append adds a batch's entries for one file. It runs with their owner's rights.
-func (w *logFiles) append(batch *hostapi.JobLogBatch, entries []api.JobLogEntry, deadline time.Time) error {
-	path := entries[0].Path
+// append adds a batch whose entries are all for one file. It runs with their owner's rights.
+func (w *logFiles) append(batch *hostapi.JobLogBatch, deadline time.Time) error {
+	entries, path := batch.Entries, batch.Entries[0].Path
 	if !filepath.IsAbs(path) {
 		return errors.New("the path is relative, and the job has no initial_dir")
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
@@ -22,39 +21,76 @@ const (
 	mostFailedEntries = 10_000
 )
 
-// failedWrite is a batch's entries for one file, which refused them.
-type failedWrite struct {
-	hostapi.JobLogBatch
-	reason string
-}
-
-// failingLogs is a cluster with files that cannot be written. The pool gets no receipt, so all
-// stays owed from the first failure on, while the agent reads ahead for the cluster's other files.
+// failingLogs is a cluster with files that stall or cannot be written. The pool gets no receipt, so
+// all stays owed from the first failure on, while the agent reads ahead for the cluster's other files.
 // The writer's lock guards it.
 type failingLogs struct {
 	// first has each file's first write that failed. The file gets no later entry before these.
-	first   map[string]failedWrite
+	first   map[string]logWrite
 	entries int
-	ahead   events.LogPosition
+	// ahead is where to read on. Every other file has, or is being given, all entries before it.
+	ahead      events.LogPosition
+	hasStalled bool
+	// news has a value when there is a reason to try again at once.
+	news chan struct{}
 }
 
-func (f *failingLogs) add(failed []failedWrite, ahead events.LogPosition) {
-	for _, write := range failed {
-		f.first[write.Entries[0].Path] = write
-		f.entries += len(write.Entries)
+// readAhead is a request for a failing cluster's entries.
+type readAhead struct {
+	of   *failingLogs
+	from events.LogPosition
+}
+
+func (f *failingLogs) wake() {
+	select {
+	case f.news <- struct{}{}:
+	default:
 	}
-	f.ahead = ahead
 }
 
-func worthRetry(entries []api.JobLogEntry) bool {
-	return filepath.IsAbs(entries[0].Path) && time.Since(entries[0].Time) < retryLogsFor
+func (f *failingLogs) add(failed []logWrite) {
+	for i := range failed {
+		write := &failed[i]
+		f.first[write.path()], f.entries = *write, f.entries+len(write.Entries)
+		if write.stalled() {
+			f.hasStalled = true
+			f.wake() // It may have ended by now.
+		}
+	}
 }
 
-// retryLogs repeats a cluster's failed writes until one succeeds or is too old. The cluster
-// then begins again with what it is owed, and each file takes the entries that it lacks.
-func (s *session) retryLogs(ctx context.Context, batch *hostapi.JobLogBatch, failed []failedWrite) {
-	w, to, f := s.logs, batch.LogDestination, &failingLogs{first: map[string]failedWrite{}}
-	f.add(failed, batch.Next)
+// tried takes in a retry. A file that is past its write goes on from there, and the others take what they lack.
+func (f *failingLogs) tried(write *logWrite) {
+	if write.err != nil && write.worthRetry() {
+		f.first[write.path()] = *write
+		return
+	}
+	delete(f.first, write.path())
+	if f.entries -= len(write.Entries); write.Next.Compare(f.ahead) < 0 {
+		f.ahead = write.Next
+	}
+}
+
+func (w *logWrite) worthRetry() bool {
+	return w.stalled() || filepath.IsAbs(w.path()) && time.Since(w.Entries[0].Time) < retryLogsFor
+}
+
+// unblocked says that one of an owner's calls has ended after it had stalled.
+func (w *logWriter) unblocked(owner events.UserName) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for to, f := range w.failing {
+		if to.Owner == owner && f.hasStalled {
+			f.wake()
+		}
+	}
+}
+
+// retryLogs repeats a cluster's failed writes until each has succeeded or is too old.
+func (s *session) retryLogs(ctx context.Context, batch *hostapi.JobLogBatch, failed []logWrite) {
+	w, to := s.logs, batch.LogDestination
+	f := &failingLogs{first: map[string]logWrite{}, ahead: batch.Next, news: make(chan struct{}, 1)}
+	f.add(failed)
 	w.mu.Lock()
 	w.failing[to] = f
 	delete(w.busy, to)
@@ -62,42 +98,90 @@ func (s *session) retryLogs(ctx context.Context, batch *hostapi.JobLogBatch, fai
 	w.notify()
 
 	pauses := backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, MaxInterval: time.Minute, Multiplier: 1.5, RandomizationFactor: 0.2}
-	for over := false; !over && transport.Sleep(ctx, pauses.NextBackOff()) == nil; {
+	for over := false; !over; {
+		select {
+		case <-time.After(pauses.NextBackOff()):
+		case <-f.news:
+		case <-ctx.Done():
+		}
 		w.mu.Lock()
 		failed = slices.Collect(maps.Values(f.first))
 		w.mu.Unlock()
-		write := s.logAppender(ctx, to.Owner)
-		over = slices.ContainsFunc(failed, func(again failedWrite) bool {
-			return ctx.Err() != nil || !worthRetry(again.Entries) || write(&again.JobLogBatch, again.Entries) == nil
-		})
+		if s.writeLogs(ctx, to.Owner, failed); ctx.Err() != nil {
+			return
+		}
+		over = s.takeRetries(to, f, failed)
 	}
+}
+
+// takeRetries reports whether no file is behind any more, and then has the receipt sent.
+func (s *session) takeRetries(to events.LogDestination, f *failingLogs, writes []logWrite) (over bool) {
+	w := s.logs
 	w.mu.Lock()
-	delete(w.failing, to)
-	w.mu.Unlock()
-	w.notify()
+	defer w.mu.Unlock()
+	behind, givenUp := len(f.first), hostapi.JobLogReceipt{LogDestination: to}
+	for i := range writes {
+		write := &writes[i]
+		if f.tried(write); write.err != nil && !write.worthRetry() {
+			givenUp.Failures = addFailures(givenUp.Failures, write.Entries, s.logReason(write))
+		}
+	}
+	if len(givenUp.Failures) > 0 {
+		w.receipts = append(w.receipts, givenUp)
+	}
+	if over = len(f.first) == 0 && !w.busy[to]; over {
+		delete(w.failing, to)
+		w.receipts = append(w.receipts, hostapi.JobLogReceipt{LogDestination: to, Next: f.ahead})
+	}
+	if over || len(f.first) < behind {
+		w.notify()
+	}
+	return over
 }
 
 // writeAhead writes a batch to those of a cluster's files that have not failed.
-func (s *session) writeAhead(ctx context.Context, batch *hostapi.JobLogBatch, f *failingLogs) {
-	w, all := s.logs, batch.Entries
+func (s *session) writeAhead(ctx context.Context, batch *hostapi.JobLogBatch, read readAhead) {
+	w, f, to := s.logs, read.of, batch.LogDestination
+	// A large submission takes several batches, and the jobs of each are held alike.
+	var refused []events.JobLogFailed
+	refuse := func(write *logWrite, entry []api.JobLogEntry) {
+		if entry[0].Code == api.LogSubmit && !write.stalled() {
+			refused = addFailures(refused, entry, s.logReason(write))
+		}
+	}
+	all := batch.Entries
+	batch.Entries = nil
 	w.mu.Lock()
-	batch.Entries = slices.DeleteFunc(slices.Clone(all), func(e api.JobLogEntry) bool { return f.first[e.Path].reason != "" })
+	// A file that has caught up since the request needs earlier entries first.
+	if w.failing[to] == f && f.ahead == read.from {
+		f.ahead = batch.Next
+		for i := range all {
+			if write, behind := f.first[all[i].Path]; behind {
+				refuse(&write, all[i:i+1])
+			} else {
+				batch.Entries = append(batch.Entries, all[i])
+			}
+		}
+	}
 	w.mu.Unlock()
 	_, failed := s.writeBatch(ctx, batch)
+	if ctx.Err() != nil {
+		return // It stays busy, so what was cut short gets no receipt.
+	}
+	for i := range failed {
+		for at := range failed[i].Entries {
+			refuse(&failed[i], failed[i].Entries[at:at+1])
+		}
+	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	f.add(failed, batch.Next)
-	// A large submission takes several batches, and the jobs of each are held alike.
-	receipt := hostapi.JobLogReceipt{LogDestination: batch.LogDestination}
-	for i := range all {
-		if reason := f.first[all[i].Path].reason; reason != "" && all[i].Code == api.LogSubmit {
-			receipt.Failures = addFailures(receipt.Failures, all[i:i+1], reason)
-		}
+	if f.add(failed); len(f.first) == 0 {
+		f.wake()
 	}
-	if len(receipt.Failures) > 0 {
-		w.receipts = append(w.receipts, receipt)
+	if len(refused) > 0 {
+		w.receipts = append(w.receipts, hostapi.JobLogReceipt{LogDestination: to, Failures: refused})
 	}
-	delete(w.busy, batch.LogDestination)
+	delete(w.busy, to)
 	w.notify()
 }

@@ -133,7 +133,8 @@ func (f *Feed) Batches(ctx context.Context, host events.HostName, asked *hostapi
 	f.replica.View(func(state *projection.State) {
 		debts = state.LogDebts(func(d *projection.LogDebt) bool {
 			stalled[d.LogDestination] = true
-			return d.Writer == host && !busy[d.LogDestination] && (d.Cluster == 0 || asked.TakesStalled) && ahead[d.LogDestination].Seq <= d.Last
+			from, taken := ahead[d.LogDestination]
+			return d.Writer == host && !busy[d.LogDestination] && (d.Cluster == 0 || taken || asked.TakesStalled) && from.Seq <= d.Last
 		})
 		for i := range debts[:min(len(debts), mostBatches)] {
 			if from := ahead[debts[i].LogDestination]; from.Compare(debts[i].Next) > 0 {
