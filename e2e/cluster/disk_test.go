@@ -26,12 +26,11 @@ func TestOneFullDiskDoesNotStopThreeServers(t *testing.T) {
 	leader := l.Leader()
 	first := l.fill(leader)
 	l.t.Logf("filled the leader's disk: a new job started after %.1f s", l.awaitProgress(time.Now()).Seconds())
-	// The second disk is never the new leader's, which would see for itself that it is full.
-	second := l.Others(leader)[0]
-	if second == l.Leader() {
-		second = l.Others(leader)[1]
-	}
-	l.recoverFrom(first, l.fillToReserve(second))
+	l.recoverFrom(first, l.fillToReserve(l.Others(leader)[0]))
+	l.AwaitReady(l.Servers...)
+	// A controller on the one disk with room must refuse too, or the second fills and no majority is left.
+	followers := l.Others(l.Leader())
+	l.recoverFrom(l.fill(followers[0]), l.fillToReserve(followers[1]))
 	l.AwaitReady(l.Servers...)
 	l.fillTwo(l.Leader())
 	l.finish()
