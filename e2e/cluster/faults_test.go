@@ -30,10 +30,7 @@ const failover = 10 * time.Second
 func TestLeaderDies(t *testing.T) {
 	t.Parallel()
 	l := startLoad(t, fleet.Options{Servers: 3})
-	// A machine that is busy with other tests may be late once or twice.
-	if !slices.ContainsFunc([]int{1, 2, 3}, func(int) bool { return l.kill(l.Leader()) <= failover }) {
-		t.Errorf("in three tries, jobs never started within %v", failover)
-	}
+	l.failOver()
 	l.killAll()
 	l.restartEach()
 	l.finish()
@@ -72,11 +69,7 @@ func TestRandomFaults(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 1))
 	server := func() *fleet.Host { return append(slices.Clone(l.Servers), l.Leader())[random.IntN(4)] }
 	deck := []func(){
-		func() {
-			if took := l.kill(l.Leader()); took > failover {
-				t.Errorf("jobs started only after %v", took)
-			}
-		},
+		l.failOver,
 		func() { l.kill(server()) },
 		func() { l.pause(server()) },
 		func() { l.partition(server()) },
@@ -128,6 +121,14 @@ func (l *load) kill(server *fleet.Host) time.Duration {
 	fault, began := "killed "+l.role(server), time.Now()
 	server.Kill()
 	return l.during(fault, began, server.Start)
+}
+
+// failOver kills the leader. A machine that is busy with other work may be late once or twice.
+func (l *load) failOver() {
+	l.t.Helper()
+	if !slices.ContainsFunc([]int{1, 2, 3}, func(int) bool { return l.kill(l.Leader()) <= failover }) {
+		l.t.Errorf("in three tries, jobs never started within %v", failover)
+	}
 }
 
 // replace kills a server, and starts it again with an empty disk.
