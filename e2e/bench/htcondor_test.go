@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 )
@@ -62,7 +63,9 @@ func startHTCondor(b *testing.B, how tuning) *htcondor {
 
 // submit queues jobs that use their files in place.
 func (h *htcondor) submit(jobs int, lines ...string) {
-	h.run("condor_submit", append(lines, "should_transfer_files = NO", "-queue", fmt.Sprint(jobs), "/dev/null")...)
+	cmd := h.command("condor_submit")
+	cmd.Stdin = strings.NewReader(strings.Join(append(lines, "should_transfer_files = NO", fmt.Sprintln("queue", jobs)), "\n"))
+	succeed(cmd)
 }
 
 func (h *htcondor) runTrue(jobs int) {
@@ -80,10 +83,11 @@ func (h *htcondor) stamp(path string) {
 	h.submit(1, "executable = /bin/date", "arguments = +%s%N", "output = "+path)
 }
 
-func (h *htcondor) gang(end string) {
+func (h *htcondor) gang(end string, runs time.Duration) {
 	// Node 0 ends last, so its time is the gang's.
-	node := pool.WriteFile(h.b, h.dir, "node", "#!/bin/sh\n[ $1 = 0 ] || exec sleep 2\ndate +%s%N >$2.up; sleep 3; exec date +%s%N >$2\n")
-	h.submit(1, "universe = parallel", fmt.Sprint("machine_count = ", slots), "executable = "+node, "arguments = $(Node) "+end)
+	node := pool.WriteFile(h.b, h.dir, "node", "#!/bin/sh\n[ $1 = 0 ] || exec sleep 1\ndate +%s%N >$2.up; sleep $3; exec date +%s%N >$2\n")
+	h.submit(1, "universe = parallel", fmt.Sprint("machine_count = ", slots), "executable = "+node,
+		fmt.Sprintf("arguments = $(Node) %s %.2f", end, runs.Seconds()))
 }
 
 // unlike describes the job of a number, which may be a macro, as [unlikeSpec] does.

@@ -27,8 +27,8 @@ type peer interface {
 	runSweep(work sweep)
 	// stamp queues a job that writes the time to a file.
 	stamp(path string)
-	// gang queues a job for all the CPUs. It writes the time to end.up, and some seconds later to end.
-	gang(end string)
+	// gang queues a job for all the CPUs. It writes the time to end.up, and to end once it has run.
+	gang(end string, runs time.Duration)
 	// queueUnlike queues a job like no other number's. It is safe for concurrent use.
 	queueUnlike(n int)
 	// closeHost keeps all jobs waiting.
@@ -142,10 +142,12 @@ func (c commands) daemon(name string, args ...string) (pid int) {
 	return cmd.Process.Pid
 }
 
-// run ends the sandbox if a command fails, since it may be called from any goroutine.
-func (c commands) run(name string, args ...string) {
-	if out, err := c.command(name, args...).CombinedOutput(); err != nil {
-		log.Fatalf("%s: %v\n%s", name, err, out)
+func (c commands) run(name string, args ...string) { succeed(c.command(name, args...)) }
+
+// succeed ends the sandbox if a command fails, since it may be called from any goroutine.
+func succeed(cmd *exec.Cmd) {
+	if out, err := cmd.CombinedOutput(); err != nil {
+		log.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 )
@@ -74,8 +75,8 @@ func (s *slurm) runSweep(work sweep) {
 func (s *slurm) stamp(path string) { s.sbatch("--output="+path, "--wrap", "exec date +%s%N") }
 
 // gang has tasks in place of nodes, since one host cannot give a job 16 nodes.
-func (s *slurm) gang(end string) {
-	s.sbatch(fmt.Sprint("--ntasks=", slots), "--wrap", fmt.Sprintf("date +%%s%%N > %[1]s.up; srun sleep 2; exec date +%%s%%N > %[1]s", end))
+func (s *slurm) gang(end string, runs time.Duration) {
+	s.sbatch(fmt.Sprint("--ntasks=", slots), "--wrap", fmt.Sprintf("date +%%s%%N > %[1]s.up; srun sleep %.2[2]f; exec date +%%s%%N > %[1]s", end, runs.Seconds()))
 }
 
 func (s *slurm) queueUnlike(n int) {

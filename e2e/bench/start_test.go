@@ -46,6 +46,9 @@ func latency(b *testing.B, p *pool.Pool) time.Duration {
 	})
 }
 
+// uneven lengthens the wait before each sample of a peer, so that they do not fall in step with its timers.
+const uneven = 430 * time.Millisecond
+
 func BenchmarkLatency(b *testing.B) {
 	var roost time.Duration
 	b.Run("roost", func(b *testing.B) {
@@ -62,8 +65,7 @@ func BenchmarkLatency(b *testing.B) {
 		p, gap := s.start(b), 3*time.Second
 		took := median(5, func() time.Duration {
 			await(b, "the peer to be idle", p.idle)
-			// Uneven gaps do not fall in step with its timers.
-			gap += 430 * time.Millisecond
+			gap += uneven
 			time.Sleep(gap)
 			path, began := filepath.Join(pool.Dir(b), "start"), time.Now()
 			p.stamp(path)
@@ -91,18 +93,19 @@ func BenchmarkHandover(b *testing.B) {
 		judge("a 16-node gang's exit to the next start: Roost", took < target, "under "+ms(target), "%s", ms(took))
 	})
 	withPeers(b, func(b *testing.B, s setup) float64 {
-		samples := 3
+		samples := 5
 		if s == (setup{htcondorName, stock}) {
 			if samples = 1; !*slowFlag {
 				note("  "+s.String(), "left out without -slow")
 				return 0
 			}
 		}
-		p := s.start(b)
+		p, runs := s.start(b), 2*time.Second
 		took := median(samples, func() time.Duration {
 			await(b, "the peer to be idle", p.idle)
 			end := filepath.Join(pool.Dir(b), "end")
-			p.gang(end)
+			runs += uneven
+			p.gang(end, runs)
 			stamped(b, end+".up")
 			p.stamp(end + ".next")
 			return stamped(b, end+".next").Sub(stamped(b, end))
