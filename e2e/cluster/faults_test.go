@@ -219,7 +219,8 @@ func (l *load) cutOff(agent *fleet.Host) {
 	l.mayRepeat = append(l.mayRepeat, agent.Name)
 	id := l.startLong(agent, 0)
 	heal, began := agent.Partition(l.Servers...), time.Now()
-	pool.Eventually(l.t, "job "+id.String()+" to run elsewhere", func() bool { return len(l.seen.copies(id)) > 1 })
+	// Each new controller counts the lease from its own election.
+	pool.Within(l.t, 3*pool.Patience, "job "+id.String()+" to run elsewhere", func() bool { return len(l.seen.copies(id)) > 1 })
 	l.t.Logf("cut off %s: its job ran elsewhere after %.1f s", agent.Name, time.Since(began).Seconds())
 	if host := pool.Must(l.Admin.Host(l.Context(), events.HostName(agent.Name))).Or(l.t); host.State != "Absent" {
 		l.t.Errorf("%s shows as %s", agent.Name, host.State)

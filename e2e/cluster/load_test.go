@@ -58,6 +58,7 @@ func startLoad(t *testing.T, options fleet.Options) *load {
 		Fleet: fleet.Start(t, &images, options), t: t,
 		long: map[*fleet.Host]events.JobID{}, acknowledged: map[events.JobID]time.Time{},
 	}
+	t.Cleanup(l.showFailure)
 	l.seen = newWitness(t, filepath.Join(l.Dir, "witness"))
 	for _, name := range []events.HostName{"node1", "node2"} {
 		host := l.Agent(name, "--cpus", strconv.Itoa(hostCPUs))
@@ -70,6 +71,24 @@ func startLoad(t *testing.T, options fleet.Options) *load {
 	t.Cleanup(l.stop)
 	l.awaitProgress(time.Now())
 	return l
+}
+
+// showFailure adds the pool's own account to a test that has failed.
+func (l *load) showFailure() {
+	if !l.t.Failed() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	for job, err := range l.Admin.Jobs(ctx, sdk.JobFilter{Queued: true}) {
+		why, unknown := l.Admin.Why(ctx, job.ID)
+		l.t.Log(why.Summary, why.Details, errors.Join(err, unknown))
+	}
+	const shown = 100
+	last, _ := l.Admin.Seq(ctx)
+	for e, err := range l.Admin.Events(ctx, sdk.EventFilter{After: max(last, shown) - shown}) {
+		l.t.Logf("%s %s %.300s %v", e.Time.Format(time.StampMilli), e.Type, fmt.Sprintf("%+v", e.Data), err)
+	}
 }
 
 // startLong starts a job on a host that lasts until the file finish, or finish-ID, is there.

@@ -72,8 +72,14 @@ func Dir(tb testing.TB) string {
 // Eventually waits for a condition, and fails the test if it does not come.
 func Eventually(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
+	Within(tb, Patience, what, condition)
+}
+
+// Within is Eventually for what takes long by design.
+func Within(tb testing.TB, patience time.Duration, what string, condition func() bool) {
+	tb.Helper()
 	pause := time.Millisecond
-	for deadline := time.Now().Add(Patience); !condition(); pause = min(pause*3/2, 25*time.Millisecond) {
+	for deadline := time.Now().Add(patience); !condition(); pause = min(pause*3/2, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("timed out waiting for %s", what)
 		}

@@ -218,7 +218,14 @@ func (f *Fleet) Others(server *Host) []*Host {
 func (f *Fleet) Verify() {
 	f.tb.Helper()
 	for _, server := range f.Servers {
-		server.MustExec("roost", "audit", "verify")
+		pool.Within(f.tb, 3*pool.Patience, server.Name+" to send the whole log", func() bool {
+			code, output := server.Exec("roost", "audit", "verify")
+			// An election may cut the read short, which is no verdict.
+			if code != 0 && !strings.Contains(output, "cannot reach the pool") {
+				f.tb.Fatalf("the audit on %s: exit %d\n%s", server.Name, code, output)
+			}
+			return code == 0
+		})
 	}
 }
 
