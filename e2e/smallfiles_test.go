@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
+	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
 )
 
@@ -44,5 +48,40 @@ func TestSmallFilesTravelOnBothSidesOfEachBound(t *testing.T) {
 			desk.Stop(t)
 			desk.Restart()
 		}
+	}
+}
+
+func TestSmallFilesNeedNoRequestsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	d.host("desk", "home", 0)
+	d.host("far", "away", 1)
+	const jobs = 30
+	dir := d.dir(files{"in": "an input"})
+	// The first job would spoil the others' output, if they got its file as it left it.
+	first := d.raw(dir, `cat in >out.$ROOST_PROCESS; perl -MFcntl -e 'fcntl STDOUT, F_SETFL, 0; print "job $ENV{ROOST_PROCESS}"'`, func(s *api.JobSpec) {
+		s.Count, s.TransferInputFiles = jobs, []string{"in"}
+	})
+	made := files{"in": "an input"}
+	for proc := range jobs {
+		id := events.JobID{Cluster: first.Cluster, Proc: proc}
+		if d.succeeds(id); d.Stdout(id) != fmt.Sprint("job ", proc) {
+			t.Errorf("job %s printed %q", id, d.Stdout(id))
+		}
+		made[fmt.Sprint("out.", proc)] = "an input"
+	}
+	d.has(dir, made)
+	if id := d.Submit(pool.Shell("echo no files")); d.succeeds(id).Artifacts[0].Stdout != events.DigestOf([]byte("no files\n")) || !d.stored("no files\n") {
+		t.Error("the pool lacks what a job without files printed")
+	}
+
+	_, metrics := d.HTTP(d.Token, http.MethodGet, "/metrics", "")
+	requests := map[string]int{}
+	for _, found := range regexp.MustCompile(`(?m)^roost_http_requests_total\{.*route="(\w+)".*\} (\d+)$`).FindAllStringSubmatch(metrics, -1) {
+		requests[found[1]] += pool.Must(strconv.Atoi(found[2])).Or(t)
+	}
+	// Each job asks the submitter's agent twice. A pause on a busy machine may cost a new tunnel.
+	if requests["putFile"]+requests["readInput"] > 0 || requests["returnOutputs"] != jobs || requests["tunnel"] > jobs {
+		t.Errorf("requests: %v", requests)
 	}
 }

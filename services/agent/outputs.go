@@ -50,10 +50,12 @@ func (s *session) conclude(ctx context.Context, r *run, kept result) {
 	}
 }
 
-func (s *session) keep(kept result) {
-	if err := s.results.keep(kept); err != nil {
+func (s *session) keep(kept result) (onDisk bool) {
+	err := s.results.keep(kept)
+	if err != nil {
 		s.Logger.Warn("a result would not survive a restart", "run", kept.Run, "error", err)
 	}
+	return err == nil
 }
 
 // send makes one try, and keeps the result. That still has its outputs if they are unsent.

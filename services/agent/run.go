@@ -52,12 +52,12 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 	s.blameClient(r, &outcome.Result)
 	s.excuse(ctx, r, began, &outcome)
 	s.setJob(r, nil, outcome.Outputs)
-	kept := resultOf(r, &outcome)
+	kept, onDisk := resultOf(r, &outcome), true
 	if err != nil || outcome.Outputs != nil || outcome.HostFault {
-		s.keep(kept)
+		onDisk = s.keep(kept)
 	}
 	if err == nil {
-		j.Forget()
+		j.Dismiss(onDisk)
 	}
 	s.conclude(ctx, r, kept)
 }

@@ -34,7 +34,7 @@ type job interface {
 	Close()
 	BlockedOn() string
 	Note(key string, note []byte)
-	Forget()
+	Dismiss(resultKept bool)
 }
 
 // processRunner runs jobs as processes.

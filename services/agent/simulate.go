@@ -95,4 +95,4 @@ func (*simulatedJob) Result() events.Result                   { return events.Re
 
 func (*simulatedJob) BlockedOn() string   { return "" }
 func (*simulatedJob) Note(string, []byte) {}
-func (*simulatedJob) Forget()             {}
+func (*simulatedJob) Dismiss(bool)        {}

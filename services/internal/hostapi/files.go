@@ -19,7 +19,7 @@ import (
 //
 // It stores outputs, and their manifest, with PUT /v1/files before it returns them.
 // Small files need no request of their own: they are enclosed in the Listing or the Return.
-// Those of runs that return nothing share a request:
+// Those of an owner's runs that return nothing share a request:
 //
 //	POST /v1/hosts/{name}/files   Parcel
 
@@ -77,21 +77,21 @@ func (l *Listing) Enclose(open func(tree string, e api.FileEntry) (io.ReadCloser
 	}
 }
 
-// Parcel is small files to store. After an error, any of them may be missing.
+// Parcel is small files to store for an owner whose job the host runs. After an error, any of them may be missing.
 type Parcel struct {
-	Enclosed []Enclosure `json:"enclosed,omitempty"`
+	Owner    events.UserName `json:"owner"`
+	Enclosed []Enclosure     `json:"enclosed,omitempty"`
 }
 
-// Return asks for a run's outputs to be written on the submitter's side, once its parcel is stored.
+// Return asks for a run's outputs to be written on the submitter's side, once the enclosed files are stored.
 type Return struct {
-	Outputs events.Digest `json:"outputs"`
-	Parcel
+	Outputs  events.Digest `json:"outputs"`
+	Enclosed []Enclosure   `json:"enclosed,omitempty"`
 }
 
-// Enclosure is a small file of an owner whose job the host runs.
+// Enclosure is a small file to store.
 type Enclosure struct {
-	Owner   events.UserName `json:"owner"`
-	Content []byte          `json:"content"`
+	Content []byte `json:"content"`
 	// Printed and Copied are as for PUT /v1/files.
 	Printed bool `json:"printed,omitempty"`
 	Copied  bool `json:"copied,omitempty"`

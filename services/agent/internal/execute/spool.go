@@ -2,6 +2,7 @@ package execute
 
 import (
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"sync"
@@ -60,7 +61,7 @@ func (s *spool) reuse(who *account.Account) *os.File {
 }
 
 func (s *spool) put(who *account.Account, file *os.File, shared bool) {
-	if shared || sizeOf(file) != 0 && file.Truncate(0) != nil {
+	if shared || renew(file) != nil {
 		discard(file)
 		return
 	}
@@ -71,6 +72,18 @@ func (s *spool) put(who *account.Account, file *os.File, shared bool) {
 		s.idle = s.idle[1:]
 	}
 	s.idle = append(s.idle, idleFile{who, file})
+}
+
+// renew undoes what a job did to a file's content, offset and flags.
+func renew(file *os.File) error {
+	if sizeOf(file) != 0 {
+		if err := file.Truncate(0); err != nil {
+			return err
+		}
+	}
+	_, seekErr := file.Seek(0, io.SeekStart)
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_APPEND)
+	return errors.Join(seekErr, err)
 }
 
 // sizeOf returns -1 if it cannot tell.

@@ -117,13 +117,14 @@ func (j *Job) closeStreams() {
 	}
 }
 
-// Forget is for a job whose result is kept. Until then, the next agent would read what it printed from its spool files.
-func (j *Job) Forget() {
-	j.Processes.Forget()
+// Dismiss forgets a job that is closed. Unless its result is on the disk, the next agent may yet take it up, and
+// would find nothing printed in spool files that were emptied. So those then go, and the job would run again.
+func (j *Job) Dismiss(resultKept bool) {
+	j.Forget()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, file := range j.spent {
-		j.runner.spool.put(j.account, file, j.shared)
+		j.runner.spool.put(j.account, file, j.shared || !resultKept)
 	}
 	j.spent = nil
 }

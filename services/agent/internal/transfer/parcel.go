@@ -37,7 +37,7 @@ func (s *sending) enclose(e api.FileEntry, use url.Values, open func() (io.ReadC
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.parcel
-	p.files = append(p.files, hostapi.Enclosure{Owner: s.Owner, Content: content.Bytes(), Printed: use.Has("printed"), Copied: use.Has("copied")})
+	p.files = append(p.files, hostapi.Enclosure{Content: content.Bytes(), Printed: use.Has("printed"), Copied: use.Has("copied")})
 	p.digests, s.progress.stored[e.Digest] = append(p.digests, e.Digest), true
 	return nil
 }
@@ -58,7 +58,8 @@ func (s *sending) post(send func([]hostapi.Enclosure) error) error {
 	return err
 }
 
-// sacks has one request in flight for the parcels of runs that return nothing. Those that come meanwhile share the next.
+// sacks has one request in flight for the parcels of an owner's runs that return nothing. Those that come
+// meanwhile share the next. Owners have their own, since the pool may be slow to find room for one.
 type sacks struct {
 	inFlight chan struct{}
 
@@ -67,8 +68,8 @@ type sacks struct {
 }
 
 type sack struct {
-	hostapi.Parcel
-	room hostapi.Envelope
+	files []hostapi.Enclosure
+	room  hostapi.Envelope
 	// err is set once sent is closed.
 	sent chan struct{}
 	err  error
@@ -81,7 +82,7 @@ func (s *sacks) add(files []hostapi.Enclosure) *sack {
 	for s.open == nil || slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !s.open.room.Admit(int64(len(file.Content))) }) {
 		s.open = &sack{sent: make(chan struct{})}
 	}
-	s.open.Enclosed = append(s.open.Enclosed, files...)
+	s.open.files = append(s.open.files, files...)
 	return s.open
 }
 
@@ -93,23 +94,33 @@ func (s *sacks) seal(full *sack) {
 	}
 }
 
+func (m *Mover) sacksOf(owner events.UserName) *sacks {
+	m.sacking.Lock()
+	defer m.sacking.Unlock()
+	if m.sacks[owner] == nil {
+		m.sacks[owner] = &sacks{inFlight: make(chan struct{}, 1)}
+	}
+	return m.sacks[owner]
+}
+
 // storeTogether tries once. Its error may be about another run's files.
-func (m *Mover) storeTogether(ctx context.Context, files []hostapi.Enclosure) error {
-	ours := m.sacks.add(files)
+func (m *Mover) storeTogether(ctx context.Context, owner events.UserName, files []hostapi.Enclosure) error {
+	queue := m.sacksOf(owner)
+	ours := queue.add(files)
 	select {
 	case <-ours.sent:
 		return ours.err
 	case <-ctx.Done():
 		return ctx.Err()
-	case m.sacks.inFlight <- struct{}{}:
-		defer func() { <-m.sacks.inFlight }()
+	case queue.inFlight <- struct{}{}:
+		defer func() { <-queue.inFlight }()
 	}
 	select {
 	case <-ours.sent:
 	default:
-		m.sacks.seal(ours)
+		queue.seal(ours)
 		ours.err = m.Client.JSON(ctx, transport.Request{
-			Method: http.MethodPost, Path: "/v1/hosts/" + url.PathEscape(string(m.Host)) + "/files", JSON: ours.Parcel, Repeatable: true, Patience: oneRound,
+			Method: http.MethodPost, Path: "/v1/hosts/" + url.PathEscape(string(m.Host)) + "/files", JSON: hostapi.Parcel{Owner: owner, Enclosed: ours.files}, Repeatable: true, Patience: oneRound,
 		}, nil)
 		close(ours.sent)
 	}

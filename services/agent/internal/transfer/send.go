@@ -117,7 +117,7 @@ func (m *Mover) send(ctx context.Context, o *Outputs, who *account.Account, open
 		s.note(s.deliver(ctx, &list))
 	}
 	if small != nil && len(small.files) > 0 {
-		s.note(s.post(func(files []hostapi.Enclosure) error { return m.storeTogether(ctx, files) }))
+		s.note(s.post(func(files []hostapi.Enclosure) error { return m.storeTogether(ctx, o.Owner, files) }))
 	}
 	return s
 }
@@ -221,7 +221,7 @@ func (s *sending) deliver(ctx context.Context, list *manifest.Manifest) error {
 	if s.artifacts.Outputs = e.Digest; done.returned != e.Digest {
 		done.delivery = hostapi.Delivery{}
 		err := s.post(func(files []hostapi.Enclosure) error {
-			outputs := hostapi.Return{Outputs: e.Digest, Parcel: hostapi.Parcel{Enclosed: files}}
+			outputs := hostapi.Return{Outputs: e.Digest, Enclosed: files}
 			return s.call(ctx, transport.Request{Method: http.MethodPost, Path: s.runPath(s.Run, "outputs"), JSON: outputs, Repeatable: true}, &done.delivery)
 		})
 		if err != nil {

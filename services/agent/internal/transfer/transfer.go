@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -40,13 +41,15 @@ type Mover struct {
 	Options
 	cache *cache
 	sums  sums
-	sacks sacks
+
+	sacking sync.Mutex
+	sacks   map[events.UserName]*sacks
 }
 
 // Open takes over the cache that an earlier agent left.
 func Open(options Options) (*Mover, error) {
 	cache, err := openCache(options.CacheDir, int64(options.CacheSize)<<20)
-	return &Mover{Options: options, cache: cache, sacks: sacks{inFlight: make(chan struct{}, 1)}}, err
+	return &Mover{Options: options, cache: cache, sacks: map[events.UserName]*sacks{}}, err
 }
 
 // disk is the host as an account sees it.

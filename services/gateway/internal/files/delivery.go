@@ -48,7 +48,7 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 	if err != nil {
 		return hostapi.Delivery{}, err
 	}
-	if err := s.storeParcel(c, in.Name, in.Return.Parcel); err != nil {
+	if err := s.storeEnclosed(c.Ctx, run.spec.Owner, in.Return.Enclosed); err != nil {
 		return hostapi.Delivery{}, err
 	}
 	earlier, settled, err := s.earlierNodes(c.Ctx, run)

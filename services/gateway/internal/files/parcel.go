@@ -1,7 +1,9 @@
 package files
 
 import (
+	"context"
 	"net/http"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,37 +29,30 @@ func (s *Service) takeParcel(c *routing.Call, in *parcelInput) error {
 	if err := c.Caller.ActsFor(in.Name); err != nil {
 		return err
 	}
-	if err := s.storeParcel(c, in.Name, in.Parcel); err != nil {
+	owner := in.Parcel.Owner
+	works, err := s.worksFor(c.Ctx, in.Name, owner)
+	if err != nil {
+		return err
+	} else if !works {
+		return problem.New(http.StatusForbidden, "%s runs no job of %q, and may not store that owner's files", in.Name, owner)
+	}
+	if err := s.storeEnclosed(c.Ctx, owner, in.Parcel.Enclosed); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
 }
 
-func (s *Service) storeParcel(c *routing.Call, host events.HostName, parcel hostapi.Parcel) error {
+func (s *Service) storeEnclosed(ctx context.Context, owner events.UserName, files []hostapi.Enclosure) error {
 	var room hostapi.Envelope
-	var allowed events.UserName
-	for _, file := range parcel.Enclosed {
-		if !room.Admit(int64(len(file.Content))) || file.Owner == "" {
-			return problem.Invalid("enclosed", "the files are too many, or one is too large, is empty or has no owner")
-		}
-		if file.Owner == allowed {
-			continue
-		}
-		if works, err := s.worksFor(c.Ctx, host, file.Owner); err != nil {
-			return err
-		} else if !works {
-			return problem.New(http.StatusForbidden, "%s runs no job of %s, and may not store that owner's files", host, file.Owner)
-		}
-		allowed = file.Owner
+	if slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !room.Admit(int64(len(file.Content))) }) {
+		return problem.Invalid("enclosed", "the files are too many, or one is too large or empty")
 	}
 	var storing errgroup.Group
-	for _, file := range parcel.Enclosed {
-		storing.Go(func() error {
-			if err := s.store.PutSmall(c.Ctx, file.Owner, useOf(file.Printed, file.Copied), file.Content); err != nil {
-				return fileProblem(filestore.Key{Owner: file.Owner}, err)
-			}
-			return nil
-		})
+	for _, file := range files {
+		storing.Go(func() error { return s.store.PutSmall(ctx, owner, useOf(file.Printed, file.Copied), file.Content) })
 	}
-	return storing.Wait()
+	if err := storing.Wait(); err != nil {
+		return fileProblem(filestore.Key{Owner: owner}, err)
+	}
+	return nil
 }

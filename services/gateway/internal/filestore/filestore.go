@@ -8,6 +8,7 @@
 package filestore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -73,25 +74,41 @@ func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
 
 // Put reads content to its end, and stores it unless the file is there. The size is negative if it is not known.
 func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader, size int64) error {
-	checked := &verifier{content, sha256.New(), key.Digest}
-	// To write a file again would break those who are reading it, so writers take turns.
-	for {
-		var mine bool
-		_, err, _ := s.writing.Do(key.name(), func() (any, error) {
-			err := s.Keep(ctx, key, use)
-			if mine = errors.Is(err, ErrNotFound); mine {
-				err = s.putNew(ctx, key, use, checked, size)
-			} else {
-				mine = err != nil
-			}
-			return nil, err
-		})
-		if mine {
+	checked := io.Reader(&verifier{content, sha256.New(), key.Digest})
+	if size > 0 && size <= store.MaxSmall {
+		whole, err := io.ReadAll(io.LimitReader(checked, store.MaxSmall+1))
+		if err != nil {
 			return err
+		} else if len(whole) <= store.MaxSmall {
+			return s.putSmall(ctx, key, use, whole)
 		}
-		if err == nil {
-			_, err = io.Copy(io.Discard, checked)
-			return cmp.Or(err, s.Keep(ctx, key, use))
+		checked = io.MultiReader(bytes.NewReader(whole), checked)
+	}
+	var sent bool
+	_, err := s.inTurn(key, func() error {
+		err := s.Keep(ctx, key, use)
+		if sent = errors.Is(err, ErrNotFound); sent {
+			return s.putNew(ctx, key, use, checked, size)
+		}
+		return err
+	})
+	if err != nil || sent {
+		return err
+	}
+	_, err = io.Copy(io.Discard, checked)
+	return cmp.Or(err, s.Keep(ctx, key, use))
+}
+
+// inTurn calls write, unless another caller's write of the file succeeds meanwhile. To write a
+// file again would break those who are reading it, and could lower its use.
+func (s *Store) inTurn(key Key, write func() error) (called bool, err error) {
+	for {
+		_, err, _ = s.writing.Do(key.name(), func() (any, error) {
+			called = true
+			return nil, write()
+		})
+		if called || err == nil {
+			return called, err
 		}
 	}
 }

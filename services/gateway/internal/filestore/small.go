@@ -44,24 +44,40 @@ func (r *recent) forget(key Key) {
 
 // PutSmall is Put for content that is at hand, and that nobody changes afterwards.
 func (s *Store) PutSmall(ctx context.Context, owner events.UserName, use Use, content []byte) error {
-	key, size := Key{owner, events.DigestOf(content)}, int64(len(content))
-	// Most files are new and far from the quota, so nothing is looked up first.
-	err := store.ErrKnown
-	if charge := max(size, leastCharge); size <= store.MaxSmall && s.recent.get(key) == nil && s.quotas.take(owner, charge, s.retention().Quota, true) {
-		var stored int64
-		if err = s.objects.PutSmall(ctx, metaOf(key, use), content); err == nil {
-			stored = charge
+	return s.putSmall(ctx, Key{owner, events.DigestOf(content)}, use, content)
+}
+
+func (s *Store) putSmall(ctx context.Context, key Key, use Use, content []byte) error {
+	stored, err := s.inTurn(key, func() error {
+		// Most files are new and far from the quota, so nothing is looked up first.
+		if err := s.putAtOnce(ctx, key, use, content); !errors.Is(err, store.ErrNeedsPut) {
+			return err
 		}
-		s.quotas.settle(owner, charge, stored)
-	}
-	if errors.Is(err, store.ErrKnown) {
-		if err = s.Keep(ctx, key, use); errors.Is(err, ErrNotFound) {
-			err = s.Put(ctx, key, use, bytes.NewReader(content), size)
+		if err := s.Keep(ctx, key, use); !errors.Is(err, ErrNotFound) {
+			return err
 		}
+		return s.putNew(ctx, key, use, bytes.NewReader(content), int64(len(content)))
+	})
+	if err == nil && !stored {
+		err = s.Keep(ctx, key, use)
 	}
 	if err == nil {
 		s.recent.add(key, content)
 	}
+	return err
+}
+
+func (s *Store) putAtOnce(ctx context.Context, key Key, use Use, content []byte) error {
+	charge := max(int64(len(content)), leastCharge)
+	if s.recent.get(key) != nil || !s.quotas.take(key.Owner, charge, s.retention().Quota, true) {
+		return store.ErrNeedsPut
+	}
+	var stored int64
+	err := s.objects.PutSmall(ctx, metaOf(key, use), content)
+	if err == nil {
+		stored = charge
+	}
+	s.quotas.settle(key.Owner, charge, stored)
 	return err
 }
 

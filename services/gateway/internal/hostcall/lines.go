@@ -56,6 +56,10 @@ func Ask[A hostapi.Listing | hostapi.Delivery](ctx context.Context, lines *Lines
 		}
 		var fresh A
 		stop := context.AfterFunc(ctx, l.hangUp)
+		if again && q.Call.Files.List {
+			// Only a new tunnel tells a slow listing from an agent that is gone. A write has its caller's patience.
+			defer time.AfterFunc(RingTime, l.hangUp).Stop()
+		}
 		if err = l.send(q, again); err == nil {
 			err = json.NewDecoder(io.LimitReader(l, manifest.MaxBytes)).Decode(&fresh)
 		}

@@ -88,7 +88,7 @@ func (o *objects) describe(ctx context.Context, name string) (_ *description, kn
 	return nil, last.Seq > 0, jetstream.ErrObjectNotFound
 }
 
-// publish stores a description. Without replace, the name must never have had one, or the error is [ErrKnown].
+// publish stores a description. Without replace, the name must never have had one, or the error is [ErrNeedsPut].
 // That spares NATS the search for the messages to drop.
 func (o *objects) publish(ctx context.Context, d *description, replace bool) (err error) {
 	msg := nats.NewMsg(o.infoSubject(d.Name))
@@ -101,7 +101,7 @@ func (o *objects) publish(ctx context.Context, d *description, replace bool) (er
 		err = o.store(ctx, msg)
 	}
 	if code := errorCode(err); code == jetstream.JSErrCodeStreamWrongLastSequence || code == codeAppendPending || code == codeSubjectPending {
-		return ErrKnown
+		return ErrNeedsPut
 	}
 	return err
 }

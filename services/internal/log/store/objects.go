@@ -18,8 +18,8 @@ const maxChunk = 512 << 10
 // MaxSmall is the most content for [Files.PutSmall]. Every listing of the store reads it too.
 const MaxSmall = 8 << 10
 
-// ErrKnown says that there is an object of that name, or was one.
-var ErrKnown = errors.New("the store knows that name")
+// ErrNeedsPut says that [Files.PutSmall] does not serve: the name is or was an object's, the content is too large, or a server could not read it.
+var ErrNeedsPut = errors.New("the object cannot be stored in one message")
 
 // objects is a bucket of nats.go's Object Store client, which creates it, and
 // deletes, watches and lists. Three calls of that client do not serve:
@@ -70,7 +70,7 @@ func (o *objects) Put(ctx context.Context, meta jetstream.ObjectMeta, r io.Reade
 		o.purge(ctx, info)
 		return nil, err
 	}
-	if err = o.publish(ctx, d, known); errors.Is(err, ErrKnown) {
+	if err = o.publish(ctx, d, known); errors.Is(err, ErrNeedsPut) {
 		err = o.publish(ctx, d, true)
 	}
 	// After any other error the object may exist, and must keep its chunks.
@@ -91,6 +91,9 @@ func (o *objects) newDescription(meta jetstream.ObjectMeta) *description {
 }
 
 func (o *objects) PutSmall(ctx context.Context, meta jetstream.ObjectMeta, content []byte) error {
+	if mayPack := o.s.opts.MayPack; len(content) > MaxSmall || mayPack == nil || !mayPack() {
+		return ErrNeedsPut
+	}
 	d, sum := o.newDescription(meta), sha256.New()
 	sum.Write(content)
 	d.Content, d.Size, d.Digest = content, uint64(len(content)), jetstream.GetObjectDigestValue(sum)

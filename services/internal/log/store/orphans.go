@@ -11,8 +11,8 @@ import (
 // Files is the object store of jobs' files.
 type Files interface {
 	jetstream.ObjectStore
-	// PutSmall stores an object under a new name, or returns [ErrKnown]. It takes one message and one sync, where Put takes
-	// two and a look-up. Servers of the first release cannot read it, so it is only for what newer agents ask.
+	// PutSmall stores an object under a new name, or returns [ErrNeedsPut]. It takes one message and one sync, where Put takes
+	// two and a look-up.
 	PutSmall(ctx context.Context, meta jetstream.ObjectMeta, content []byte) error
 	// Fits returns [ErrFull] if the disk has no room for an object of that size.
 	Fits(size int64) error
