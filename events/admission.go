@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Admission is the pool's rules for what may be queued. They bind submissions and edits alike.
@@ -61,14 +62,14 @@ type TransformStep struct {
 	Value Expression `json:"value,omitempty"`
 }
 
-var attributeMacro = regexp.MustCompile(`(?i)\$\(MY\.(\w+)\)`)
+var attributeMacro = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\$\(MY\.(\w+)\)`) })
 
 // SpliceAttributes puts in place of each $(MY.Name) of a step's value what text gives for the name.
 func SpliceAttributes(value Expression, text func(name string) Expression) Expression {
 	if !strings.Contains(string(value), "$(") {
 		return value
 	}
-	return Expression(attributeMacro.ReplaceAllStringFunc(string(value), func(macro string) string {
+	return Expression(attributeMacro().ReplaceAllStringFunc(string(value), func(macro string) string {
 		if spliced := text(macro[len("$(MY.") : len(macro)-1]); spliced != "" {
 			return "(" + string(spliced) + ")"
 		}

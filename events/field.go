@@ -3,6 +3,7 @@ package events
 import (
 	"iter"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -84,25 +85,26 @@ const (
 
 // located finds each row's field in the structs. A test holds the three together.
 func located(rows []Field) []*Field {
-	index := func(t reflect.Type, name string) int {
-		for field := range t.Fields() {
-			if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag == name {
-				return field.Index[0]
-			}
-		}
-		return -1
-	}
-	var table []*Field
-	byName := map[string]*Field{}
+	inSpec, inEdit := jsonNames(reflect.TypeFor[JobSpec]()), jsonNames(reflect.TypeFor[JobEdit]())
+	table := make([]*Field, len(rows))
 	for i := range rows {
 		f := &rows[i]
-		f.inSpec, f.inEdit = index(reflect.TypeFor[JobSpec](), f.Name), index(reflect.TypeFor[JobEdit](), f.Name)
-		if other := byName[f.InPlaceOf]; other != nil {
+		table[i], f.inSpec, f.inEdit = f, slices.Index(inSpec, f.Name), slices.Index(inEdit, f.Name)
+		if f.InPlaceOf != "" {
+			other := &rows[slices.IndexFunc(rows, func(row Field) bool { return row.Name == f.InPlaceOf })]
 			f.alternative, other.alternative = other, f
 		}
-		table, byName[f.Name] = append(table, f), f
 	}
 	return table
+}
+
+// jsonNames returns those of a struct's fields, in order.
+func jsonNames(t reflect.Type) []string {
+	names := make([]string, t.NumField())
+	for i := range names {
+		names[i], _, _ = strings.Cut(t.Field(i).Tag.Get("json"), ",")
+	}
+	return names
 }
 
 // Fields yields the rows of the table, which must not be changed.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/ncruces/go-strftime"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 func (ev *evaluator) callTimeFunction(s special, a args) Value {
@@ -62,9 +64,9 @@ func (ev *evaluator) toAbsTime(a args) Value {
 
 // Times may be written with any separators, or with none, and may stop after the date.
 var (
-	absTimeSyntax = regexp.MustCompile(
+	absTimeSyntax = lazy.Regexp(
 		`^\s*(\d{4})\D?(\d\d)\D?(\d\d)(?:[^\d+-]?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:\.\d+)?)?)?)?\s*(?:([zZ])|([+-]\d\d):?(\d\d))?\s*$`)
-	relTimeSyntax = regexp.MustCompile(
+	relTimeSyntax = lazy.Regexp(
 		`^(-?)(?:(\d+)[+dD])?(?:(?:(\d+):)?(\d+):|(?:(\d+)[hH])?(?:(\d+)[mM])?)(?:(\d+(?:\.\d*)?)[sS]?)?$`)
 )
 
@@ -86,7 +88,7 @@ func timeFields(syntax *regexp.Regexp, text string) (fields []string, numbers []
 }
 
 func parseAbsTime(text string, location *time.Location) Value {
-	fields, n := timeFields(absTimeSyntax, text)
+	fields, n := timeFields(absTimeSyntax(), text)
 	if fields == nil {
 		return Error()
 	}
@@ -109,7 +111,7 @@ func toRelTime(a args) Value {
 	case v.Kind() != KindString:
 		return relTime(v.number())
 	}
-	fields, n := timeFields(relTimeSyntax, strings.ReplaceAll(a.v[0].text, " ", ""))
+	fields, n := timeFields(relTimeSyntax(), strings.ReplaceAll(a.v[0].text, " ", ""))
 	if fields == nil {
 		return Error()
 	}

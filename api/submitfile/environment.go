@@ -3,11 +3,11 @@ package submitfile
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -87,12 +87,12 @@ func matchStars(pattern, name string) bool {
 	return false
 }
 
-var processInNamePattern = regexp.MustCompile(`(?:^|["';\s])[^=\s;]*\$\(Process\)`)
+var processInNamePattern = lazy.Regexp(`(?:^|["';\s])[^=\s;]*\$\(Process\)`)
 
 // processInName reports whether $(Process) may be in the name of a variable,
 // where the pool does not expand it.
 func processInName(text string) bool {
-	return strings.Contains(text, processMacro) && processInNamePattern.MatchString(text)
+	return strings.Contains(text, processMacro) && processInNamePattern().MatchString(text)
 }
 
 func (j *job) applyGetenv() error {

@@ -2,10 +2,10 @@ package submitfile
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // gpuRules are for the commands that choose GPUs by their kind.
@@ -51,11 +51,11 @@ func parseGPUMemory(text string) (events.Expression, error) {
 	return events.Expression(strconv.FormatInt(amount, 10)), err
 }
 
-var cudaVersion = regexp.MustCompile(`^(\d{1,2})(?:\.(\d{1,2})(?:\.\d+)?)?$|^[1-9]\d{3,4}$`)
+var cudaVersion = lazy.Regexp(`^(\d{1,2})(?:\.(\d{1,2})(?:\.\d+)?)?$|^[1-9]\d{3,4}$`)
 
 // parseCUDAVersion gives CUDA's own number for a version: 11.2 is 11020.
 func parseCUDAVersion(text string) (events.Expression, error) {
-	match := cudaVersion.FindStringSubmatch(unquote(text))
+	match := cudaVersion().FindStringSubmatch(unquote(text))
 	if match == nil {
 		return "", errors.New("must be a version of CUDA, such as 12.2")
 	}

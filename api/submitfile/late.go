@@ -2,9 +2,10 @@ package submitfile
 
 import (
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // The macros that stay in a spec for the pool to expand.
@@ -81,12 +82,12 @@ func asFirstCluster(text string, deferred map[string]string) string {
 	return strings.ReplaceAll(out.String()+text[done:], clusterMacro, "1")
 }
 
-var intFormat = regexp.MustCompile(`^([^%]*)%(?:0(\d|1[0-8]))?[di]([^%]*)$`)
+var intFormat = lazy.Regexp(`^([^%]*)%(?:0(\d|1[0-8]))?[di]([^%]*)$`)
 
 // splitIntFormat reads the formats that a ClassAd expression can follow: %d and
 // %05d, with any text around them.
 func splitIntFormat(format string) (before string, width int, after string, ok bool) {
-	parts := intFormat.FindStringSubmatch(format)
+	parts := intFormat().FindStringSubmatch(format)
 	if parts == nil {
 		return "", 0, "", format == ""
 	}

@@ -3,9 +3,10 @@ package submitfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // loopKind is the keyword that says where a queue statement's items come from.
@@ -41,18 +42,18 @@ type queueStatement struct {
 }
 
 var (
-	loopKeyword = regexp.MustCompile(`(?i)(?:^|\s)(in|from|matching)([\s(\[]|$)`)
+	loopKeyword = lazy.Regexp(`(?i)(?:^|\s)(in|from|matching)([\s(\[]|$)`)
 	// A variable starts a word, so the e3 of 1e3 is none.
-	loopVariables = regexp.MustCompile(`(?:^|[\s,])((?:[\s,]*\+?[A-Za-z_][\w.]*)+)[\s,]*$`)
-	fileQualifier = regexp.MustCompile(`(?i)^(files|dirs|any)([\s(\[]|$)`)
-	tableKeyword  = regexp.MustCompile(`(?i)^table[\s(]`)
+	loopVariables = lazy.Regexp(`(?:^|[\s,])((?:[\s,]*\+?[A-Za-z_][\w.]*)+)[\s,]*$`)
+	fileQualifier = lazy.Regexp(`(?i)^(files|dirs|any)([\s(\[]|$)`)
+	tableKeyword  = lazy.Regexp(`(?i)^table[\s(]`)
 )
 
 // parseQueue reads what follows the word queue, once its macros are expanded.
 func parseQueue(text string) (queueStatement, error) {
 	q := queueStatement{count: 1, keep: anyFiles, slice: slice{step: 1}}
 	count := text
-	if at := loopKeyword.FindStringSubmatchIndex(text); at != nil {
+	if at := loopKeyword().FindStringSubmatchIndex(text); at != nil {
 		q.kind = loopKind(strings.ToLower(text[at[2]:at[3]]))
 		var err error
 		if count, err = q.cutVariables(text[:at[2]]); err != nil {
@@ -73,7 +74,7 @@ func parseQueue(text string) (queueStatement, error) {
 }
 
 func (q *queueStatement) cutVariables(text string) (count string, err error) {
-	at := loopVariables.FindStringSubmatchIndex(text)
+	at := loopVariables().FindStringSubmatchIndex(text)
 	if at == nil {
 		q.variables = []string{"item"}
 		return text, nil
@@ -93,7 +94,7 @@ func (q *queueStatement) cutVariables(text string) (count string, err error) {
 }
 
 func (q *queueStatement) readList(text string) (err error) {
-	if q.kind == loopFrom && tableKeyword.MatchString(text) {
+	if q.kind == loopFrom && tableKeyword().MatchString(text) {
 		return errors.New(`"from table" is not supported; name the columns, and skip the header with a slice: queue a,b from [1:] rows.csv`)
 	}
 	if q.slice, text, err = cutSlice(q.cutQualifier(text)); err != nil {
@@ -110,7 +111,7 @@ func (q *queueStatement) readList(text string) (err error) {
 }
 
 func (q *queueStatement) cutQualifier(text string) string {
-	parts := fileQualifier.FindStringSubmatch(text)
+	parts := fileQualifier().FindStringSubmatch(text)
 	if parts == nil || q.kind != loopMatching {
 		return text
 	}

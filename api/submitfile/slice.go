@@ -2,9 +2,10 @@ package submitfile
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // slice selects items as Python's [start:end:step] does, with a positive step.
@@ -13,12 +14,12 @@ type slice struct {
 	step       int
 }
 
-var slicePattern = regexp.MustCompile(`^\[\s*(-?\d+)?\s*:\s*(-?\d+)?\s*(?::\s*(-?\d+)?\s*)?\]`)
+var slicePattern = lazy.Regexp(`^\[\s*(-?\d+)?\s*:\s*(-?\d+)?\s*(?::\s*(-?\d+)?\s*)?\]`)
 
 // cutSlice takes a slice from the front of text. Other text in brackets, such
 // as a pattern for file names, is left alone.
 func cutSlice(text string) (s slice, rest string, err error) {
-	parts := slicePattern.FindStringSubmatch(text)
+	parts := slicePattern().FindStringSubmatch(text)
 	if parts == nil {
 		return slice{step: 1}, text, nil
 	}

@@ -4,7 +4,6 @@ package crontab
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // The server's image has no zone files.
@@ -12,6 +11,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // Part is one of the five parts of a schedule.
@@ -52,7 +52,7 @@ func (e *Error) Error() string { return e.Part.String() + ": " + e.Err.Error() }
 const longestPart = 256
 
 // item leaves out what else the parser would take, such as a zone or a second field.
-var item = regexp.MustCompile(`^(\*|[0-9A-Za-z]+(-[0-9A-Za-z]+)?)(/[0-9]+)?$`)
+var item = lazy.Regexp(`^(\*|[0-9A-Za-z]+(-[0-9A-Za-z]+)?)(/[0-9]+)?$`)
 
 func (p Part) parse(text string) (set uint64, _ error) {
 	if len(text) > longestPart {
@@ -78,7 +78,7 @@ func (p Part) parse(text string) (set uint64, _ error) {
 }
 
 func (p Part) parseItem(text string) (uint64, bool) {
-	if !item.MatchString(text) {
+	if !item().MatchString(text) {
 		return 0, false
 	}
 	parsed, _ := cron.NewParser(parts[p].option).Parse(text)

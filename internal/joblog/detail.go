@@ -9,6 +9,7 @@ import (
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // Time returns when the entry was written. One of HTCondor's older form has no year, and gets that of now.
@@ -25,15 +26,15 @@ func (h *Heading) Time(now time.Time) time.Time {
 
 // Each has the text form, and then the XML one.
 var (
-	hostDetail    = regexp.MustCompile(`host: (\S+)|n="(?:Submit|Execute)Host"><s>([^<]*)`)
-	reasonDetail  = regexp.MustCompile(`\A[^<\n]*\n\t([^\r\n]*)|n="(?:Hold)?Reason"><s>([^<]*)`)
-	codeDetail    = regexp.MustCompile(`\tCode (\d+) Subcode|n="HoldReasonCode"><i>(\d+)`)
-	subcodeDetail = regexp.MustCompile(`\tCode \d+ Subcode (-?\d+)|n="HoldReasonSubCode"><i>(-?\d+)`)
-	exitDetail    = regexp.MustCompile(`\(return value (\d+)\)|n="ReturnValue"><i>(\d+)`)
-	signalDetail  = regexp.MustCompile(`\(signal (\d+)\)|n="TerminatedBySignal"><i>(\d+)`)
-	memoryDetail  = regexp.MustCompile(`(\d+)  -  MemoryUsage|n="MemoryUsage"><i>(\d+)`)
-	cpuDetail     = regexp.MustCompile(`(Usr [^\n]*)  -  Run Remote Usage|n="RunRemoteUsage"><s>([^<]*)`)
-	digits        = regexp.MustCompile(`\d+`)
+	hostDetail    = lazy.Regexp(`host: (\S+)|n="(?:Submit|Execute)Host"><s>([^<]*)`)
+	reasonDetail  = lazy.Regexp(`\A[^<\n]*\n\t([^\r\n]*)|n="(?:Hold)?Reason"><s>([^<]*)`)
+	codeDetail    = lazy.Regexp(`\tCode (\d+) Subcode|n="HoldReasonCode"><i>(\d+)`)
+	subcodeDetail = lazy.Regexp(`\tCode \d+ Subcode (-?\d+)|n="HoldReasonSubCode"><i>(-?\d+)`)
+	exitDetail    = lazy.Regexp(`\(return value (\d+)\)|n="ReturnValue"><i>(\d+)`)
+	signalDetail  = lazy.Regexp(`\(signal (\d+)\)|n="TerminatedBySignal"><i>(\d+)`)
+	memoryDetail  = lazy.Regexp(`(\d+)  -  MemoryUsage|n="MemoryUsage"><i>(\d+)`)
+	cpuDetail     = lazy.Regexp(`(Usr [^\n]*)  -  Run Remote Usage|n="RunRemoteUsage"><s>([^<]*)`)
+	digits        = lazy.Regexp(`\d+`)
 )
 
 func (f *Found) find(pattern *regexp.Regexp) (text string, ok bool) {
@@ -54,23 +55,23 @@ func (f *Found) number(pattern *regexp.Regexp) (n int, ok bool) {
 func (f *Found) Detail() (detail api.JobLogDetail) {
 	switch f.Code {
 	case api.LogSubmit, api.LogExecute, api.LogNodeExecute:
-		detail.Host, _ = f.find(hostDetail)
+		detail.Host, _ = f.find(hostDetail())
 	case api.LogAborted, api.LogHeld, api.LogReleased:
-		code, _ := f.number(codeDetail)
-		detail.Reason, _ = f.find(reasonDetail)
+		code, _ := f.number(codeDetail())
+		detail.Reason, _ = f.find(reasonDetail())
 		detail.Reason, detail.HoldCode = strings.TrimSpace(detail.Reason), events.HoldCode(code)
-		detail.HoldSubcode, _ = f.number(subcodeDetail)
+		detail.HoldSubcode, _ = f.number(subcodeDetail())
 	case api.LogImageSize:
-		memory, _ := f.number(memoryDetail)
+		memory, _ := f.number(memoryDetail())
 		detail.RunUsage.PeakMemory = events.Megabytes(memory)
 	case api.LogEvicted, api.LogTerminated:
-		if signal, ok := f.number(signalDetail); ok {
+		if signal, ok := f.number(signalDetail()); ok {
 			detail.Exit = &events.Exit{Signal: signal}
-		} else if code, ok := f.number(exitDetail); ok {
+		} else if code, ok := f.number(exitDetail()); ok {
 			detail.Exit = &events.Exit{Code: code}
 		}
-		text, _ := f.find(cpuDetail)
-		if clocks := digits.FindAllString(text, -1); len(clocks) == 8 {
+		text, _ := f.find(cpuDetail())
+		if clocks := digits().FindAllString(text, -1); len(clocks) == 8 {
 			detail.RunUsage.UserCPU, detail.RunUsage.SystemCPU = seconds(clocks[:4]), seconds(clocks[4:])
 		}
 	default:

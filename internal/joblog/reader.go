@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/table"
 )
 
@@ -88,19 +88,19 @@ func (r *Reader) Next() (Found, error) {
 func (r *Reader) malformed() error { return fmt.Errorf("line %d: %w", r.line, ErrMalformed) }
 
 var (
-	textHeading = regexp.MustCompile(`(?m)^\x{FEFF}?(\d{3}) \((\d+)\.(-?\d+)\.-?\d+\) (\S+ \S+)`)
-	xmlHeading  = regexp.MustCompile(`<a n="(EventTypeNumber|Cluster|Proc|EventTime)"><[is]>([^<]*)<`)
+	textHeading = lazy.Regexp(`(?m)^\x{FEFF}?(\d{3}) \((\d+)\.(-?\d+)\.-?\d+\) (\S+ \S+)`)
+	xmlHeading  = lazy.Regexp(`<a n="(EventTypeNumber|Cluster|Proc|EventTime)"><[is]>([^<]*)<`)
 )
 
 func (r *Reader) take() (Found, error) {
 	found := Found{Text: r.text}
 	r.text, r.start = r.text[:0], 0
 	var code, cluster, proc string
-	if parts := textHeading.FindSubmatch(found.Text); parts != nil {
+	if parts := textHeading().FindSubmatch(found.Text); parts != nil {
 		code, cluster, proc, found.Stamp = string(parts[1]), string(parts[2]), string(parts[3]), string(parts[4])
 	} else {
 		fields := map[string]string{}
-		for _, parts := range xmlHeading.FindAllSubmatch(found.Text, -1) {
+		for _, parts := range xmlHeading().FindAllSubmatch(found.Text, -1) {
 			fields[string(parts[1])] = string(parts[2])
 		}
 		code, cluster, proc = fields["EventTypeNumber"], fields["Cluster"], fields["Proc"]

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
-var urlPattern = regexp.MustCompile(`^[A-Za-z][\w+.-]*://`)
+var urlPattern = lazy.Regexp(`^[A-Za-z][\w+.-]*://`)
 
 // IsURL reports whether a name in a spec is one, of any scheme.
-func IsURL(name string) bool { return strings.Contains(name, "://") && urlPattern.MatchString(name) }
+func IsURL(name string) bool { return strings.Contains(name, "://") && urlPattern().MatchString(name) }
 
 // URLs lists the inputs that a job's host fetches itself. Their Path is the URL.
 func URLs(spec *events.JobSpec) (sources []Source) {

@@ -2,11 +2,11 @@ package condor
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // format is one -format: text around at most one printf conversion.
@@ -19,12 +19,12 @@ type format struct {
 }
 
 var (
-	conversion = regexp.MustCompile(`(?s)^((?:[^%]|%%)*)(?:(%[-+ #0]*\d{0,4}(?:\.\d{1,3})?)[hlL]{0,2}([diuoxXcfFeEgGsvVrR])((?:[^%]|%%)*))?$`)
-	escape     = regexp.MustCompile(`%%|\\(?:[abfnrtv\\"']|[0-7]{3}|x[0-9a-fA-F]{2})`)
+	conversion = lazy.Regexp(`(?s)^((?:[^%]|%%)*)(?:(%[-+ #0]*\d{0,4}(?:\.\d{1,3})?)[hlL]{0,2}([diuoxXcfFeEgGsvVrR])((?:[^%]|%%)*))?$`)
+	escape     = lazy.Regexp(`%%|\\(?:[abfnrtv\\"']|[0-7]{3}|x[0-9a-fA-F]{2})`)
 )
 
 func parseFormat(text, expression string) (format, error) {
-	parts := conversion.FindStringSubmatch(text)
+	parts := conversion().FindStringSubmatch(text)
 	if parts == nil {
 		return format{}, fmt.Errorf("%q must have at most one conversion, such as %%d, %%f, %%s or %%v", text)
 	}
@@ -37,7 +37,7 @@ func parseFormat(text, expression string) (format, error) {
 }
 
 func unescape(text string) string {
-	return escape.ReplaceAllStringFunc(text, func(found string) string {
+	return escape().ReplaceAllStringFunc(text, func(found string) string {
 		if plain, err := strconv.Unquote(`"` + found + `"`); err == nil && found != "%%" {
 			return plain
 		}

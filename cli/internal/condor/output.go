@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/table"
 )
 
@@ -172,12 +172,12 @@ func oldSyntax(expression string) string {
 }
 
 // punctuation finds quoted text, a comma, a brace, or a bracket with the character that makes it a subscript's.
-var punctuation = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w)\]}])\[?|, |[{\[]`)
+var punctuation = lazy.Regexp(`(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w)\]}])\[?|, |[{\[]`)
 
 // respace puts blanks inside the brackets of lists and nested ads, and none after commas.
 func respace(expression string) string {
 	var closings []string
-	return punctuation.ReplaceAllStringFunc(expression, func(found string) string {
+	return punctuation().ReplaceAllStringFunc(expression, func(found string) string {
 		switch last := len(closings) - 1; {
 		case found == ", ":
 			return ","

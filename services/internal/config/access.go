@@ -2,15 +2,15 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
 // guardSetting matches the settings that keep users or jobs out of a pool.
-var guardSetting = regexp.MustCompile(`(?i)^(?:` +
+var guardSetting = lazy.Regexp(`(?i)^(?:` +
 	`(?:HOST)?(?:ALLOW|DENY)(?:_(?:READ|WRITE|ADMINISTRATOR|OWNER|CONFIG|DAEMON|NEGOTIATOR|CLIENT|ADVERTISE)(?:_\w+)?)?|` +
 	`(?:SUBMIT_REQUIREMENT|JOB_TRANSFORM|SYSTEM_PERIODIC|SYSTEM_ON_EXIT)_\w+|APPEND_REQ\w+|(?:SYSTEM_)?(?:IMMUTABLE|PROTECTED|SECURE)_JOB_ATTRS|` +
 	`MAX_JOBS_(?:SUBMITTED|RUNNING|PER_OWNER|PER_SUBMISSION))$`)
@@ -82,7 +82,7 @@ func (c *Config) reviewGuards() (read map[string]bool, err error) {
 	read = map[string]bool{}
 	for def := range v.table.All() {
 		_, name := splitSubsystem(def.Name)
-		guards := guardSetting.MatchString(name) && def.Pos.File != predefined && !v.useLines[def.Pos]
+		guards := guardSetting().MatchString(name) && def.Pos.File != predefined && !v.useLines[def.Pos]
 		overridden := v.table.Lookup(def.Name) != def
 		read[strings.ToLower(def.Name)] = def.Read || guards || overridden
 		if guards && !def.Read && !overridden && v.err == nil && !c.referenced[strings.ToLower(def.Name)] {

@@ -3,12 +3,12 @@ package config
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -21,7 +21,7 @@ const (
 
 var (
 	// slotSetting parts SLOT2_NAME and SLOT_TYPE_1_NAME.
-	slotSetting = regexp.MustCompile(`(?i)^(slot(?:_type_)?\d+_)(.+)$`)
+	slotSetting = lazy.Regexp(`(?i)^(slot(?:_type_)?\d+_)(.+)$`)
 )
 
 func attributeLists() []string {
@@ -56,7 +56,7 @@ func (v *view) describe(host *Host, slots []slot, flags map[string]events.Expres
 	d := &describer{view: v, host: expressions{}, flags: expressions{}, overrides: map[string][]string{}}
 	for def := range v.table.All() {
 		_, name := splitSubsystem(def.Name)
-		if match := slotSetting.FindStringSubmatch(strings.ToLower(name)); match != nil {
+		if match := slotSetting().FindStringSubmatch(strings.ToLower(name)); match != nil {
 			d.overrides[match[1]] = append(d.overrides[match[1]], match[2])
 		}
 	}

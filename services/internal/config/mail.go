@@ -5,12 +5,12 @@ import (
 	"net"
 	"net/mail"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -18,7 +18,7 @@ func mailSettings() []string {
 	return []string{"SMTP_SERVER", "SMTP_USER", "SMTP_PASSWORD_FILE", "MAIL_FROM", "CONDOR_ADMIN", "EMAIL_DOMAIN", "UID_DOMAIN", "JOB_DEFAULT_NOTIFICATION"}
 }
 
-var domainPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var domainPattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // mail reads the other settings only beside a relay: HTCondor's files have some of them for other ends.
 func (v *view) mail() (config events.MailConfig) {
@@ -55,7 +55,7 @@ func relayAddress(text string) string {
 	if err != nil {
 		host, port = strings.Trim(text, "[]"), "25"
 	}
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !domainPattern.MatchString(host) && net.ParseIP(host) == nil {
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !domainPattern().MatchString(host) && net.ParseIP(host) == nil {
 		return ""
 	}
 	return net.JoinHostPort(host, port)
@@ -64,7 +64,7 @@ func relayAddress(text string) string {
 func (v *view) mailDomain(relay *macro.Def) string {
 	for _, name := range []string{"EMAIL_DOMAIN", "UID_DOMAIN", "FULL_HOSTNAME"} {
 		text, def := v.text(name)
-		if domainPattern.MatchString(text) {
+		if domainPattern().MatchString(text) {
 			return text
 		} else if def != nil && name == "EMAIL_DOMAIN" {
 			v.failf(def, "%q is not a domain, such as example.org%s", macro.Excerpt(text), commentHint(text))

@@ -31,7 +31,7 @@ func (c *Config) Overlay() (*Overlay, error) {
 	for def := range o.views[0].table.All() {
 		_, name := splitSubsystem(def.Name)
 		_, isResource := resourceOf(name)
-		if def.Pos.File != predefined && !containsFold(poolSettings(), name) && (isResource || containsFold(hostSettings(), name) || slotTypeSetting.MatchString(name)) {
+		if def.Pos.File != predefined && !containsFold(poolSettings(), name) && (isResource || containsFold(hostSettings(), name) || slotTypeSetting().MatchString(name)) {
 			o.OfHosts = append(o.OfHosts, def.Name)
 		}
 	}

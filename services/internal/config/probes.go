@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/api/submitfile"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -126,7 +126,7 @@ func (v *view) probeMode(setting string) ProbeMode {
 	return mode
 }
 
-var withTimeUnit = regexp.MustCompile(`(?i)^(.*?)\s*([smh]?)$`)
+var withTimeUnit = lazy.Regexp(`(?i)^(.*?)\s*([smh]?)$`)
 
 // period reads seconds, or a number with s, m or h after it.
 func (v *view) period(setting string) time.Duration {
@@ -136,7 +136,7 @@ func (v *view) period(setting string) time.Duration {
 		return 0
 	}
 	var n float64
-	match, ok := withTimeUnit.FindStringSubmatch(text), false
+	match, ok := withTimeUnit().FindStringSubmatch(text), false
 	if match != nil {
 		n, ok = constantNumber(match[1])
 		n *= map[string]float64{"": 1, "s": 1, "m": 60, "h": 3600}[strings.ToLower(match[2])]

@@ -3,10 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -129,7 +129,7 @@ func newReviewer(v *view, referenced map[string]bool) *reviewer {
 }
 
 func withoutSlot(name string) string {
-	if match := slotSetting.FindStringSubmatch(name); match != nil {
+	if match := slotSetting().FindStringSubmatch(name); match != nil {
 		return match[2]
 	}
 	return name
@@ -146,7 +146,7 @@ func (r *reviewer) warnOfUnread(v *view) {
 	}
 }
 
-var slotTypeSetting = regexp.MustCompile(`(?i)^(?:NUM_SLOTS_TYPE_([1-9]\d*)|SLOT_TYPE_(\d+)(?:_PARTITIONABLE)?)$`)
+var slotTypeSetting = lazy.Regexp(`(?i)^(?:NUM_SLOTS_TYPE_([1-9]\d*)|SLOT_TYPE_(\d+)(?:_PARTITIONABLE)?)$`)
 
 // whyUnread returns the end of a warning, or "" for a setting that is read.
 func (r *reviewer) whyUnread(fullName string) string {
@@ -168,13 +168,13 @@ func (r *reviewer) whyUnread(fullName string) string {
 
 func (r *reviewer) isSlotSetting(name string) bool {
 	bare := withoutSlot(name)
-	return slotTypeSetting.MatchString(name) ||
+	return slotTypeSetting().MatchString(name) ||
 		r.attributes[strings.ToLower(bare)] || containsFold(r.policies, bare) || containsFold(attributeLists(), bare)
 }
 
 // whyOverruled explains the slot settings that others make void.
 func (r *reviewer) whyOverruled(name string) string {
-	if match := slotTypeSetting.FindStringSubmatch(name); match != nil && strings.Trim(match[2], "0") != "" {
+	if match := slotTypeSetting().FindStringSubmatch(name); match != nil && strings.Trim(match[2], "0") != "" {
 		if count := "NUM_SLOTS_TYPE_" + match[2]; r.startd.table.Lookup(count) == nil {
 			return " without " + count
 		}
@@ -183,22 +183,22 @@ func (r *reviewer) whyOverruled(name string) string {
 }
 
 var (
-	digits          = regexp.MustCompile(`\d+`)
-	securitySetting = regexp.MustCompile(`(?i)^(SEC_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
-	addressSetting  = regexp.MustCompile(`(?i)^(CONDOR_HOST|COLLECTOR_HOST|NEGOTIATOR_HOST|NETWORK_INTERFACE|(IN_|OUT_)?(LOW|HIGH)PORT)$`)
-	resourceSetting = regexp.MustCompile(`(?i)^MACHINE_RESOURCE_INVENTORY_[^g]`)
-	launcherSetting = regexp.MustCompile(`(?i)^(MPI_CONDOR_RSH_PATH|CONDOR_SSHD|CONDOR_SSH_KEYGEN)$`)
+	digits          = lazy.Regexp(`\d+`)
+	securitySetting = lazy.Regexp(`(?i)^(SEC_|AUTH_|GSI_|KERBEROS_|TRUST_DOMAIN)`)
+	addressSetting  = lazy.Regexp(`(?i)^(CONDOR_HOST|COLLECTOR_HOST|NEGOTIATOR_HOST|NETWORK_INTERFACE|(IN_|OUT_)?(LOW|HIGH)PORT)$`)
+	resourceSetting = lazy.Regexp(`(?i)^MACHINE_RESOURCE_INVENTORY_[^g]`)
+	launcherSetting = lazy.Regexp(`(?i)^(MPI_CONDOR_RSH_PATH|CONDOR_SSHD|CONDOR_SSH_KEYGEN)$`)
 )
 
 func (r *reviewer) explain(name string) string {
 	switch {
-	case securitySetting.MatchString(name):
+	case securitySetting().MatchString(name):
 		return ": " + reasonTokens
-	case addressSetting.MatchString(name):
+	case addressSetting().MatchString(name):
 		return ": addresses are given with --listen and --server"
-	case launcherSetting.MatchString(name):
+	case launcherSetting().MatchString(name):
 		return ": Roost starts MPI ranks itself"
-	case resourceSetting.MatchString(name):
+	case resourceSetting().MatchString(name):
 		return ": give a count or a list of ids in MACHINE_RESOURCE_<name>"
 	case strings.EqualFold(name, "DAEMON_LIST"), containsFold(subsystems(), name):
 		return ": " + reasonRoles
@@ -208,7 +208,7 @@ func (r *reviewer) explain(name string) string {
 
 func (r *reviewer) suggest(name string) string {
 	known := slices.Concat(r.pool, r.host, r.file)
-	if n := digits.FindString(name); n != "" {
+	if n := digits().FindString(name); n != "" {
 		known = append(known, "SLOT_TYPE_"+n, "NUM_SLOTS_TYPE_"+n, "SLOT_TYPE_"+n+"_PARTITIONABLE")
 	}
 	// Only the last word is compared, or MAX_FOO_LIST would pass for a limit.

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -68,16 +68,16 @@ func (s share) of(total int64) int64 {
 }
 
 var (
-	spacedOperator = regexp.MustCompile(`[ \t]*([=/])[ \t]*|[ \t]+(%)`)
-	absoluteAmount = regexp.MustCompile(`^([0-9.]+)\s*(?:([kmgt])(?:i?b)?)?$`)
+	spacedOperator = lazy.Regexp(`[ \t]*([=/])[ \t]*|[ \t]+(%)`)
+	absoluteAmount = lazy.Regexp(`^([0-9.]+)\s*(?:([kmgt])(?:i?b)?)?$`)
 )
 
 // parseShares reads a slot type such as "cpus=2, memory=1/4, 10%". A share without a name is for all the rest.
 // The shares of resources for which uncounted holds are passed over.
 func parseShares(text string, rows []events.Resource, uncounted func(name string) bool) (shares, error) {
-	text = spacedOperator.ReplaceAllString(strings.ToLower(text), "$1$2")
+	text = spacedOperator().ReplaceAllString(strings.ToLower(text), "$1$2")
 	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\n' })
-	if len(items) == 1 && (strings.Count(text, "=") != 1 || !absoluteAmount.MatchString(text[strings.Index(text, "=")+1:])) {
+	if len(items) == 1 && (strings.Count(text, "=") != 1 || !absoluteAmount().MatchString(text[strings.Index(text, "=")+1:])) {
 		items = strings.Fields(items[0])
 	}
 	all := shares{named: map[events.ResourceName]share{}}
@@ -119,7 +119,7 @@ func parseShare(text string, r events.Resource) (share, error) {
 	case "min", "minimal":
 		return share{kind: absoluteShare}, nil
 	}
-	if match := absoluteAmount.FindStringSubmatch(text); match != nil {
+	if match := absoluteAmount().FindStringSubmatch(text); match != nil {
 		return parseAbsolute(match[1], match[2], r)
 	}
 	numerator, denominator, _ := strings.Cut(strings.Replace(text, "%", "/100", 1), "/")

@@ -9,11 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -80,12 +80,12 @@ func listFiles(dir string) ([]string, error) {
 	return names, err
 }
 
-var commandWord = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
+var commandWord = lazy.Regexp(`"([^"]*)"|'([^']*)'|(\S+)`)
 
 // runCommand returns what a command prints. No shell reads the line.
 func runCommand(line, dir string, environ []string) (string, error) {
 	var words []string
-	for _, match := range commandWord.FindAllStringSubmatch(line, -1) {
+	for _, match := range commandWord().FindAllStringSubmatch(line, -1) {
 		words = append(words, match[1]+match[2]+match[3])
 	}
 	if len(words) == 0 {

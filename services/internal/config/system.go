@@ -7,11 +7,11 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
@@ -38,12 +38,12 @@ func systemMacros(configDir string) map[string]string {
 	return macros
 }
 
-var releaseField = regexp.MustCompile(`(?m)^(NAME|VERSION_ID)="?(\w+)`)
+var releaseField = lazy.Regexp(`(?m)^(NAME|VERSION_ID)="?(\w+)`)
 
 // distributionMacros reads the text of /etc/os-release.
 func distributionMacros(release string) map[string]string {
 	fields := map[string]string{}
-	for _, match := range releaseField.FindAllStringSubmatch(release, -1) {
+	for _, match := range releaseField().FindAllStringSubmatch(release, -1) {
 		fields[match[1]] = match[2]
 	}
 	name, major := cmp.Or(fields["NAME"], "LINUX"), cmp.Or(fields["VERSION_ID"], "0")

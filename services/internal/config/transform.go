@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/api/submitfile"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 	jobs "github.com/roost-sched/roost/internal/unhonoured"
 	"github.com/roost-sched/roost/services/internal/core/projection"
@@ -20,12 +20,12 @@ import (
 const standIn = "_roost_my_"
 
 var (
-	jobMacro     = regexp.MustCompile(`(?i)\$?\$\(MY\.(\w+)\)`)
-	hiddenMacro  = regexp.MustCompile(standIn + `(\w+)`)
-	quotedMacro  = regexp.MustCompile(`^(?:[^"]|"[^"]*")*"[^"]*` + standIn)
-	continuation = regexp.MustCompile(`\\[ \t\r]*\n`)
+	jobMacro     = lazy.Regexp(`(?i)\$?\$\(MY\.(\w+)\)`)
+	hiddenMacro  = lazy.Regexp(standIn + `(\w+)`)
+	quotedMacro  = lazy.Regexp(`^(?:[^"]|"[^"]*")*"[^"]*` + standIn)
+	continuation = lazy.Regexp(`\\[ \t\r]*\n`)
 	// statement parts a keyword, an attribute and a value, with or without an = before it.
-	statement = regexp.MustCompile(`^(\S+)\s+([^\s=]+)\s*=?\s*(.*)$`)
+	statement = lazy.Regexp(`^(\S+)\s+([^\s=]+)\s*=?\s*(.*)$`)
 )
 
 // transform reads a JOB_TRANSFORM_<name>.
@@ -33,14 +33,14 @@ func (v *view) transform(setting string) events.Transform {
 	t := events.Transform{Setting: setting}
 	def := v.table.Lookup(setting)
 	def.Read = true
-	text, err := v.table.Expand(jobMacro.ReplaceAllString(def.Raw, standIn+"${1}"), def.Pos)
+	text, err := v.table.Expand(jobMacro().ReplaceAllString(def.Raw, standIn+"${1}"), def.Pos)
 	v.keep(err)
-	for line := range strings.Lines(continuation.ReplaceAllString(text, " ")) {
+	for line := range strings.Lines(continuation().ReplaceAllString(text, " ")) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		if err := readStatement(&t, line); err != nil {
-			v.failf(def, "%q: %v", macro.Excerpt(hiddenMacro.ReplaceAllString(line, "$$(MY.${1})")), err)
+			v.failf(def, "%q: %v", macro.Excerpt(hiddenMacro().ReplaceAllString(line, "$$(MY.${1})")), err)
 		}
 	}
 	return t
@@ -63,7 +63,7 @@ func readStatement(t *events.Transform, line string) error {
 			return nil
 		}
 	}
-	parts := statement.FindStringSubmatch(line)
+	parts := statement().FindStringSubmatch(line)
 	if parts == nil || !slices.Contains([]string{"set", "default", "evalset", "copy", "rename"}, keyword) {
 		return errors.New("Roost applies only REQUIREMENTS, SET, DEFAULT, EVALSET, COPY, RENAME and DELETE, one a line") //nolint:staticcheck // Roost is a name.
 	}
@@ -84,10 +84,10 @@ func stepExpression(text string) (events.Expression, error) {
 	if err != nil {
 		return "", fmt.Errorf("not an expression: %w%s", err, expressionHint(text, ""))
 	}
-	if quotedMacro.MatchString(text) {
+	if quotedMacro().MatchString(text) {
 		return "", errors.New("$(MY.Name) cannot stand within a string; use EVALSET with strcat()")
 	}
-	return events.Expression(hiddenMacro.ReplaceAllString(expr.String(), "$$(MY.${1})")), nil
+	return events.Expression(hiddenMacro().ReplaceAllString(expr.String(), "$$(MY.${1})")), nil
 }
 
 func addSteps(t *events.Transform, steps ...events.TransformStep) error {

@@ -1,16 +1,16 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/internal/adnames"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
 )
 
 // poolExpression matches the settings of the servers that are expressions.
-var poolExpression = regexp.MustCompile(`(?i)^(SYSTEM_(PERIODIC|ON_EXIT)_|SUBMIT_REQUIREMENT_|JOB_DEFAULT_|PREEMPTION_|APPEND_)`)
+var poolExpression = lazy.Regexp(`(?i)^(SYSTEM_(PERIODIC|ON_EXIT)_|SUBMIT_REQUIREMENT_|JOB_DEFAULT_|PREEMPTION_|APPEND_)`)
 
 // warnOfUnset finds the expressions that read what HTCondor sets and Roost does not.
 func (r *reviewer) warnOfUnset(v *view) {
@@ -18,7 +18,7 @@ func (r *reviewer) warnOfUnset(v *view) {
 		_, name := splitSubsystem(def.Name)
 		bare := withoutSlot(name)
 		isList := strings.HasSuffix(strings.ToUpper(name), "_NAMES")
-		isExpression := containsFold(r.policies, bare) || r.attributes[strings.ToLower(bare)] || poolExpression.MatchString(name) && !isList
+		isExpression := containsFold(r.policies, bare) || r.attributes[strings.ToLower(bare)] || poolExpression().MatchString(name) && !isList
 		if !isExpression || def.Pos.File == predefined {
 			continue
 		}

@@ -2,11 +2,12 @@ package passwd
 
 import (
 	"os"
-	"regexp"
 	"strconv"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
-var uidMinLine = regexp.MustCompile(`(?m)^\s*UID_MIN\s+(\d+)\s*$`)
+var uidMinLine = lazy.Regexp(`(?m)^\s*UID_MIN\s+(\d+)\s*$`)
 
 // System reports whether an account is root's or a service's, and no person's.
 func (a Account) System() bool {
@@ -17,7 +18,7 @@ func (a Account) System() bool {
 	)
 	firstPerson := uint64(usualFirstPerson)
 	definitions, _ := os.ReadFile("/etc/login.defs") // A host may have none.
-	if match := uidMinLine.FindSubmatch(definitions); match != nil {
+	if match := uidMinLine().FindSubmatch(definitions); match != nil {
 		firstPerson, _ = strconv.ParseUint(string(match[1]), 10, 32)
 	}
 	return a.UID == 0 || uint64(a.UID) < firstPerson || a.UID >= firstDynamic && a.UID <= lastReserved

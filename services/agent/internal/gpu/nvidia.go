@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 const (
@@ -144,7 +144,7 @@ func askDetails(ctx context.Context) (d details, err error) {
 	return d, nil
 }
 
-var migLine = regexp.MustCompile(`MIG (\S+) +Device +(\d+): \(UUID: (MIG-[^)]+)\)`)
+var migLine = lazy.Regexp(`MIG (\S+) +Device +(\d+): \(UUID: (MIG-[^)]+)\)`)
 
 // complete adds to a card's properties. It returns its MIG instances, and whether it can be used only through such.
 func (d *details) complete(card *Device, root fs.FS) (instances []Device, divided bool) {
@@ -164,7 +164,7 @@ func (d *details) complete(card *Device, root fs.FS) (instances []Device, divide
 	}
 	_, lines, _ := strings.Cut(d.listing, "(UUID: "+card.UUID+")")
 	lines, _, _ = strings.Cut(lines, "\nGPU ")
-	for _, match := range migLine.FindAllStringSubmatch(lines, -1) {
+	for _, match := range migLine().FindAllStringSubmatch(lines, -1) {
 		instance := Device{GPU: card.GPU, Index: -1}
 		instance.ID, instance.UUID, instance.MIGProfile, instance.Memory = match[3], match[3], match[1], 0
 		instance.Name += " MIG " + match[1]

@@ -3,16 +3,17 @@ package routing
 import (
 	"bytes"
 	"math/big"
-	"regexp"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // shortNumber is a JSON number that is cheap to work out exactly.
-var shortNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,19})(\.[0-9]{1,20})?([eE][+-]?0?[0-9]{1,2})?$`)
+var shortNumber = lazy.Regexp(`^-?(0|[1-9][0-9]{0,19})(\.[0-9]{1,20})?([eE][+-]?0?[0-9]{1,2})?$`)
 
 // asInteger spells a whole number such as 200.0 or 2e2 as Go reads an integer.
 // Languages with one type for all numbers write them so. Other text stays as it is.
 func asInteger(text []byte) []byte {
-	if !bytes.ContainsAny(text, ".eE") || !shortNumber.Match(text) {
+	if !bytes.ContainsAny(text, ".eE") || !shortNumber().Match(text) {
 		return text
 	}
 	if n, ok := new(big.Rat).SetString(string(text)); ok && n.IsInt() && n.Num().IsInt64() {

@@ -1,18 +1,16 @@
 package projection
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/roost-sched/roost/internal/lazy"
 )
 
 // MostRecipients bounds those of one cluster's mail.
 const MostRecipients = 20
 
 // addressPattern has no quotes, and none of the signs with which an address could name a route, a file or a command.
-var addressPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\w[\w+'=-]*(\.[\w+'=-]+)*(@[A-Za-z0-9][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)*)?$`)
-})
+var addressPattern = lazy.Regexp(`^\w[\w+'=-]*(\.[\w+'=-]+)*(@[A-Za-z0-9][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)*)?$`)
 
 // Recipients reads a notify_user: addresses or bare names, with commas or blanks
 // between them, or "Name <address>". It also returns the first part that is none of these.

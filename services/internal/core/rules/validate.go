@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/roost-sched/roost/api/classad"
 	"github.com/roost-sched/roost/api/submitfile"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/unhonoured"
 	"github.com/roost-sched/roost/services/internal/core/projection"
 )
@@ -32,8 +31,8 @@ const (
 
 // Counted repeats take milliseconds to compile, which no command's start should pay.
 var (
-	hostPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`) })
-	limitPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,127}$`) })
+	hostPattern  = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+	limitPattern = lazy.Regexp(`^[a-z0-9_][a-z0-9_.-]{0,127}$`)
 )
 
 // validator checks specs, and parses each distinct expression once.
