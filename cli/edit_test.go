@@ -43,6 +43,8 @@ func TestEditNamesWhatItRefuses(t *testing.T) {
 		"prio=1\nqueue":         "not one name=value",
 		"arguments=$(x) --fast": "$(x) has no value",
 		"output=o.$(Item)":      "$(Item) has no value",
+		"output=o.$(ItemIndex)": "$(ItemIndex) has no value",
+		"output=o.$(step)":      "$(step) has no value",
 		"colour=red":            "colour",
 		"request_cpus=1.5 cows": "request_cpus",
 	} {

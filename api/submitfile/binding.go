@@ -38,23 +38,19 @@ const (
 	rankAttribute       = 0
 )
 
-// spell enters the command's names. The first command to have a name keeps it.
+// spell enters the command's names.
 func (b *binding) spell(spellings map[string]spelling) {
-	add := func(name string, rank int) {
-		if name = strings.ToLower(name); spellings[name].binding == nil && name != strings.ToLower(attributePrefix) {
-			spellings[name] = spelling{b, rank}
-		}
-	}
 	for rank, name := range b.names() {
-		add(name, rank+1)
+		b.spellAs(spellings, name, rank+1)
 	}
-	add(attributePrefix+b.attribute, rankAttribute)
-	add(attributePrefix+b.quotedAttribute, rankQuotedAttribute)
-	if b.attribute == "MinHosts" {
-		add(attributePrefix+"MaxHosts", rankAttribute)
-	}
-	if b.name == "job_max_vacate_time" {
-		add(attributePrefix+"KillSigTimeout", rankAttribute)
+	b.spellAs(spellings, attributePrefix+b.attribute, rankAttribute)
+	b.spellAs(spellings, attributePrefix+b.quotedAttribute, rankQuotedAttribute)
+}
+
+// spellAs enters one name. The first command to have a name keeps it.
+func (b *binding) spellAs(spellings map[string]spelling, name string, rank int) {
+	if name = strings.ToLower(name); spellings[name].binding == nil && name != strings.ToLower(attributePrefix) {
+		spellings[name] = spelling{b, rank}
 	}
 }
 

@@ -16,6 +16,8 @@ type command struct {
 	// attribute is the job attribute that it sets in HTCondor. That name works
 	// as the command's, and +Attribute overrides it.
 	attribute string
+	// furtherAttributes override it too, but for those that have a command of their own.
+	furtherAttributes string
 	// text says that the attribute is a string, which the command takes without quotes.
 	text bool
 	// quotedAttribute is a second attribute, whose string has the new syntax of

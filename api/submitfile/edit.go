@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/lazy"
+	"github.com/roost-sched/roost/internal/macro"
 )
 
 // Edit adds to an edit what a line "name = value" would set in a submit file.
@@ -55,13 +55,13 @@ func Edit(edit *events.JobEdit, name, value string, opts Options) error {
 	return take(edit, name, fields, &spec)
 }
 
-var macroReference = regexp.MustCompile(`\$?\$\(([\w.]+)\)`)
+var macroReference = lazy.Regexp(`\$?\$\(([\w.]+)\)`)
 
 // unknownInEdit returns the first $(name) that only the job's own submit file could give a value, or "".
 func unknownInEdit(value string) string {
-	known := strings.Fields("cluster clusterid process procid node jobid dollar arch opsys year month day submit_time")
-	for _, match := range macroReference.FindAllStringSubmatch(value, -1) {
-		if !strings.HasPrefix(match[0], slotMacro) && !slices.Contains(known, strings.ToLower(match[1])) {
+	builtIn := newVariables(new(macro.Table))
+	for _, match := range macroReference().FindAllStringSubmatch(value, -1) {
+		if !strings.HasPrefix(match[0], slotMacro) && !builtIn.knownWithoutFile(match[1]) {
 			return match[0]
 		}
 	}

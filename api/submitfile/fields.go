@@ -17,7 +17,7 @@ func commandOf(field string) command {
 	f := events.FieldNamed(field)
 	c := command{field: f, late: f.Macros, text: f.Kind.Textual() || f.Kind == events.KindChoice || f.Kind == events.KindSignal}
 	c.name, c.aliases, _ = strings.Cut(f.Commands, " ")
-	c.attribute, _, _ = strings.Cut(f.Attributes, " ")
+	c.attribute, c.furtherAttributes, _ = strings.Cut(f.Attributes, " ")
 	return c
 }
 

@@ -3,6 +3,7 @@ package submitfile
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -54,6 +55,11 @@ func newJob(variables *variables, disk *disk, warnings *warnings) *job {
 			b := &binding{command: c, rule: r}
 			j.commands[c.name] = b
 			b.spell(j.spellings)
+		}
+	}
+	for _, b := range j.commands {
+		for attribute := range strings.FieldsSeq(b.furtherAttributes) {
+			b.spellAs(j.spellings, attributePrefix+attribute, rankAttribute)
 		}
 	}
 	return j

@@ -44,7 +44,7 @@ func newVariables(table *macro.Table) *variables {
 		d := table.Live("roost/" + names[0])
 		d.Raw, d.Literal = value, true
 		for _, name := range names {
-			table.Live(name).Raw = "$(" + d.Name + ")"
+			table.Live(name).Raw = referenceTo(d)
 		}
 		return d
 	}
@@ -74,6 +74,17 @@ func newVariables(table *macro.Table) *variables {
 	}
 	return v
 }
+
+// knownWithoutFile reports whether a name is built in, and is not a place in a queue statement.
+func (v *variables) knownWithoutFile(name string) bool {
+	d := v.table.Lookup(name)
+	if d == nil {
+		return strings.EqualFold(name, "DOLLAR")
+	}
+	return d.Raw != referenceTo(v.step) && d.Raw != referenceTo(v.row)
+}
+
+func referenceTo(d *macro.Def) string { return "$(" + d.Name + ")" }
 
 // architecture is this machine's, as HTCondor spells it.
 func architecture() string {

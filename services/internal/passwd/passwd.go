@@ -3,7 +3,6 @@
 package passwd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,21 +47,24 @@ func ByUID(ctx context.Context, uid uint32) (Account, error) {
 // answered: one that returns just then may have it.
 func getent(ctx context.Context, args ...string) (Account, error) {
 	account, err := askGetent(ctx, args)
-	if errors.Is(err, ErrUnknown) {
-		return askGetent(ctx, args)
+	// A host without getent, such as a bare container, has only /etc/passwd.
+	if errors.Is(err, exec.ErrNotFound) {
+		return Account{}, ErrUnknown
 	}
-	return account, err
+	if !errors.Is(err, ErrUnknown) {
+		return account, err
+	}
+	if err := checkSources(ctx, "passwd"); err != nil {
+		return Account{}, err
+	}
+	return askGetent(ctx, args)
 }
 
 func askGetent(ctx context.Context, args []string) (Account, error) {
 	const keyNotFound = 2
 	line, err := exec.CommandContext(ctx, "getent", append([]string{"passwd"}, args...)...).Output()
-	// A host without getent, such as a bare container, has only /etc/passwd.
-	if errors.Is(err, exec.ErrNotFound) {
-		return Account{}, ErrUnknown
-	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == keyNotFound {
-		return Account{}, cmp.Or(checkSources(ctx, "passwd"), ErrUnknown)
+		return Account{}, ErrUnknown
 	}
 	if err != nil {
 		return Account{}, fmt.Errorf("getent passwd: %w", err)
