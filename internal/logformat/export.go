@@ -195,7 +195,7 @@ func (x *exportReader) diagnose(text []byte) error {
 	case line.Chain == nil:
 		return errors.New(`it has no "chain" member, as every line from roost audit export has`)
 	case line.Chain.Format > format:
-		return newerFormat(line.Chain.Format)
+		return newerFormat(line.Chain.Format, format)
 	case line.Seq != x.seq:
 		return fmt.Errorf("event %d stands in its place", line.Seq)
 	default:

@@ -11,7 +11,7 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// format is the version of the stored format.
+// format is the version of exports, backups and messages that are not packed.
 const format = 1
 
 // Header is the first line of each message in the stream. The rest of the
@@ -37,21 +37,24 @@ func (h *Header) AppendMessage(message, part []byte) ([]byte, error) {
 	return append(append(append(message, line...), '\n'), part...), err
 }
 
-// CutHeader splits a message.
+// CutHeader splits a message of any format.
 func CutHeader(message []byte) (h Header, part []byte, err error) {
+	if message, err = unpacked(message); err != nil {
+		return h, nil, err
+	}
 	line, part, _ := bytes.Cut(message, []byte("\n"))
 	err = fastjson.Unmarshal(line, &h)
 	switch {
-	case h.Format > format:
-		err = newerFormat(h.Format)
+	case h.Format > packedFormat:
+		err = newerFormat(h.Format, packedFormat)
 	case err != nil || h.Format != format || h.First < 1 || h.Last < h.First || h.Part < 1 || h.Part > h.Parts:
 		err = fmt.Errorf("%.60q is not the header of a commit", line)
 	}
 	return h, part, err
 }
 
-func newerFormat(found int) error {
-	return fmt.Errorf("it has format %d, and this Roost reads up to format %d: upgrade Roost", found, format)
+func newerFormat(found, known int) error {
+	return fmt.Errorf("it has format %d, and this Roost reads up to format %d: upgrade Roost", found, known)
 }
 
 // Assembler turns the stream's messages into commits, and checks the chain.

@@ -68,12 +68,12 @@ func (in *insertion) shorten(ctx context.Context, row *jobRow) (id int64, err er
 }
 
 func (in *insertion) addBase(ctx context.Context, key baseKey, fresh base) (*storedBase, error) {
-	body, err := encode(&fresh)
+	text, err := json.Marshal(&fresh)
 	if err != nil {
 		return nil, err
 	}
 	// New bases add a quarter at most to what differences take.
-	b := &storedBase{base: fresh, credit: 4*len(body) + 4096}
+	b, body := &storedBase{base: fresh, credit: 4*len(text) + 4096}, seal(text)
 	in.tx.bytes += len(body)
 	if err := in.tx.QueryRowContext(ctx, `INSERT INTO bases (body) VALUES (?) RETURNING id`, body).Scan(&b.id); err != nil {
 		return nil, err
@@ -109,10 +109,13 @@ func (r *baseReader) fill(ctx context.Context, row *jobRow, id int64) error {
 		b = new(readBase)
 		var body []byte
 		err := r.from.QueryRowContext(ctx, `SELECT body FROM bases WHERE id = ?`, id).Scan(&body)
-		if err = cmp.Or(err, decode(body, &b.base)); err != nil {
+		if err == nil {
+			b.size, err = decode(body, &b.base)
+		}
+		if err != nil {
 			return fmt.Errorf("the spec of job %s: %w", row.ID, err)
 		}
-		b.whole, b.size = projection.SpecOf(b.Spec), len(body)
+		b.whole = projection.SpecOf(b.Spec)
 		r.read[id], r.size = b, r.size+b.size
 	}
 	row.Origin, row.Spec = cmp.Or(row.Origin, b.Origin), b.whole

@@ -17,12 +17,21 @@ import (
 	"github.com/roost-sched/roost/services/internal/core/rules"
 )
 
+// noise is text that packs to no less than half its size.
+func noise(size int) string {
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(rand.Text())
+	}
+	return text.String()[:size]
+}
+
 func TestWhatJobsShareIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	const jobs = 300
 	environment := map[string]string{}
 	for n := range 100 {
-		environment[fmt.Sprint("VAR", n)] = strings.Repeat("x", 90)
+		environment[fmt.Sprint("VAR", n)] = noise(90)
 	}
 	l := newLog(t)
 	submit := func(spec events.ClusterSpec) events.Target {
@@ -40,7 +49,7 @@ func TestWhatJobsShareIsStoredOnce(t *testing.T) {
 	cluster := submit(sweep)
 	remove(events.Target{Cluster: cluster.Cluster})
 	l.do(&rules.Command{Edit: &rules.Edit{Target: cluster, Edit: events.JobEdit{
-		Attributes: map[string]events.Expression{"Note": events.Expression(`"` + strings.Repeat("n", 10_000) + `"`)},
+		Attributes: map[string]events.Expression{"Note": events.Expression(`"` + noise(10_000) + `"`)},
 	}}})
 	remove(cluster)
 	for n := range 50 {
@@ -59,7 +68,7 @@ func TestWhatJobsShareIsStoredOnce(t *testing.T) {
 	h, stop := l.run(path)
 	l.verify(h)
 	stop()
-	// Written out for each job, they take 8 MB.
+	// Written out for each job, they take 5 MB.
 	if size := must(os.Stat(path)).Size(); size > 400<<10 {
 		t.Errorf("the history takes %d KiB", size>>10)
 	}
@@ -85,7 +94,7 @@ func TestOnAFullDiskRowsWaitInMemory(t *testing.T) {
 	before := size()
 	// That is more than SQLite's cache holds.
 	for range 4 {
-		l.finish(strings.Repeat("x", 1<<20), 3, 1)
+		l.finish(noise(2<<20), 3, 1)
 		l.verify(h)
 	}
 	if size() != before {

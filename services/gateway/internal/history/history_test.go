@@ -130,14 +130,14 @@ func TestAMillionJobsAreAFewRowsAndOneSpec(t *testing.T) {
 	l, path := newLog(t), filepath.Join(t.TempDir(), "a dir?", FileName)
 	check(t, os.Mkdir(filepath.Dir(path), 0o700))
 	h, stop := l.run(path)
-	l.finish("/the/program", 1_000_000, 0, 17, 500_000)
+	l.finish(noise(40<<10), 1_000_000, 0, 17, 500_000)
 	l.verify(h)
 	l.finish("x", 1)
 	l.verify(h)
 	stop()
 	file := must(os.ReadFile(path))
-	if n := bytes.Count(file, []byte("/the/program")); n != 1 || len(file) > 64<<10 {
-		t.Errorf("the spec is stored %d times in %d bytes", n, len(file))
+	if len(file) > 80<<10 {
+		t.Errorf("with a spec of 40 KiB, it has %d bytes", len(file))
 	}
 	if mode := must(os.Stat(path)).Mode(); mode != 0o600 {
 		t.Errorf("a file with environments has the mode %v", mode)
@@ -164,9 +164,17 @@ func TestTheCacheIsRebuilt(t *testing.T) {
 			t.Helper()
 			rewrite(t, path, func(file []byte) []byte { return file[:len(file)/2] })
 		}},
-		"one letter changed": {rebuilt: true, harm: func(t *testing.T, path string) {
+		"one bit changed": {rebuilt: true, harm: func(t *testing.T, path string) {
 			t.Helper()
-			rewrite(t, path, func(file []byte) []byte { return bytes.ReplaceAll(file, []byte("second"), []byte("sekond")) })
+			s, _, err := openStore(t.Context(), path, nil)
+			check(t, err)
+			var body []byte
+			check(t, s.db.QueryRowContext(t.Context(), `SELECT body FROM bases`).Scan(&body))
+			s.close()
+			rewrite(t, path, func(file []byte) []byte {
+				file[bytes.Index(file, body)+len(body)/2] ^= 1
+				return file
+			})
 		}},
 		"of another log": {rebuilt: true, harm: func(t *testing.T, path string) {
 			t.Helper()

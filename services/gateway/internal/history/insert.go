@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 
@@ -88,7 +87,10 @@ func (in *insertion) settle(ctx context.Context, settled *projection.OutputDebt)
 	var body []byte
 	var record jobRow
 	err := in.tx.QueryRowContext(ctx, `SELECT body FROM jobs WHERE key = ?`, keyOf(settled.Job)).Scan(&body)
-	if err = cmp.Or(err, decode(body, &record)); err != nil {
+	if err == nil {
+		_, err = decode(body, &record)
+	}
+	if err != nil {
 		return err
 	}
 	record.Past.Nodes = settled.Nodes

@@ -50,7 +50,7 @@ func (h *History) Cluster(ctx context.Context, id events.ClusterID) (tally proje
 		var body []byte
 		err := from.QueryRowContext(ctx, `SELECT body FROM clusters WHERE id = ?`, int64(id)).Scan(&body)
 		if found = err == nil; found {
-			return decode(body, &tally)
+			_, err = decode(body, &tally)
 		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
@@ -123,9 +123,11 @@ func (q *Query) records(ctx context.Context, from querier) ([]projection.Record,
 	}
 	records := make([]projection.Record, 0, len(rows))
 	bases := baseReader{from: from, read: map[int64]*readBase{}}
+	ofRows := 0
 	for _, r := range rows {
 		var record jobRow
-		if err := decode(r.body, &record); err != nil {
+		size, err := decode(r.body, &record)
+		if err != nil {
 			return nil, err
 		}
 		if keyOf(record.Last()) != r.key {
@@ -137,7 +139,8 @@ func (q *Query) records(ctx context.Context, from querier) ([]projection.Record,
 		if err := bases.fill(ctx, &record, r.base); err != nil {
 			return nil, err
 		}
-		if records = append(records, record.Record); len(records) == q.Limit || bases.size >= maxBytes {
+		records, ofRows = append(records, record.Record), ofRows+size
+		if len(records) == q.Limit || ofRows+bases.size >= maxBytes {
 			break
 		}
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // format changes with the tables or their contents. Any other is rebuilt.
-const format = 4
+const format = 5
 
 // A row of jobs stands for like jobs, under the key of the last. What jobs have in
 // common is in bases. A cluster of one job has no row in clusters. Kept has the
@@ -64,9 +64,13 @@ func openStore(ctx context.Context, path string, room func(int) bool) (*database
 	}
 	_ = file.Close()
 	// With WAL and NORMAL a commit does not sync, and a power cut loses only the last ones.
+	// The WAL is kept to a few batches, where by default it grows to 4 MB.
 	source := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
-		"mode":    {"rw"},
-		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(16777216)", "cache_spill(false)"},
+		"mode": {"rw"},
+		"_pragma": {
+			"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_spill(false)",
+			"wal_autocheckpoint(48)", "journal_size_limit(262144)",
+		},
 	}.Encode()}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {

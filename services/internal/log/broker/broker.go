@@ -103,6 +103,7 @@ func (b *Broker) Journal(ctx context.Context) (*store.Store, error) {
 	opts := store.Options{Replicas: b.replicas}
 	if b.node != nil {
 		opts.Room, opts.Suspect = b.node.room, func() { _ = b.conn.Publish(scrubSubject, nil) }
+		opts.MayPack = b.node.mayPack()
 	}
 	if b.node != nil && b.replicas == 1 {
 		opts.Stored, opts.Purging = b.node.stored, b.node.purging

@@ -73,7 +73,7 @@ func TestReadersStopAtDamage(t *testing.T) {
 	first := add(t, w, logtest.Note(1))
 	add(t, w, logtest.Submission("hunter2"), logtest.Note(2))
 	for _, c := range []struct{ old, new, problem string }{
-		{`"format":1`, `"format":2`, "upgrade Roost"},
+		{`"format":1`, `"format":3`, "upgrade Roost"},
 		{`"format":1`, `"format":`, "not the header"},
 		{`"first":2`, `"first":3`, "starts at event 3"},
 		{string(first.Hash), strings.Repeat("0", 64), "hash of the commit before"},

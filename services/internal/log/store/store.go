@@ -48,6 +48,8 @@ type Options struct {
 	// Room, if set, says what the disk has room for after so many more bytes.
 	// NATS takes a failed write hard, so the store stops short of one.
 	Room func(size int) Room
+	// MayPack, if set, reports whether all who read the log know format 2.
+	MayPack func() bool
 	Guard
 }
 

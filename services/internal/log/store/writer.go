@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// maxMessage is NATS's default payload limit, which a log keeps to so that it can move.
-	maxMessage = 1 << 20
+	maxMessage = logformat.MaxMessage
 	// headroom is for a part's header line and NATS's own headers.
 	headroom = 1024
 )
@@ -29,9 +28,10 @@ type Writer struct {
 	s   *Store
 	end logformat.Position
 	// tail is the stream's last message: that of end, or a void part after it.
-	tail    uint64
-	enc     *logformat.Encoder
-	message []byte
+	tail uint64
+	enc  *logformat.Encoder
+	// message is the one being stored, and spare is room for packing it.
+	message, spare []byte
 }
 
 // NewWriter returns a writer that goes on from at. If a commit follows at
@@ -77,10 +77,15 @@ func isSubmission(e events.Event) bool { return e.Type == events.TypeJobSubmitte
 func (w *Writer) store(ctx context.Context, body logformat.Body) (_ logformat.Position, err error) {
 	size := int(min(w.s.nc.MaxPayload(), maxMessage)) - headroom
 	h := body.Header(w.end, size)
+	// One event shares nothing with its neighbours, and is mostly a submission that someone waits for.
+	pack := h.Last > h.First && w.s.opts.MayPack != nil && w.s.opts.MayPack()
 	for ; h.Part <= h.Parts; h.Part++ {
 		part := body.Bytes[(h.Part-1)*size : min(h.Part*size, len(body.Bytes))]
 		if w.message, err = h.AppendMessage(w.message[:0], part); err != nil {
 			return logformat.Position{}, err
+		}
+		if pack {
+			w.message, w.spare = logformat.AppendPacked(w.spare[:0], w.message), w.message
 		}
 		if err := w.publish(ctx); err != nil {
 			return logformat.Position{}, err
