@@ -123,9 +123,11 @@ func (n *Narrowing) condition(e *classad.Expr, now time.Time) string {
 
 func comparison(c classad.Comparison) string {
 	operator := strings.NewReplacer("=?=", "IS", "=!=", "IS NOT").Replace(c.Operator)
-	if text, ok := c.Value.Text(); ok && c.Name == "owner" && (operator == "==" || operator == "IS") {
-		// In hex, no text can end its literal.
-		return fmt.Sprintf("owner = CAST(x'%x' AS TEXT) COLLATE NOCASE", text)
+	if text, ok := c.Value.Text(); ok && c.Name == "owner" {
+		return ownerIs(operator, text)
+	}
+	if c.Name == "exitbysignal" && c.Value.Kind() == classad.KindBool {
+		return fmt.Sprintf("(exit_signal IS NOT NULL) %s %t", operator, c.Value.IsTrue())
 	}
 	column, kind := numberOf(c.Name), c.Value.Kind()
 	number, _ := c.Value.Number()
@@ -140,4 +142,15 @@ func comparison(c classad.Comparison) string {
 		return fmt.Sprintf("(%s OR workflow = %d)", condition, anyWorkflow)
 	}
 	return condition
+}
+
+// ownerIs writes the name in hex, in which no text can end its literal.
+func ownerIs(operator, name string) string {
+	switch operator {
+	case "==", "!=":
+		return fmt.Sprintf("owner %s CAST(x'%x' AS TEXT) COLLATE NOCASE", operator, name)
+	case "IS", "IS NOT":
+		return fmt.Sprintf("owner %s CAST(x'%x' AS TEXT)", operator, name)
+	}
+	return ""
 }

@@ -70,8 +70,11 @@ func randomConstraint(random *rand.Rand, depth int) string {
 	}
 	sides := []string{
 		pick("ClusterId JobStatus ExitCode MY.ExitCode TARGET.ExitCode ExitSignal ExitStatus QDate JobStartDate CompletionDate " +
-			"EnteredCurrentStatus RemoteWallClockTime DAGManJobId Owner Owner Cmd"),
-		pick(`0 1 2 3 4 -1 2.0 1.5 1e300 real("nan") time()-2 CurrentTime-3 undefined true "alice" "o'b" "" ExitCode`),
+			"EnteredCurrentStatus RemoteWallClockTime DAGManJobId Owner Owner Cmd ExitBySignal time()-QDate (CurrentTime-CompletionDate) 3-RemoteWallClockTime 2.5-ExitCode"),
+		pick(`0 1 2 3 4 -1 2.0 1.5 1e300 real("nan") time()-2 CurrentTime-3 undefined true false "alice" "o'b" "" ExitCode`),
+	}
+	if random.IntN(10) == 0 {
+		return []string{"", "!", "!!"}[random.IntN(3)] + sides[0]
 	}
 	first := random.IntN(2)
 	return sides[first] + " " + pick("== != =?= =!= < <= > >=") + " " + sides[1-first]
@@ -103,6 +106,7 @@ func TestNarrowingReadsNoOtherJobForTheUsualFilters(t *testing.T) {
 	for _, text := range []string{
 		"ExitCode != 0", "ExitCode =!= 0", "0 < ExitStatus", `Owner == "ALICE" && JobStatus == 3`, "ClusterId == 7 || (ClusterId >= 50)",
 		"CompletionDate > time() - 3", "QDate <= CurrentTime - 3", "RemoteWallClockTime > 1.5", "JobStartDate < 2", "ExitSignal == 2",
+		"time() - CompletionDate < 3", "2 >= (CurrentTime - QDate)", "ExitBySignal", "!ExitBySignal", "ExitBySignal =?= true", `Owner != "alice"`, `Owner =!= "alice"`,
 	} {
 		constraint := must(classad.Parse(text))
 		if got, want := narrowed(t, db, constraint, now), admitted(records, constraint, now); !slices.Equal(got, want) || len(want) == 0 {
