@@ -35,6 +35,19 @@ func awaitHost(t *testing.T, p *pool.Pool, name events.HostName, state api.SlotS
 	return host
 }
 
+func TestDashboardNamesAnUnhealthyHostUntilItReturns(t *testing.T) {
+	t.Parallel()
+	disk, p := scratchDisk(t), pool.Serve(t)
+	p.Agent("sick", "--cpus", "1", pool.Config(t, "EXECUTE = "+disk))
+	pool.Must(0, syscall.Mount("", disk, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "")).Or(t)
+	p.Submit(pool.Shell("true"))
+	b := signedIn(startBrowser(t), t, p, p.Token)
+	b.sees("#figures", "1 unhealthy")
+	b.sees(".card:has(h2.bad)", "Unhealthy hosts", "sick", "read-only file system")
+	pool.Must(0, syscall.Mount("", disk, "", syscall.MS_REMOUNT, "")).Or(t)
+	b.until(`!document.body.innerText.toLowerCase().includes("unhealthy")`)
+}
+
 func TestSickHostCostsNoJobAndReturnsByItself(t *testing.T) {
 	t.Parallel()
 	disk := scratchDisk(t)
