@@ -10,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/retry"
+	"github.com/roost-sched/roost/services/internal/core/projection"
 	"github.com/roost-sched/roost/services/internal/core/rules"
 	"github.com/roost-sched/roost/services/internal/log/bus"
 	"github.com/roost-sched/roost/services/internal/log/store"
@@ -18,6 +19,7 @@ import (
 // batch is one commit's events, and the answers that wait for it.
 type batch struct {
 	events  []events.Event
+	shared  projection.Shared
 	answers []answer
 }
 
@@ -48,7 +50,7 @@ type committer struct {
 // run stores each batch, answers those who wait for it, and tells how it went.
 func (c *committer) run(ctx context.Context, batches <-chan *batch, stored chan<- error) {
 	for b := range batches {
-		err := c.store(ctx, b.events)
+		err := c.store(ctx, b.events, b.shared)
 		stored <- err
 		switch {
 		case err == nil:
@@ -61,7 +63,7 @@ func (c *committer) run(ctx context.Context, batches <-chan *batch, stored chan<
 	}
 }
 
-func (c *committer) store(ctx context.Context, evs []events.Event) error {
+func (c *committer) store(ctx context.Context, evs []events.Event, shared projection.Shared) error {
 	for i := range evs {
 		id, err := uuid.NewV7()
 		if err != nil {
@@ -69,7 +71,7 @@ func (c *committer) store(ctx context.Context, evs []events.Event) error {
 		}
 		evs[i].ID = id
 	}
-	c.config.Replica.Expect(evs)
+	c.config.Replica.Expect(evs, shared)
 	// A submission is refused. All else waits for room, so that leases go on being renewed.
 	waits := func(err error) bool { return errors.Is(err, store.ErrFull) && !slices.ContainsFunc(evs, isSubmission) }
 	return retry.While(ctx, roomPause, waits, func() error {

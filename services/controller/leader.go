@@ -146,6 +146,7 @@ func (l *leader) flush(batches chan<- *batch) {
 		return
 	}
 	l.inFlight = true
+	b.shared, l.tx.State.Shared = l.tx.State.Shared, projection.Shared{}
 	batches <- &b
 }
 

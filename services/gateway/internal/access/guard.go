@@ -99,7 +99,7 @@ func (g *Guard) holder(hash events.Digest) (who Caller, valid bool) {
 		}
 		if j := token.Job; j != nil {
 			// A job that is held may take its vacate time to stop.
-			who.byToken, who.lapsed = j.Cluster.ByToken, j.Hold != nil && j.Hold.Code == events.HoldNoAccess
+			who.byToken, who.lapsed = j.Cluster.Terms().ByToken, j.Hold != nil && j.Hold.Code == events.HoldNoAccess
 		}
 	})
 	return who, valid

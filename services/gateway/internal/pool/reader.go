@@ -77,7 +77,7 @@ func (r *Reader) Tally(ctx context.Context, m Moment, id events.ClusterID) (tall
 	var live bool
 	known, err := r.LookUp(ctx, m, id, func(state *projection.State) {
 		if cluster := state.Cluster(id); cluster != nil {
-			tally, live = cluster.Tally, true
+			tally, live = cluster.Tally(), true
 		}
 	})
 	if known && !live {

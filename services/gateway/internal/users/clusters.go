@@ -56,7 +56,7 @@ func (s *Service) listClusters(c *routing.Call, in *listClustersInput, p *routin
 					break
 				}
 				if last = cluster.ID; in.Owner == "" || in.Owner == cluster.Owner {
-					window = append(window, view.Cluster(&cluster.Tally, false))
+					window = append(window, view.Cluster(new(cluster.Tally()), false))
 				}
 			}
 		})

@@ -56,16 +56,16 @@ type slotOffer struct {
 
 // improve returns better slots than the turn's, or nil.
 func (s *search) improve(turn *projection.Turn) []rules.Placement {
-	parts := turn.Queue.Parts
+	part := turn.Queue.Part(0)
 	// A rank has chosen the room already, unlike parts were fitted around each other, and other hosts may take other limits.
-	if len(parts) > 1 || parts[0].Profile.Rank != nil || turn.Queue.LimitsByHost || s.pair.Env.Steps > maxSteps {
+	if turn.Queue.PartCount() > 1 || part.Profile.Rank != nil || turn.Queue.LimitsByHost || s.pair.Env.Steps > maxSteps {
 		return nil
 	}
 	own := s.roomOf(turn)
 	if len(own) == 1 {
 		return nil
 	}
-	wanted, offers := parts[0].Nodes, s.offers(turn)
+	wanted, offers := part.Nodes, s.offers(turn)
 	var best []offer
 	if !turn.Queue.OneGroup {
 		best = fewestHosts(offers, wanted)
@@ -165,7 +165,7 @@ func (s *search) offers(turn *projection.Turn) (offers []offer) {
 // nodesOn counts the nodes that a slot takes, on its part of the gang's room and on what is free.
 func (s *search) nodesOn(slot *projection.Slot, q *projection.Queue, own events.ReservedSlot) int {
 	s.pair.Env.Steps++
-	part, free := q.Parts[0], match.Available(slot, s.now)
+	part, free := q.Part(0), match.Available(slot, s.now)
 	room := free.Plus(own.Resources)
 	nodes := match.NodesThatFit(slot, room, part.Request)
 	// As with best fit, a job keeps off free GPUs and the like that it does not ask for.

@@ -22,7 +22,7 @@ func (a *answer) busy() {
 			a.say(api.ResourcesBusy, "is waiting for room: no one ParallelSchedulingGroup has its %s free", count(q.Nodes(), "node"))
 		case q.LimitsByHost:
 			a.say(api.ResourcesBusy, "is waiting for room: where there is some, too little is left of the limits that its concurrency_limits_expr names")
-		case len(q.Parts) > 1:
+		case q.PartCount() > 1:
 			a.say(api.ResourcesBusy, "is waiting for room: each of its parts fits on what is free, but not all at once")
 		default:
 			a.say(api.ResourcesBusy, "is waiting for room: its requirements, or START, do not hold for what the slots have free")

@@ -10,7 +10,7 @@ import (
 
 func (a *answer) dependency() {
 	const maxParents = 100
-	awaits := a.job.Cluster.Awaits
+	awaits := a.job.Cluster.Terms().Awaits
 	var names []string
 	for _, target := range awaits[:min(len(awaits), maxParents)] {
 		parent := api.WhyParent{ID: target.String(), Name: a.nameOf(target)}
@@ -27,7 +27,7 @@ func (a *answer) dependency() {
 		a.Awaits, names = append(a.Awaits, parent), append(names, text)
 	}
 	end := "succeed"
-	if slices.ContainsFunc(awaits, func(parent events.Target) bool { return parent.Among(a.job.Cluster.MayFail) }) {
+	if slices.ContainsFunc(awaits, func(parent events.Target) bool { return parent.Among(a.job.Cluster.Terms().MayFail) }) {
 		end = "finish"
 	}
 	a.say(api.Dependency, "is waiting for %s to %s", listOf(names, len(awaits)), end)
@@ -52,7 +52,8 @@ func (a *answer) progress(target events.Target) string {
 		return "is " + string(j.State)
 	}
 	if c := a.state.Cluster(target.Cluster); c != nil {
-		return fmt.Sprintf("has %d idle, %d running and %d held", c.Idle, c.Running, c.Held)
+		n := c.Counts()
+		return fmt.Sprintf("has %d idle, %d running and %d held", n.Idle, n.Running, n.Held)
 	}
 	return "has ended"
 }

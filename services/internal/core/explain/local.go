@@ -7,7 +7,7 @@ import (
 
 // notStartedLocal explains a local job that its requirements or START keep off every host.
 func (a *answer) notStartedLocal() {
-	if requirements := a.job.Queue.Parts[0].Profile.Requirements; requirements != nil {
+	if requirements := a.job.Queue.Part(0).Profile.Requirements; requirements != nil {
 		a.say(api.NoMatchingHost, "cannot run: it is a local job, and its requirements or START are false on the %s that could run it", count(a.found.NotStarted, "host"))
 		a.detail("Its requirements are %s.", shorten(requirements.String()))
 		a.suggest("Change them, or start an agent beside its files that meets them. One without slots has no Cpus, Memory or Disk.")

@@ -120,13 +120,14 @@ func nodesOf(sl *projection.Slot, room, request events.Resources) int {
 // room, and what it lacks. If each part has enough by itself, it lacks nothing.
 func (a *answer) tightest(of room) (*funnel, *shortage) {
 	const maxParts = 16
-	parts := a.job.Queue.Parts
+	q := a.job.Queue
 	var first *funnel
-	for i, part := range parts[:min(len(parts), maxParts)] {
+	for i := range min(q.PartCount(), maxParts) {
+		part := q.Part(i)
 		f := a.funnel(part)
 		if s := findShortage(part, f.matching, f.usable(of)); s != nil {
-			if len(parts) > 1 {
-				a.detail("This is about part %d of its %d.", i+1, len(parts))
+			if q.PartCount() > 1 {
+				a.detail("This is about part %d of its %d.", i+1, q.PartCount())
 			}
 			return f, s
 		}

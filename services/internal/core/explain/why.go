@@ -118,7 +118,7 @@ func (a *answer) queued() {
 
 func (a *answer) notQueued() {
 	j := a.job
-	switch hold := cmp.Or(j.Hold, j.Fault); {
+	switch hold := cmp.Or(j.Hold, j.Fault()); {
 	case hold != nil:
 		reason := sentence(cmp.Or(hold.Reason, "no reason was given"))
 		if strings.HasPrefix(reason, "held by ") {
@@ -133,9 +133,9 @@ func (a *answer) notQueued() {
 		}
 	case j.State == events.Removed:
 		a.say(api.NotIdle, "was removed, and its processes are being stopped")
-	case j.Turn != nil:
+	case j.Turn() != nil:
 		a.say(api.NotIdle, "has its turn: room is set aside, and the dedicated scheduler is choosing its slots")
-	case j.Attempt == nil && len(j.Cluster.Awaits) > 0:
+	case j.Attempt == nil && len(j.Cluster.Terms().Awaits) > 0:
 		a.dependency()
 	case j.DueAsNoop():
 		a.say(api.NotIdle, "is a no-op job, and is about to complete")

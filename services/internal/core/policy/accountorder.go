@@ -117,7 +117,7 @@ func (ps *pass) isNewcomer(a *account) bool {
 
 // contends reports whether a job has waited so long that shares decide its turn.
 func (ps *pass) contends(q *index.Queue) bool {
-	return ps.reached(q.Since.Add(ps.horizons(contenderHorizons)))
+	return ps.reached(q.Since().Add(ps.horizons(contenderHorizons)))
 }
 
 // hadLittle reports whether an account has lately had less than an even share.
@@ -144,7 +144,7 @@ func (ps *pass) isShutOut(a *account) bool {
 	}
 	area := float64(width) * likely(c.queue.Estimate, c.predicted)
 	length := max(events.Seconds(area/float64(max(ps.slots.CPUs, 1))), ps.horizon)
-	return ps.reached(latest(c.queue.Since, a.LastEnd((width+1)/2)).Add((shutOutLengths * length).Duration()))
+	return ps.reached(latest(c.queue.Since(), a.LastEnd((width+1)/2)).Add((shutOutLengths * length).Duration()))
 }
 
 // lineUpAccounts puts each account that has a job to try in its group's line.

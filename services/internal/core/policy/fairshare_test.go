@@ -94,7 +94,7 @@ func TestLaterUserGoesBeforeTwoWhoTakeTurns(t *testing.T) {
 		w := newWorld(t, "host a "+c[0], "submit alice count=100000 runs=1s "+c[1], "submit carol count=100000 runs=1s "+c[1])
 		w.run(60500 * time.Millisecond)
 		w.do("submit bob %s", c[1])
-		if w.run(time.Second / 2); w.State.Cluster(3).Running != 1 {
+		if w.run(time.Second / 2); w.State.Cluster(3).Counts().Running != 1 {
 			t.Errorf("%q: bob did not get the next slot", c)
 		}
 	}
@@ -113,7 +113,7 @@ func TestLaterUserGetsTheNextSlot(t *testing.T) {
 			w.run(delay)
 			w.do("submit bob %s", c.bob)
 			w.run(time.Second / 2)
-			if w.State.Cluster(2).Running != 1 {
+			if w.State.Cluster(2).Counts().Running != 1 {
 				t.Errorf("%+v: bob, who came after %s, did not get the next slot", c, delay)
 			}
 		}

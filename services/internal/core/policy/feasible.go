@@ -13,10 +13,10 @@ func (ps *pass) feasible(q *index.Queue) bool {
 		return true
 	}
 	var fits bool
-	if len(q.Parts) > 1 || q.OneGroup {
+	if q.PartCount() > 1 || q.OneGroup {
 		fits = ps.assign(q, ps.inTime(q, ps.emptyPool(), ps.now), false) != nil
 	} else {
-		fits = ps.capacity(q) >= q.Parts[0].Nodes
+		fits = ps.capacity(q) >= q.Part(0).Nodes
 	}
 	if fits {
 		q.FitsVersion = ps.slots.Version
@@ -31,8 +31,8 @@ func (ps *pass) suits(q *index.Queue, sl *index.Slot) bool {
 
 // matchesEmpty is suits, whatever is left of the limits that the slot would have the job take.
 func (ps *pass) matchesEmpty(q *index.Queue, sl *index.Slot) bool {
-	for i := range q.Parts {
-		if sl.Kind != nil && ps.endsInTime(q, sl.Host, ps.now) && sl.Total.Covers(q.Parts[i].Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
+	for i := range q.PartCount() {
+		if sl.Kind != nil && ps.endsInTime(q, sl.Host, ps.now) && sl.Total.Covers(q.Part(i).Request) && ps.matcher.Judge(q.Set, i, sl, sl.Total).Matches {
 			return true
 		}
 	}
@@ -41,7 +41,7 @@ func (ps *pass) matchesEmpty(q *index.Queue, sl *index.Slot) bool {
 
 // capacity counts the nodes that the pool could take, up to those of the job.
 func (ps *pass) capacity(q *index.Queue) (nodes int) {
-	s, part := q.Set, q.Parts[0]
+	s, part := q.Set, q.Part(0)
 	for _, k := range ps.slots.Kinds {
 		if !ps.endsInTime(q, k.Slots[0].Host, ps.now) {
 			continue

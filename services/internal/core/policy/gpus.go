@@ -24,7 +24,7 @@ func gpusOfNodes(q *index.Queue, places []placement) (sets []projection.GPUSet) 
 	}
 	for _, p := range places {
 		for range p.nodes {
-			own := p.gpus.First(q.Parts[p.part].Request.GPUs)
+			own := p.gpus.First(q.Part(p.part).Request.GPUs)
 			sets, p.gpus = append(sets, own), p.gpus&^own
 		}
 	}
@@ -45,7 +45,7 @@ func (o *outlook) gpusOnce(gone func(run) bool) projection.GPUSet {
 // reserveGPUs names the GPUs of a place, for a job that not all will do for. For any other, their number is enough.
 func (ps *pass) reserveGPUs(rs *reservedSlot, p placement) {
 	r, sl := rs.reservation, p.slot
-	if p.gpus == 0 || r.queue.Parts[p.part].Profile.RequireGPUs == nil {
+	if p.gpus == 0 || r.queue.Part(p.part).Profile.RequireGPUs == nil {
 		return
 	}
 	usable := (p.gpus | ps.matcher.Judge(r.queue.Set, p.part, sl, sl.Total).GPUs()) &^ rs.gpus
@@ -76,7 +76,7 @@ func (rs *reservedSlot) leavesGPUs(later run) projection.GPUSet {
 // taken has those of the job's earlier places, and gains these.
 func (ev *eviction) gpuVictims(p placement, chosen map[*projection.Job]bool, taken map[*index.Slot]projection.GPUSet) (victims []victim) {
 	sl := p.slot
-	if p.gpus == 0 || ev.queue.Parts[p.part].Profile.RequireGPUs == nil {
+	if p.gpus == 0 || ev.queue.Part(p.part).Profile.RequireGPUs == nil {
 		return nil
 	}
 	usable := (p.gpus | ev.matcher.Judge(ev.queue.Set, p.part, sl, sl.Total).GPUs()) &^ taken[sl]

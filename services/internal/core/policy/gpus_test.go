@@ -125,7 +125,7 @@ func (c chaos) checkNoneFits() {
 					free++
 				}
 			}
-			fits = fits || sl.Free().Covers(j.Queue.Parts[0].Request) && free >= j.Spec.Get().RequestGPUs
+			fits = fits || sl.Free().Covers(j.Queue.Part(0).Request) && free >= j.Spec.Get().RequestGPUs
 		}
 		if why, _ := explain.Why(c.State, j.ID, c.Now()); fits != (why.Reason == api.Reserved) {
 			c.tb.Fatalf("at event %d, job %s fits: %t. [%s] %s", c.State.Seq, j.ID, fits, why.Reason, why.Summary)

@@ -92,7 +92,7 @@ func TestNoGangStarvesUnderAQuota(t *testing.T) {
 					"submit bob group=chem count=100000 runs=1700ms "+estimate)
 				random := rand.New(rand.NewPCG(1, 2))
 				var wait time.Duration
-				for ; wait < 5*time.Minute && (wait <= 20*time.Second || w.State.Cluster(gangOf(w)).Running == 0); wait += time.Second / 10 {
+				for ; wait < 5*time.Minute && (wait <= 20*time.Second || w.State.Cluster(gangOf(w)).Counts().Running == 0); wait += time.Second / 10 {
 					for w.State.Account("group:physics:alice") == nil || w.State.Account("group:physics:alice").Queued < 10 {
 						w.do("submit alice group=physics runs=%dms %s", 1500+random.IntN(1000), estimate)
 					}
@@ -165,8 +165,8 @@ func TestOneUsersLocalJobsLeavePlacesForOthers(t *testing.T) {
 	w := newWorld(t, "host a cpus=0")
 	for i, want := range []int{100, 50, 25} {
 		w.do("submit user%d universe=local count=200", i)
-		if w.run(0); w.State.Cluster(w.State.LastCluster).Running != want {
-			t.Errorf("user %d has %d places, want %d", i, w.State.Cluster(w.State.LastCluster).Running, want)
+		if w.run(0); w.State.Cluster(w.State.LastCluster).Counts().Running != want {
+			t.Errorf("user %d has %d places, want %d", i, w.State.Cluster(w.State.LastCluster).Counts().Running, want)
 		}
 	}
 	const want = "user0 has 100 of the 200 places on a, and must leave the 25 that are free to other users"

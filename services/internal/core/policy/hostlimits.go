@@ -14,7 +14,7 @@ import (
 
 // limitsOn returns what any part of a job would take on a slot with some room.
 func (ps *pass) limitsOn(q *index.Queue, sl *index.Slot, room events.Resources) (uses []projection.LimitUse) {
-	for part := range q.Parts {
+	for part := range q.PartCount() {
 		uses = projection.JoinLimits(uses, ps.matcher.Judge(q.Set, part, sl, room).Limits())
 	}
 	return uses
@@ -30,16 +30,16 @@ func (ps *pass) shortOn(q *index.Queue, sl *index.Slot, room events.Resources) b
 
 // settleLimits gives the job the limits of its places. A gang takes each once.
 func (ps *pass) settleLimits(q *index.Queue, places []placement) {
-	q.Limits = q.Queue.Limits
+	q.ResetLimits()
 	for _, p := range places {
-		q.Limits = projection.JoinLimits(q.Limits, ps.matcher.Judge(q.Set, p.part, p.slot, p.slot.Room).Limits())
+		q.AddLimits(ps.matcher.Judge(q.Set, p.part, p.slot, p.slot.Room).Limits())
 	}
 }
 
 // presumeLimits gives a job that limits keep from too many slots those of the
 // first such slot, to wait for and to reserve. Limits that are too small come last.
 func (ps *pass) presumeLimits(q *index.Queue) {
-	q.Limits = q.Queue.Limits
+	q.ResetLimits()
 	var awaited, hopeless []projection.LimitUse
 	wanted := q.Nodes()
 	for _, sl := range ps.slots.All() {
@@ -59,7 +59,7 @@ func (ps *pass) presumeLimits(q *index.Queue) {
 	if awaited == nil {
 		awaited = hopeless
 	}
-	q.Limits = projection.JoinLimits(q.Limits, awaited)
+	q.AddLimits(awaited)
 }
 
 func (ps *pass) tooSmall(uses []projection.LimitUse) bool {

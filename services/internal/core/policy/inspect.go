@@ -119,7 +119,7 @@ func (ps *pass) inspect(q *index.Queue) (f Finding) {
 			ps.findBound(&f, lim, ps.takes(q, free, lim.bound))
 		}
 	}
-	if f.Limits = q.Limits; tooSmall || !f.Feasible {
+	if f.Limits = q.Limits(); tooSmall || !f.Feasible {
 		return f
 	}
 	own := ps.recall(q)
@@ -214,7 +214,7 @@ func (ps *pass) findRival(f *Finding, q *index.Queue) {
 	ps.root.divide()
 	tries := 0
 	competes := func(a *projection.Account) bool {
-		first := slices.MinFunc(a.Queues, func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
+		first := slices.MinFunc(slices.Collect(ps.state.QueuesOf(a)), func(a, b *projection.Queue) int { return a.Jobs[0].ID.Compare(b.Jobs[0].ID) })
 		tries++
 		return ps.competes(ps.backlog.Single(first, first.Jobs[0].ID), q)
 	}

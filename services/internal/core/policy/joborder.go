@@ -55,7 +55,7 @@ func (ps *pass) overdueAt(q *index.Queue) time.Time {
 func (ps *pass) overdueGiven(q *index.Queue, predicted events.Seconds) time.Time {
 	width := events.Seconds(min(float64(q.Set.Width)/float64(max(ps.slots.CPUs, 1)), 1))
 	length := min(events.Seconds(likely(q.Estimate, predicted)), ps.horizon)
-	at := q.Since.Add((patienceHorizons * ((1-width)*ps.horizon + width*length)).Duration())
+	at := q.Since().Add((patienceHorizons * ((1-width)*ps.horizon + width*length)).Duration())
 	// Giving way after the pool has drained for it would waste the drain.
 	if r := ps.logged(q.Next); r != nil && r.Since.Add(ps.horizons(1)).Before(at) {
 		return r.Since.Add(ps.horizons(1))

@@ -45,7 +45,7 @@ func (ps *pass) limit(name events.LimitName) *limit {
 // limitsOf yields the limits that a job takes, of those that have a size.
 func (ps *pass) limitsOf(q *index.Queue) iter.Seq2[*limit, projection.Millionths] {
 	return func(yield func(*limit, projection.Millionths) bool) {
-		for _, use := range q.Limits {
+		for _, use := range q.Limits() {
 			if lim := ps.limit(use.Name); lim != nil && !yield(lim, use.Amount) {
 				return
 			}
@@ -93,7 +93,7 @@ func (lim *limit) denies(amount projection.Millionths, r run) bool {
 }
 
 func (ps *pass) takeLimits(q *index.Queue, r run, places []placement) {
-	for _, use := range q.Limits {
+	for _, use := range q.Limits() {
 		if lim := ps.limit(use.Name); lim != nil {
 			lim.take(use.Amount, r)
 			ps.backlog.TakeLimit(lim.name, lim.left)

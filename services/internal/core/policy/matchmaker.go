@@ -81,7 +81,7 @@ func (m *Matchmaker) Run(tx *rules.Tx, now time.Time) (again time.Time, err erro
 func tookBack(s *projection.State, starts []rules.Start) bool {
 	return slices.ContainsFunc(starts, func(start rules.Start) bool {
 		j := s.Job(start.Job)
-		return j.Attempt == nil && j.Turn == nil
+		return j.Attempt == nil && j.Turn() == nil
 	})
 }
 

@@ -80,7 +80,7 @@ func (in *Inspector) wholePass() *pass {
 // denies reports whether a reserved slot has room for nodes of a job that may not use it.
 func (ps *pass) denies(rs *reservedSlot, q *index.Queue, r run) bool {
 	sl := rs.slot
-	for i, part := range q.Parts {
+	for i, part := range q.Parts() {
 		v := ps.matcher.Judge(q.Set, i, sl, sl.Room)
 		left := fitsWith(sl, rs.leaves(sl.Room, r), rs.leavesGPUs(r)&v.GPUs(), part.Request)
 		if v.Matches && left < fitsWith(sl, sl.Room, sl.RoomGPUs&v.GPUs(), part.Request) {

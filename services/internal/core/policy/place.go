@@ -27,7 +27,7 @@ type placement struct {
 }
 
 func (p placement) takes(q *index.Queue) events.Resources {
-	return p.slot.Takes(q.Parts[p.part].Request).Times(p.nodes)
+	return p.slot.Takes(q.Part(p.part).Request).Times(p.nodes)
 }
 
 // search is what a pass keeps from its searches for room.
@@ -45,9 +45,10 @@ func tighterOffer(a, b offer) int {
 // place finds room for a job now, by its rank and then by best fit. It also
 // reports whether a reservation or a maintenance window kept it from any.
 func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool) {
-	ranked := slices.ContainsFunc(q.Parts, func(part projection.Part) bool { return part.Profile.Rank != nil })
-	request, wanted := q.Request(), q.Parts[0].Nodes
-	for _, part := range q.Parts[1:] {
+	ranked := q.Any(func(part projection.Part) bool { return part.Profile.Rank != nil })
+	request, wanted := q.Request(), q.Part(0).Nodes
+	for n := 1; n < q.PartCount(); n++ {
+		part := q.Part(n)
 		request, wanted = request.Min(part.Request), math.MaxInt
 	}
 	if q.OneGroup {
@@ -73,7 +74,7 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 		if rs := ps.reserved[sl]; rs != nil {
 			room, gpus, rs.reservation.contested = rs.leaves(room, r), rs.leavesGPUs(r), true
 			left := fitsWith(sl, room, gpus&suitable, request)
-			n, reserved = left, reserved || left < n || len(q.Parts) > 1 && gpus != sl.RoomGPUs
+			n, reserved = left, reserved || left < n || q.PartCount() > 1 && gpus != sl.RoomGPUs
 		}
 		if n > 0 {
 			offers = append(offers, offer{sl, room, sl.Room, gpus})
@@ -88,7 +89,7 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 	if ranked {
 		places = ps.assign(q, offers, true)
 	}
-	if !ranked || places == nil && len(q.Parts) > 1 {
+	if !ranked || places == nil && q.PartCount() > 1 {
 		places = ps.assign(q, offers, false)
 	}
 	if q.LimitsByHost && places != nil {
@@ -100,12 +101,12 @@ func (ps *pass) place(q *index.Queue, r run) (places []placement, reserved bool)
 // appeal returns the GPUs that may suit the job, which are none unless some part of it
 // matches the slot as it is. It reports whether the job is known to rank no other slot higher.
 func (ps *pass) appeal(q *index.Queue, sl *index.Slot) (suitable projection.GPUSet, best bool) {
-	for part := range q.Parts {
+	for part := range q.PartCount() {
 		if v := ps.matcher.Judge(q.Set, part, sl, sl.Room); v.Matches {
-			if suitable = v.GPUs(); len(q.Parts) > 1 {
+			if suitable = v.GPUs(); q.PartCount() > 1 {
 				suitable = projection.AnyGPU
 			}
-			if q.Parts[part].Profile.Rank == nil {
+			if q.Part(part).Profile.Rank == nil {
 				return suitable, true
 			}
 			top, known := ps.topRank[q]
@@ -130,10 +131,10 @@ func (ps *pass) assign(q *index.Queue, offers []offer, byRank bool) []placement 
 // others may have taken the only slots that it can use.
 func (ps *pass) assignAnywhere(q *index.Queue, offers []offer, byRank bool) []placement {
 	const maxTries = 8
-	if len(q.Parts) == 1 {
+	if q.PartCount() == 1 {
 		return ps.assignPart(nil, q, 0, offers, byRank)
 	}
-	order := make([]int, len(q.Parts))
+	order := make([]int, q.PartCount())
 	for i := range order {
 		order[i] = i
 	}
@@ -165,7 +166,7 @@ func (ps *pass) assignPart(places []placement, q *index.Queue, part int, offers 
 	if byRank {
 		ps.sortByRank(q, part, offers)
 	}
-	request, wanted := q.Parts[part].Request, q.Parts[part].Nodes
+	request, wanted := q.Part(part).Request, q.Part(part).Nodes
 	for i := range offers {
 		o := &offers[i]
 		n := min(wanted, o.slot.Fits(o.room, request))
@@ -204,7 +205,7 @@ func (ps *pass) sortByRank(q *index.Queue, part int, offers []offer) {
 		offers[i] = ranked[i].offer
 	}
 	// Room only shrinks in a pass, so the queue's next job can stop at this rank.
-	if len(q.Parts) == 1 {
+	if q.PartCount() == 1 {
 		put(&ps.topRank, q, ranked[0].rank)
 	}
 }

@@ -169,7 +169,7 @@ func (c chaos) isInTheWay(q *projection.Queue, why *api.Why) bool {
 
 // nodes counts the open slots that match a job, and its nodes that fit them.
 func (c chaos) nodes(q *projection.Queue, room func(*projection.Slot) events.Resources) (slots, nodes int) {
-	part := q.Parts[0]
+	part := q.Part(0)
 	for _, h := range c.State.Hosts() {
 		for _, sl := range h.Slots {
 			m := match.Pair{Slot: projection.SlotAd{Slot: sl, Free: room(sl)}, Job: part.Profile.Ad}
@@ -226,7 +226,7 @@ func TestCostlyExpressionsDelayOnlyTheirOwner(t *testing.T) {
 	w.do("submit alice requirements=A12 %s", costly)
 	w.do("submit bob")
 	w.must(w.Schedule())
-	if w.State.Cluster(1).Running != 0 || w.State.Cluster(2).Running != 1 {
+	if w.State.Cluster(1).Counts().Running != 0 || w.State.Cluster(2).Counts().Running != 1 {
 		t.Fatal("the first pass should give up on alice's job, and start bob's")
 	}
 	w.run(time.Second)

@@ -40,7 +40,7 @@ func (ps *pass) mayOutrank(q *index.Queue) bool {
 		if !busy {
 			continue
 		}
-		for part := range q.Parts {
+		for part := range q.PartCount() {
 			if v := ps.matcher.Judge(q.Set, part, k.Slots[0], k.Total); q.Set.Reads(index.ReadsSlot) || v.Matches && v.HostRank > floor {
 				return true
 			}
@@ -186,7 +186,7 @@ func (ev *eviction) findEvictable(sl *index.Slot) (room events.Resources) {
 		return room
 	}
 	q, rank := ev.queue, math.Inf(1)
-	for part := range q.Parts {
+	for part := range q.PartCount() {
 		if v := ev.matcher.Judge(q.Set, part, sl, sl.Total); v.Matches {
 			rank = min(rank, v.HostRank)
 		}

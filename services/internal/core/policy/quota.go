@@ -107,8 +107,8 @@ func (ps *pass) bound(name string, b Bound, size, used float64) *limit {
 
 // asks returns what a job's requests take of a bound.
 func (ps *pass) asks(q *projection.Queue, b *Bound) (amount projection.Millionths) {
-	for i := range q.Parts {
-		amount += b.Measure(ps.state, q.Parts[i].Request) * projection.Millionths(q.Parts[i].Nodes)
+	for i := range q.PartCount() {
+		amount += b.Measure(ps.state, q.Part(i).Request) * projection.Millionths(q.Part(i).Nodes)
 	}
 	return amount
 }
@@ -117,7 +117,7 @@ func (ps *pass) asks(q *projection.Queue, b *Bound) (amount projection.Millionth
 // is more than it asks for.
 func (ps *pass) takes(q *index.Queue, places []placement, b *Bound) (amount projection.Millionths) {
 	for _, p := range places {
-		amount += b.Measure(ps.state, p.slot.Takes(q.Parts[p.part].Request)) * projection.Millionths(p.nodes)
+		amount += b.Measure(ps.state, p.slot.Takes(q.Part(p.part).Request)) * projection.Millionths(p.nodes)
 	}
 	return amount
 }

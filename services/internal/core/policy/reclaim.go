@@ -102,7 +102,7 @@ func (ps *pass) mayTake(q *index.Queue, c *projection.Claim) bool {
 		return false
 	}
 	pair := ps.matcher.Running(c)
-	pair.Env.My, pair.Env.Target = &contested{ps, q.Account, c, &pair.Slot}, q.Parts[0].Profile.Ad
+	pair.Env.My, pair.Env.Target = &contested{ps, q.Account, c, &pair.Slot}, q.Part(0).Profile.Ad
 	return ps.state.Expressions.Parse(ps.state.Config.PreemptionRequirements).Eval(&pair.Env).IsTrue()
 }
 

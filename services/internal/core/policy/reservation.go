@@ -53,7 +53,7 @@ type demand struct {
 }
 
 func demandOf(q *index.Queue) demand {
-	d := demand{q.Parts[0].Profile, q.Needs, q.Request().Scarce()}
+	d := demand{q.Part(0).Profile, q.Needs, q.Request().Scarce()}
 	// Serial jobs and gangs compete for the same slots.
 	d.needs.Universe = ""
 	return d
@@ -149,14 +149,14 @@ func (ps *pass) candidates(r *reservation) []*index.Slot {
 			chosen[sl], slots = true, append(slots, sl)
 			wantedNodes -= min(fitsWith(sl, sl.Total, ps.matcher.Judge(q.Set, 0, sl, sl.Total).GPUs(), q.Request()), q.Nodes())
 		}
-		return len(slots) < wantedSlots || wantedNodes > 0 || len(q.Parts) > 1 || q.OneGroup
+		return len(slots) < wantedSlots || wantedNodes > 0 || q.PartCount() > 1 || q.OneGroup
 	}
 	if r.logged != nil {
 		for _, had := range r.logged.Slots {
 			add(ps.slots.Find(had.Host, had.Slot))
 		}
 	}
-	if r.strict && wantedNodes <= 0 && len(q.Parts) == 1 {
+	if r.strict && wantedNodes <= 0 && q.PartCount() == 1 {
 		// Its wait is bounded only if it never trades a slot for another that is busy.
 		ps.slots.WithRoom(q.Request(), func(sl *index.Slot) bool { return !ps.matcher.Judge(q.Set, 0, sl, sl.Room).Matches || add(sl) })
 		return slots

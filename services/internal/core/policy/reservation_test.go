@@ -28,7 +28,7 @@ func (w *world) stream(warmUp time.Duration, large string, small func() string) 
 		feed()
 	}
 	w.do("%s", large)
-	for cluster := w.State.Cluster(w.State.LastCluster); cluster.Running == 0 && wait < patience; wait += step {
+	for cluster := w.State.Cluster(w.State.LastCluster); cluster.Counts().Running == 0 && wait < patience; wait += step {
 		feed()
 	}
 	return wait, reservations
@@ -60,7 +60,7 @@ func TestALargeJobDoesNotWaitForAllOfItsOwnersEarlierOnes(t *testing.T) {
 		w := newWorld(t, "host a cpus=4", "limit matlab 4", "submit alice runs=700ms", "submit alice count=1000000 runs=2s limits=matlab")
 		w.run(time.Minute)
 		w.do("submit alice limits=matlab %s", large)
-		if w.run(12 * time.Second); w.State.Cluster(3).Running != 1 {
+		if w.run(12 * time.Second); w.State.Cluster(3).Counts().Running != 1 {
 			t.Errorf("%s has not started", large)
 		}
 	}

@@ -92,7 +92,7 @@ func (ps *pass) trySlots(q *index.Queue) outcome {
 	case ps.reservedLimit(q, r) != nil:
 		ps.wakeBy(ps.overdueAt(q))
 		return tooLong
-	case (len(q.Limits) > 0 || ps.bounded) && slices.ContainsFunc(places, func(p placement) bool { return ps.reserved[p.slot] != nil }):
+	case (len(q.Limits()) > 0 || ps.bounded) && slices.ContainsFunc(places, func(p placement) bool { return ps.reserved[p.slot] != nil }):
 		// Working out the reservation of a limit may have reserved these slots too.
 		if places, reserved = ps.place(q, r); places == nil {
 			return ps.noRoom(q, r, reserved)
@@ -107,7 +107,7 @@ func (ps *pass) trySlots(q *index.Queue) outcome {
 
 // fitsNow reports whether the next job has its limits and room, as the reservations so far leave it.
 func (ps *pass) fitsNow(q *index.Queue) bool {
-	q.Limits = q.Queue.Limits
+	q.ResetLimits()
 	if short, _ := ps.shortLimit(q); short != nil || q.Set.Wait == index.ForRoom || ps.searchedEnough(q) {
 		return false
 	}
@@ -117,7 +117,7 @@ func (ps *pass) fitsNow(q *index.Queue) bool {
 
 // noRoom deals with a job that does not fit now. reserved says that reservations had a part in that.
 func (ps *pass) noRoom(q *index.Queue, r run, reserved bool) outcome {
-	q.Limits = q.Queue.Limits
+	q.ResetLimits()
 	if !ps.feasible(q) {
 		return ps.infeasible(q)
 	}
@@ -148,7 +148,7 @@ func (ps *pass) infeasible(q *index.Queue) outcome {
 // waitForRoom leaves the job waiting, and all of its set if none would fit.
 func (ps *pass) waitForRoom(q *index.Queue) outcome {
 	known := q.Set.Wait == index.ForRoom
-	if !known && len(q.Parts) == 1 && ps.roomForLeast(q) || ps.matcher.OverBudget {
+	if !known && q.PartCount() == 1 && ps.roomForLeast(q) || ps.matcher.OverBudget {
 		return tooLarge
 	}
 	if !known {
@@ -177,7 +177,7 @@ func (ps *pass) start(q *index.Queue, r run, places []placement) {
 		for range p.nodes {
 			nodes = append(nodes, rules.Placement{Host: sl.Host.Name, Slot: sl.Number})
 		}
-		ps.charge(q.Account, ps.state.Weigh(sl.Takes(q.Parts[p.part].Request))*projection.Millionths(p.nodes))
+		ps.charge(q.Account, ps.state.Weigh(sl.Takes(q.Part(p.part).Request))*projection.Millionths(p.nodes))
 	}
 	if slices.ContainsFunc(places, func(p placement) bool { return p.slot.Host != places[0].slot.Host }) {
 		// The dedicated scheduler may move it, and keeps off only what the log says is reserved.
@@ -187,7 +187,7 @@ func (ps *pass) start(q *index.Queue, r run, places []placement) {
 }
 
 func (ps *pass) propose(q *index.Queue, nodes []rules.Placement, gpus []projection.GPUSet) {
-	ps.plan.Starts = append(ps.plan.Starts, rules.Start{Job: q.Next, Nodes: nodes, GPUs: gpus, Limits: q.Limits})
+	ps.plan.Starts = append(ps.plan.Starts, rules.Start{Job: q.Next, Nodes: nodes, GPUs: gpus, Limits: q.Limits()})
 	if ps.state.Reservation(q.Next) != nil {
 		put(&ps.fulfilled, q.Next, true)
 	}

@@ -28,9 +28,7 @@ type Account struct {
 	Weight, SetAside Millionths
 	// Jobs has those with an attempt, in an order that must decide nothing.
 	Jobs []*Job
-	// Queues is in an order that depends on history: do not let it decide.
-	Queues []*Queue
-	// Queued adds up their lengths.
+	// Queued adds up the lengths of its queues.
 	Queued int
 
 	// charged is Weight with that of its local jobs.

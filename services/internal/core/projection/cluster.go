@@ -1,10 +1,7 @@
 package projection
 
 import (
-	"encoding/json"
-	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/roost-sched/roost/events"
 )
@@ -28,20 +25,73 @@ type Tally struct {
 
 // Cluster is a submission that still has a live job.
 type Cluster struct {
-	Tally
-	// Awaits lists the jobs and clusters that must still finish first. They must succeed too, unless they are in MayFail.
-	Awaits, MayFail []events.Target
-	// Broken is set once one of them has not.
-	Broken *events.Hold
-	// ByToken is that of [events.JobSubmitted].
-	ByToken bool
-	// Admitted is 0 without max_running or max_idle. Otherwise only jobs of a lower number may run.
-	Admitted int
-	IdleCap  IdleCap
-
-	records int
+	*Origin
+	// own is nil while the cluster is one record of idle jobs, with no terms.
+	own *progress
 	// latest is its newest record, if that is live. Most looks are for that one.
 	latest *Job
+}
+
+type progress struct {
+	Counts
+	Terms
+	records int
+}
+
+// Terms is what a cluster's jobs run on. For most it is zero.
+type Terms struct {
+	// Awaits lists the jobs and clusters that must still finish first. They must succeed too, unless they are in MayFail.
+	Awaits  []events.Target `json:"awaits,omitempty"`
+	MayFail []events.Target `json:"may_fail,omitempty"`
+	// Broken is set once one of them has not.
+	Broken *events.Hold `json:"broken,omitempty"`
+	// ByToken is that of [events.JobSubmitted].
+	ByToken bool `json:"by_token,omitempty"`
+	// Admitted is 0 without max_running or max_idle. Otherwise only jobs of a lower number may run.
+	Admitted int     `json:"admitted,omitempty"`
+	IdleCap  IdleCap `json:"idle_cap,omitzero"`
+}
+
+// Counts counts its jobs.
+func (c *Cluster) Counts() Counts {
+	if c.own == nil {
+		return Counts{Idle: c.Total}
+	}
+	return c.own.Counts
+}
+
+// Tally returns a copy of its origin and its counts.
+func (c *Cluster) Tally() Tally { return Tally{*c.Origin, c.Counts()} }
+
+// Terms returns them as they now stand.
+func (c *Cluster) Terms() Terms {
+	if c.own == nil {
+		return Terms{}
+	}
+	return c.own.Terms
+}
+
+func (c *Cluster) records() int {
+	if c.own == nil {
+		return 1
+	}
+	return c.own.records
+}
+
+// progress returns what is to be changed.
+func (c *Cluster) progress() *progress {
+	if c.own == nil {
+		c.own = &progress{Counts: c.Counts(), records: 1}
+	}
+	return c.own
+}
+
+// compact lets go of what a cluster without it would say just the same.
+func (c *Cluster) compact() {
+	if p := c.own; p.records == 1 && p.Counts == (Counts{Idle: c.Total}) &&
+		len(p.Awaits)+len(p.MayFail) == 0 && p.Broken == nil && !p.ByToken && p.Admitted == 0 && p.IdleCap == (IdleCap{}) {
+		c.own = nil
+	}
 }
 
 // Cluster returns a live cluster, or nil.
@@ -79,10 +129,11 @@ func (s *State) Selected(target events.Target) iter.Seq[*Job] {
 func (s *State) Counts() Counts { return s.counts }
 
 func (s *State) count(j *Job, n int) {
-	if j.Cluster.IdleCap.Beyond > 0 && n < 0 {
+	own := j.Cluster.progress()
+	if own.IdleCap.Beyond > 0 && n < 0 {
 		s.vacancies = append(s.vacancies, vacancy{cluster: j.Cluster})
 	}
-	for _, c := range []*Counts{&s.counts, &j.Cluster.Counts} {
+	for _, c := range []*Counts{&s.counts, &own.Counts} {
 		switch j.State {
 		case events.Idle:
 			c.Idle += n
@@ -101,98 +152,30 @@ func (s *State) count(j *Job, n int) {
 	}
 }
 
-func (s *State) jobSubmitted(e *events.JobSubmitted) error {
-	if e.Cluster <= s.LastCluster || len(e.Spec.Jobs) == 0 {
-		return fmt.Errorf("cluster %d is not new, or has no jobs", e.Cluster)
-	}
-	s.LastCluster = e.Cluster
-	s.receipts.add(e, s.Seq)
-	cluster := &Cluster{Awaits: slices.Clone(e.Awaits), MayFail: e.MayFail, Broken: e.Broken, ByToken: e.ByToken}
-	cluster.Origin = Origin{ID: e.Cluster, Owner: e.Owner, SubmittedAt: s.Time, Seq: s.Seq, Total: e.Count}
-	common := commonOf(e)
-	first := Resolve(&e.Spec.Jobs[0], common)
-	cluster.BatchName, cluster.Admitted = first.BatchName, first.MaxRunning
-	cluster.WorkflowNode = first.AsNode()
-	cluster.capIdle(first)
-	s.addCluster(cluster)
-	if e.Spec.Gang {
-		spec := gangOf(e, common)
-		s.addJobs(cluster, events.JobRange{Job: e.Job, Count: 1}, e.Spec.Common.Hold || e.Spec.Jobs[0].Hold, spec, spec)
-		return nil
-	}
-	next := e.Job
-	for i := range e.Spec.Jobs {
-		entry := entryOf(e, i)
-		jobs := events.JobRange{Job: next, Count: max(entry.Count, 1)}
-		whole := &Spec{parts: []*events.JobSpec{Resolve(entry, common)}}
-		kept := whole
-		if jobs.Count == 1 || common != nil {
-			own, err := json.Marshal(entry)
-			if err != nil {
-				return err
-			}
-			whole.common, whole.own = common, own
-		}
-		if jobs.Count == 1 {
-			kept = &Spec{common: common, own: whole.own}
-		}
-		s.addJobs(cluster, jobs, entry.Hold || e.Spec.Common.Hold, kept, whole)
-		next.Proc += jobs.Count
-	}
-	return nil
-}
-
-// commonOf returns what the entries share, with its environment, or nil.
-func commonOf(e *events.JobSubmitted) *events.JobSpec {
-	secret := e.Secret != nil && len(e.Secret.Common) > 0
-	if !secret && IsEmpty(&e.Spec.Common) {
-		return nil
-	}
-	common := e.Spec.Common
-	if secret {
-		common.Environment = e.Secret.Common
-	}
-	return &common
-}
-
-// entryOf returns an entry with its environment.
-func entryOf(e *events.JobSubmitted, i int) *events.JobSpec {
-	if e.Secret == nil || i >= len(e.Secret.Jobs) {
-		return &e.Spec.Jobs[i]
-	}
-	entry := e.Spec.Jobs[i]
-	entry.Environment = e.Secret.Jobs[i]
-	return &entry
-}
-
-func gangOf(e *events.JobSubmitted, common *events.JobSpec) *Spec {
-	spec := new(Spec)
-	for i := range e.Spec.Jobs {
-		entry := entryOf(e, i)
-		spec.parts = append(spec.parts, slices.Repeat([]*events.JobSpec{Resolve(entry, common)}, max(entry.Count, 1))...)
-	}
-	return spec
-}
-
 func (s *State) addCluster(c *Cluster) {
 	s.clusters[c.ID] = c
-	for _, parent := range c.Awaits {
+	for _, parent := range c.Terms().Awaits {
 		s.dependents[parent] = append(s.dependents[parent], c.ID)
 	}
 }
 
 func (s *State) addJobs(c *Cluster, jobs events.JobRange, held bool, kept, whole *Spec) {
 	j := &Job{Cluster: c, Record: Record{
-		ID: jobs.Job, Count: jobs.Count, Origin: &c.Origin, Spec: kept, State: events.Idle, Since: s.Time,
+		ID: jobs.Job, Count: jobs.Count, Origin: c.Origin, Spec: kept, State: events.Idle, Since: s.Time,
 	}}
 	if held {
 		j.State, j.Hold = events.Held, &events.Hold{Reason: "submitted on hold", Code: events.HoldSubmitted}
 	}
 	s.count(j, j.Count)
 	s.jobs.ReplaceOrInsert(j)
-	c.records, c.latest = c.records+1, j
+	c.add(j)
 	s.noteSubmit(j, whole.Get())
 	s.fileAs(j, whole)
+}
+
+func (c *Cluster) add(j *Job) {
+	c.progress().records++
+	c.latest = j
 }
 
 func (s *State) leaveCluster(j *Job) {
@@ -200,10 +183,10 @@ func (s *State) leaveCluster(j *Job) {
 	if c.latest == j {
 		c.latest = nil
 	}
-	if c.records--; c.records == 0 {
+	if c.progress().records--; c.records() == 0 {
 		delete(s.clusters, c.ID)
 		if s.Effects != nil {
-			s.Effects.Clusters = append(s.Effects.Clusters, c.Tally)
+			s.Effects.Clusters = append(s.Effects.Clusters, c.Tally())
 		}
 	}
 	s.noteVacancies(j)

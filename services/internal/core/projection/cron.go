@@ -14,14 +14,16 @@ func (s *State) NextUnscheduled() *Job {
 }
 
 // Unscheduled reports whether the jobs are about to be told when they are due.
-func (j *Job) Unscheduled() bool { return j.unscheduled }
+func (j *Job) Unscheduled() bool { return j.filed().unscheduled }
 
 // awaitSchedule reports whether idle jobs lack their due time, and then files them so.
 func (s *State) awaitSchedule(j *Job, spec *events.JobSpec) bool {
-	if j.unscheduled = spec.HasCron() && j.Setbacks().DueAt.IsZero(); j.unscheduled {
+	lacks := spec.HasCron() && j.Setbacks().DueAt.IsZero()
+	if lacks {
+		j.ownFiling().unscheduled = true
 		s.unscheduled.ReplaceOrInsert(j)
 	}
-	return j.unscheduled
+	return lacks
 }
 
 // schedule ends any backoff: the schedule alone paces such jobs.

@@ -43,17 +43,18 @@ func notBefore(j *Job, spec *events.JobSpec) time.Time {
 // delay reports whether idle jobs have to wait, and then files them as waiting.
 func (s *State) delay(j *Job, spec *events.JobSpec) bool {
 	until := notBefore(j, spec)
-	if j.delayed = until.After(s.Time); j.delayed {
+	waits := until.After(s.Time)
+	if waits {
+		j.ownFiling().delayed = true
 		s.delays.until[j] = until
 		s.delays.sorted.ReplaceOrInsert(delay{until, j})
 	}
-	return j.delayed
+	return waits
 }
 
 func (s *State) undelay(j *Job) {
 	s.delays.sorted.Delete(delay{s.delays.until[j], j})
 	delete(s.delays.until, j)
-	j.delayed = false
 }
 
 // DelayedUntil returns the time that idle jobs wait for, or zero.

@@ -53,10 +53,10 @@ func (s *State) resolveParent(parent events.Target, finished events.JobID, failu
 	}
 	delete(s.dependents, parent)
 	for _, id := range children {
-		child := s.clusters[id]
-		if child == nil {
+		if s.clusters[id] == nil {
 			continue
 		}
+		child := s.clusters[id].progress()
 		mayFail := parent.Among(child.MayFail)
 		if mayFail && !over {
 			s.dependents[parent] = append(s.dependents[parent], id)

@@ -66,7 +66,8 @@ func (ad *JobAd) Nth(n int) *JobAd {
 func (s *State) JobsOf(owner events.UserName) (jobs int) {
 	for _, c := range s.clusters {
 		if c.Owner == owner {
-			jobs += c.Idle + c.Running + c.Held
+			counts := c.Counts()
+			jobs += counts.Idle + counts.Running + counts.Held
 		}
 	}
 	return jobs

@@ -15,18 +15,19 @@ type IdleCap struct {
 	Beyond int `json:"beyond"`
 }
 
-// capIdle is for a cluster that has just been submitted.
-func (c *Cluster) capIdle(spec *events.JobSpec) {
-	if spec.MaxIdle == 0 {
+// throttle is for a cluster that has just been submitted.
+func (c *Cluster) throttle(spec *events.JobSpec) {
+	terms := &c.progress().Terms
+	if terms.Admitted = spec.MaxRunning; spec.MaxIdle == 0 {
 		return
 	}
 	places := min(cmp.Or(spec.MaxRunning, c.Total), c.Total)
-	c.Admitted = min(places, spec.MaxIdle)
-	c.IdleCap = IdleCap{Most: spec.MaxIdle, Free: places - c.Admitted, Beyond: c.Total - c.Admitted}
+	terms.Admitted = min(places, spec.MaxIdle)
+	terms.IdleCap = IdleCap{Most: spec.MaxIdle, Free: places - terms.Admitted, Beyond: c.Total - terms.Admitted}
 }
 
 // admissions returns how many more jobs to admit, now that some places are vacant.
-func (c *Cluster) admissions(vacant int) int {
+func (c *progress) admissions(vacant int) int {
 	limit := &c.IdleCap
 	if limit.Most == 0 {
 		return vacant

@@ -16,19 +16,12 @@ type Job struct {
 	Cluster *Cluster
 	// Queue is set while the jobs wait for nothing but resources and limits.
 	Queue *Queue
-	// Turn is set while a gang waits for its allocation, and Count is then 1.
-	Turn *Turn
 	// Attempt is set from the match until the job's fate is decided, and Count
 	// is then 1. A held or removed job has one until its processes are gone,
 	// and one that has exited until its outputs are written.
 	Attempt *Attempt
-	// Fault is why idle jobs cannot be queued. Rules hold them for it.
-	Fault *events.Hold
-	// Promoted is when a start last left the jobs at the front of their queue, in
-	// Unix nanoseconds, or 0.
-	Promoted int64
-
-	watched, delayed, unscheduled, noop bool
+	// filing is nil for most.
+	filing *filing
 }
 
 // byID orders by the last id, which stays as it is when jobs leave the front.
@@ -76,9 +69,9 @@ func (s *State) Watched(from events.JobID) iter.Seq[*Job] {
 func (s *State) Faulty() (jobs events.JobRange, fault events.Hold) {
 	s.faulty.Ascend(func(j *Job) bool {
 		if jobs.Count == 0 {
-			jobs.Job, fault = j.ID, *j.Fault
+			jobs.Job, fault = j.ID, *j.Fault()
 		}
-		follows := j.ID == events.JobID{Cluster: jobs.Job.Cluster, Proc: jobs.Job.Proc + jobs.Count} && *j.Fault == fault
+		follows := j.ID == events.JobID{Cluster: jobs.Job.Cluster, Proc: jobs.Job.Proc + jobs.Count} && *j.Fault() == fault
 		if follows {
 			jobs.Count += j.Count
 		}
@@ -132,7 +125,7 @@ func (s *State) splitOff(j *Job, n int) *Job {
 		s.countQueued(j.Queue, -n)
 	}
 	s.jobs.ReplaceOrInsert(head)
-	j.Cluster.records, j.Cluster.latest = j.Cluster.records+1, head
+	j.Cluster.add(head)
 	return head
 }
 
@@ -164,8 +157,8 @@ func (s *State) file(j *Job) {
 
 // fileAs is file for a caller that has the job's spec at hand.
 func (s *State) fileAs(j *Job, spec *Spec) {
-	first := spec.Get()
-	periodic := first.PeriodicHold != "" || first.PeriodicRelease != "" || first.PeriodicRemove != "" || first.PeriodicVacate != ""
+	first, terms := spec.Get(), j.Cluster.Terms()
+	periodic := isPeriodic(first)
 	if periodic {
 		j.Spec = spec
 	}
@@ -174,26 +167,29 @@ func (s *State) fileAs(j *Job, spec *Spec) {
 			s.fileAs(s.splitOff(j, 1), spec)
 		}
 	}
-	if admitted := j.Cluster.Admitted - j.ID.Proc; admitted > 0 && admitted < j.Count {
+	if admitted := terms.Admitted - j.ID.Proc; admitted > 0 && admitted < j.Count {
 		s.fileAs(s.splitOff(j, admitted), spec)
 	}
 	if periodic {
-		j.watched = true
+		j.ownFiling().watched = true
 		s.watched.ReplaceOrInsert(j)
 	}
-	if j.State != events.Idle || j.Attempt != nil || j.Turn != nil {
+	if j.State != events.Idle || j.Attempt != nil || j.Turn() != nil {
 		return
 	}
-	if j.Cluster.Broken != nil && !j.History().Excused {
-		j.Fault = j.Cluster.Broken
-	} else if len(j.Cluster.Awaits) == 0 && !j.Throttled() && !s.waitsForFiles(j) && !s.awaitSchedule(j, first) && !s.delay(j, first) {
-		if j.noop = first.Noop; j.noop {
-			s.noops.ReplaceOrInsert(j)
-		} else {
-			j.Fault = s.enqueue(j, spec)
-		}
+	var fault *events.Hold
+	switch {
+	case terms.Broken != nil && !j.History().Excused:
+		fault = terms.Broken
+	case len(terms.Awaits) > 0 || j.Throttled() || s.waitsForFiles(j) || s.awaitSchedule(j, first) || s.delay(j, first):
+	case first.Noop:
+		j.ownFiling().noop = true
+		s.noops.ReplaceOrInsert(j)
+	default:
+		fault = s.enqueue(j, spec)
 	}
-	if j.Fault != nil {
+	if fault != nil {
+		j.ownFiling().fault = fault
 		s.faulty.ReplaceOrInsert(j)
 	}
 }
@@ -202,28 +198,29 @@ func (s *State) unfile(j *Job) {
 	if j.Queue != nil {
 		s.dequeue(j)
 	}
-	if j.Turn != nil {
-		s.endTurn(j)
+	f := j.filing
+	if f == nil {
+		return
 	}
-	if j.delayed {
+	if f.turn != nil {
+		s.endTurn(f.turn)
+	}
+	if f.delayed {
 		s.undelay(j)
 	}
-	if j.unscheduled {
-		j.unscheduled = false
+	if f.unscheduled {
 		s.unscheduled.Delete(j)
 	}
-	if j.noop {
-		j.noop = false
+	if f.noop {
 		s.noops.Delete(j)
 	}
-	if j.watched {
-		j.watched = false
+	if f.watched {
 		s.watched.Delete(j)
 	}
-	if j.Fault != nil {
-		j.Fault = nil
+	if f.fault != nil {
 		s.faulty.Delete(j)
 	}
+	*f = filing{promoted: f.promoted}
 }
 
 // refile files idle jobs again, after a change to what their place depends on.

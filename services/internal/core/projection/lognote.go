@@ -10,7 +10,6 @@ import (
 
 func (s *State) noteSubmit(j *Job, spec *events.JobSpec) {
 	if spec.Log != "" {
-		j.Origin.Logged = true
 		s.owe(destination(j.Origin, spec), LogNote{JobRange: j.Range(), code: api.LogSubmit, spec: j.Spec})
 	}
 }

@@ -84,17 +84,18 @@ func (s *State) noteMail(j *Job) {
 	if wish := s.NotificationOf(spec); wish != events.NotifyNever && s.Config.Mail.Relay != "" && m.gather(j, spec, wish) {
 		m.Cluster, known = c.ID, true
 	}
-	stalled := c.Running == 0 && c.Held > 0 && (c.Idle == 0 || spec.MaxRunning > 0 && c.Held >= spec.MaxRunning)
+	n := c.Counts()
+	stalled := n.Running == 0 && n.Held > 0 && (n.Idle == 0 || spec.MaxRunning > 0 && n.Held >= spec.MaxRunning)
 	switch {
 	case !known:
 		return
-	case c.records == 0 && len(m.OfEnd) == 0:
+	case c.records() == 0 && len(m.OfEnd) == 0:
 		delete(s.mail, c.ID)
 		return
-	case c.records == 0:
-		m.Due, m.DueAt, m.Tally, m.Held = s.Seq, s.Time, c.Tally, nil
+	case c.records() == 0:
+		m.Due, m.DueAt, m.Tally, m.Held = s.Seq, s.Time, c.Tally(), nil
 	case stalled && len(m.OfHolds) > 0 && !m.Stalled:
-		m.Due, m.DueAt, m.Tally, m.Held, m.Stalled = s.Seq, s.Time, c.Tally, s.holdsOf(c), true
+		m.Due, m.DueAt, m.Tally, m.Held, m.Stalled = s.Seq, s.Time, c.Tally(), s.holdsOf(c), true
 	}
 	s.mail[c.ID] = m
 }

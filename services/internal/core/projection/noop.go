@@ -14,7 +14,7 @@ func (s *State) NextNoop() *Job {
 }
 
 // DueAsNoop reports whether the jobs are about to complete without running.
-func (j *Job) DueAsNoop() bool { return j.noop }
+func (j *Job) DueAsNoop() bool { return j.filed().noop }
 
 func (s *State) completeNoop(e *events.JobCompleted) error {
 	if j := s.Job(e.Job); j == nil || j.State != events.Idle || j.Attempt != nil {

@@ -6,13 +6,13 @@ import "slices"
 // queue is loose: jobs are only appended, and [State.tidy] sorts it once.
 const maxShifts = 64
 
-func (s *State) loose(q *Queue) bool { return q.shiftedAt == s.Seq && q.shifts >= maxShifts }
+func (s *State) loose(q *Queue) bool { return len(s.looseQueues) > 0 && s.shifts[q] >= maxShifts }
 
 func (s *State) shift(q *Queue) {
-	if q.shiftedAt != s.Seq {
-		q.shiftedAt, q.shifts = s.Seq, 0
+	if s.shifts == nil {
+		s.shifts = map[*Queue]int{}
 	}
-	if q.shifts++; q.shifts == maxShifts {
+	if s.shifts[q]++; s.shifts[q] == maxShifts {
 		s.looseQueues = append(s.looseQueues, q)
 	}
 }
@@ -24,7 +24,9 @@ func (s *State) insertQueued(q *Queue, j *Job) {
 			s.shift(q)
 		}
 	}
-	q.Jobs = slices.Insert(q.Jobs, at, j)
+	if q.Jobs = slices.Insert(q.Jobs, at, j); len(q.Jobs) > 1 {
+		q.first[0] = nil
+	}
 }
 
 func (s *State) deleteQueued(q *Queue, j *Job) {
@@ -43,9 +45,9 @@ func (s *State) tidy() {
 	for _, q := range s.looseQueues {
 		q.Jobs = slices.DeleteFunc(q.Jobs, func(j *Job) bool { return j.Queue != q })
 		slices.SortFunc(q.Jobs, compareJobs)
-		q.Jobs, q.shifts = slices.Compact(q.Jobs), 0
+		q.Jobs = slices.Compact(q.Jobs)
 	}
-	s.looseQueues = nil
+	s.looseQueues, s.shifts = nil, nil
 }
 
 // Cut deletes one item. Items mostly leave near the front, so it moves the shorter side.

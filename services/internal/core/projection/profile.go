@@ -23,7 +23,7 @@ type Profile struct {
 	// gpus is how many GPUs must meet RequireGPUs.
 	gpus   int
 	key    string
-	queues int
+	traits int
 }
 
 // hostReads counts, for each job attribute, the classes of slot that name it.

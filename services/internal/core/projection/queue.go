@@ -2,10 +2,8 @@ package projection
 
 import (
 	"cmp"
-	"encoding/binary"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/roost-sched/roost/events"
@@ -16,55 +14,66 @@ import (
 // them is true of all. Only Jobs and Len change. A queue that empties is
 // dropped for good, and the next such job makes a new one.
 type Queue struct {
-	Account  *Account
-	Owner    events.UserName
+	*Traits
 	Priority int
-	Needs
 	// Estimate is the user's estimate, else the allowed duration, else 0.
 	Estimate events.Seconds
-	// Parts has one entry, except for a gang whose nodes differ.
-	Parts  []Part
-	Limits []LimitUse
-	// LimitsByHost says that concurrency_limits_expr may add to them.
-	LimitsByHost bool
 	// Jobs is in order of id, and Len adds up their counts.
 	Jobs []*Job
 	Len  int
 
-	key   string
-	index int
+	// memory and disk are what the first part requests.
+	memory events.Megabytes
+	disk   events.Kilobytes
+	// first holds Jobs while there is one.
+	first [1]*Job
 	link  link[Queue]
-	// shifts counts the changes that moved other jobs during the event shiftedAt.
-	shifts    int
-	shiftedAt events.Seq
 }
 
-// Needs is what jobs ask of a host, besides resources and their expressions. See [Class.Suits].
-type Needs struct {
-	Universe events.Universe
-	// Domain, if set, is the only filesystem domain in which the jobs can run.
-	Domain string
-	// Machine is that on which a local job was submitted, where it runs if it can.
-	Machine string
-	// Features is what their agent must be able to do.
-	Features feature.Set
-	// OneGroup keeps all nodes of a gang in one ParallelSchedulingGroup.
-	OneGroup bool
-}
-
-// Part is some like nodes of a job. A local job requests nothing.
-type Part struct {
-	Nodes   int
-	Request events.Resources
-	Profile *Profile
-}
-
-// Nodes returns how many nodes each of the jobs has.
-func (q *Queue) Nodes() (nodes int) {
-	for _, part := range q.Parts {
-		nodes += part.Nodes
+// Part returns one of the jobs' parts, which are numbered from 0.
+func (q *Queue) Part(n int) Part {
+	part := q.parts[n]
+	if n == 0 {
+		part.Request.Memory, part.Request.Disk = q.memory, q.disk
 	}
-	return nodes
+	return part
+}
+
+// Parts yields each part after its number.
+func (q *Queue) Parts() iter.Seq2[int, Part] {
+	return func(yield func(int, Part) bool) {
+		for n := range q.parts {
+			if !yield(n, q.Part(n)) {
+				return
+			}
+		}
+	}
+}
+
+// Any reports whether some part passes a test.
+func (q *Queue) Any(test func(Part) bool) bool {
+	for _, part := range q.Parts() {
+		if test(part) {
+			return true
+		}
+	}
+	return false
+}
+
+// byShape keeps an account's queues together.
+func byShape(a, b *Queue) bool {
+	if a.Traits != b.Traits {
+		return a.key < b.key
+	}
+	return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Estimate, b.Estimate), cmp.Compare(a.memory, b.memory), cmp.Compare(a.disk, b.disk)) < 0
+}
+
+// QueuesOf yields an account's queues, in an order that must decide nothing.
+func (s *State) QueuesOf(a *Account) iter.Seq[*Queue] {
+	return func(yield func(*Queue) bool) {
+		from := &Queue{Traits: &Traits{key: string(appendName(nil, string(a.Name)))}}
+		s.queues.AscendGreaterOrEqual(from, func(q *Queue) bool { return q.Account == a && yield(q) })
+	}
 }
 
 // ChangedQueues yields the queues that were made, or whose jobs changed, after
@@ -72,26 +81,16 @@ func (q *Queue) Nodes() (nodes int) {
 func (s *State) ChangedQueues(after events.Seq) iter.Seq[*Queue] { return s.recentQueues.after(after) }
 
 // QueueCount returns how many queues there are.
-func (s *State) QueueCount() int { return len(s.queues) }
-
-// Width returns the cores that each of the jobs asks for in all.
-func (q *Queue) Width() (cpus int) {
-	for _, part := range q.Parts {
-		cpus += part.Nodes * part.Request.CPUs
-	}
-	return cpus
-}
+func (s *State) QueueCount() int { return s.queues.Len() }
 
 // enqueue puts idle jobs in their queue, or returns why it cannot.
 func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 	first := spec.Get()
-	shape := Queue{
-		Account:  s.account(s.chargedAccount(j.Origin.Owner, first.AccountingGroup)),
-		Owner:    j.Origin.Owner,
-		Priority: first.Priority,
-		Needs:    Needs{Universe: first.Universe, Features: feature.Needed(spec.Parts()...)},
-		Estimate: cmp.Or(first.EstimatedRuntime, first.AllowedExecuteDuration),
-		Limits:   limitsOf(spec),
+	shape := Traits{
+		Account: s.account(s.chargedAccount(j.Origin.Owner, first.AccountingGroup)),
+		Owner:   j.Origin.Owner,
+		Needs:   Needs{Universe: first.Universe, Features: feature.Needed(spec.Parts()...)},
+		Limits:  limitsOf(spec),
 	}
 	if first.Universe == events.Local || first.ShouldTransferFiles == events.TransferNever {
 		shape.Domain = first.FilesystemDomain
@@ -106,9 +105,12 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 			return &events.Hold{Code: events.HoldBadExpression, Reason: err.Error()}
 		}
 		ad.settleRequests(request)
-		shape.Parts = append(shape.Parts, Part{Nodes: part.MachineCount, Request: request, Profile: s.profileOf(ad)})
+		shape.parts = append(shape.parts, Part{Nodes: part.MachineCount, Request: request, Profile: s.profileOf(ad)})
 	}
-	q := s.internQueue(&shape)
+	q, sizes := &Queue{Priority: first.Priority, Estimate: cmp.Or(first.EstimatedRuntime, first.AllowedExecuteDuration)}, &shape.parts[0].Request
+	q.memory, q.disk, sizes.Memory, sizes.Disk = sizes.Memory, sizes.Disk, 0, 0
+	q.Traits = s.internTraits(&shape)
+	q = s.internQueue(q)
 	s.insertQueued(q, j)
 	j.Queue = q
 	s.countQueued(q, j.Count)
@@ -117,55 +119,17 @@ func (s *State) enqueue(j *Job, spec *Spec) *events.Hold {
 
 func compareJobs(a, b *Job) int { return a.Last().Compare(b.Last()) }
 
-func (s *State) internQueue(shape *Queue) *Queue {
-	for i := range shape.Parts {
-		shape.Parts[i].Profile = s.internProfile(shape.Parts[i].Profile)
+// internQueue returns the queue of a shape, which may be the one given.
+func (s *State) internQueue(q *Queue) *Queue {
+	if q.queues > 0 {
+		if known, ok := s.queues.Get(q); ok {
+			return known
+		}
 	}
-	key := shape.appendKey(make([]byte, 0, 128))
-	if q := s.queues[string(key)]; q != nil {
-		return q
-	}
-	q := new(Queue)
-	*q = *shape
-	q.key, q.index = string(key), len(q.Account.Queues)
-	s.queues[q.key] = q
-	q.Account.Queues = append(q.Account.Queues, q)
-	for _, part := range q.Parts {
-		part.Profile.queues++
-	}
+	q.Jobs = q.first[:0]
+	q.queues++
+	s.queues.ReplaceOrInsert(q)
 	return q
-}
-
-func (q *Queue) appendKey(key []byte) []byte {
-	text := func(t string) { key = append(binary.AppendUvarint(key, uint64(len(t))), t...) }
-	numbers := func(ns ...int64) {
-		for _, n := range ns {
-			key = binary.AppendVarint(key, n)
-		}
-	}
-	text(string(q.Account.Name))
-	text(string(q.Owner))
-	text(string(q.Universe[:1]))
-	text(q.Domain)
-	text(q.Machine)
-	key = binary.AppendUvarint(key, math.Float64bits(float64(q.Estimate)))
-	numbers(int64(q.Features), int64(q.Priority), int64(len(q.Limits)), when[int64](q.OneGroup, 1))
-	for _, use := range q.Limits {
-		text(string(use.Name))
-		numbers(int64(use.Amount))
-	}
-	for _, p := range q.Parts {
-		numbers(int64(p.Nodes))
-		for name, amount := range p.Request.All() {
-			if !name.Standard() {
-				text(string(name))
-			}
-			numbers(amount)
-		}
-		text("")
-		text(p.Profile.key)
-	}
-	return key
 }
 
 func (s *State) dequeue(j *Job) {
@@ -187,21 +151,15 @@ func (s *State) countQueued(q *Queue, n int) {
 // promote notes that a start has left a queue's next jobs at its front. q may be nil.
 func (s *State) promote(q *Queue) {
 	if q != nil && q.Len > 0 {
-		q.Jobs[0].Promoted = s.Time.UnixNano()
+		q.Jobs[0].ownFiling().promoted = s.Time.UnixNano()
 	}
 }
 
 func (s *State) dropQueue(q *Queue) {
-	delete(s.queues, q.key)
+	s.queues.Delete(q)
 	s.recentQueues.drop(&q.link)
-	queues := q.Account.Queues
-	last := len(queues) - 1
-	queues[q.index], queues[last].index = queues[last], q.index
-	q.Account.Queues = slices.Delete(queues, last, last+1)
-	for _, part := range q.Parts {
-		if part.Profile.queues--; part.Profile.queues == 0 {
-			delete(s.profiles, part.Profile.key)
-		}
+	if q.queues--; q.queues == 0 {
+		s.dropTraits(q.Traits)
 	}
 }
 

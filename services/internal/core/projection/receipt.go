@@ -3,6 +3,7 @@ package projection
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"hash/maphash"
 	"slices"
 
 	"github.com/roost-sched/roost/events"
@@ -38,20 +39,49 @@ func Fingerprint(spec events.Digest, secret *events.Secret) ShortDigest {
 	return Shorten((&events.Secret{Salt: string(spec), Common: secret.Common, Jobs: secret.Jobs}).Digest())
 }
 
-// receipts is a ring of the newest receipts.
+// receipts is a ring of the newest receipts, which are chained in buckets by
+// their keys: a map would take half as much memory again.
 type receipts struct {
-	ring   []Receipt
-	oldest int
-	index  map[ShortDigest]int32
+	// pages are made as the ring grows. Its places are numbered from 1.
+	pages         [][]keptReceipt
+	count, newest int
+	// buckets has the place of the newest in each.
+	buckets []int32
+	seed    maphash.Seed
+}
+
+const receiptsPerPage, receiptBuckets = 1024, 1 << 15
+
+type keptReceipt struct {
+	key, fingerprint ShortDigest
+	cluster          events.ClusterID
+	seq              events.Seq
+	count            int32
+	// older is the place of the next in its bucket, or 0.
+	older int32
+}
+
+func (r *receipts) at(place int32) *keptReceipt {
+	return &r.pages[(place-1)/receiptsPerPage][(place-1)%receiptsPerPage]
+}
+
+// bucket is seeded, or users could choose keys that all fall in one.
+func (r *receipts) bucket(key ShortDigest) *int32 {
+	return &r.buckets[maphash.Comparable(r.seed, key)%receiptBuckets]
 }
 
 // Receipt finds the submission that used a key.
 func (s *State) Receipt(key events.Digest) (Receipt, bool) {
-	i, ok := s.receipts.index[Shorten(key)]
-	if !ok {
+	r, short := &s.receipts, Shorten(key)
+	if r.count == 0 {
 		return Receipt{}, false
 	}
-	return s.receipts.ring[i], true
+	for place := *r.bucket(short); place != 0; place = r.at(place).older {
+		if kept := r.at(place); kept.key == short {
+			return Receipt{kept.key, kept.fingerprint, kept.cluster, int(kept.count), kept.seq}, true
+		}
+	}
+	return Receipt{}, false
 }
 
 func (r *receipts) add(e *events.JobSubmitted, seq events.Seq) {
@@ -61,18 +91,24 @@ func (r *receipts) add(e *events.JobSubmitted, seq events.Seq) {
 }
 
 func (r *receipts) keep(receipt Receipt) {
-	if r.index == nil {
-		r.index = map[ShortDigest]int32{}
+	if r.count == 0 {
+		r.buckets, r.seed = make([]int32, receiptBuckets), maphash.MakeSeed()
 	}
-	at := len(r.ring)
-	if at < KeptReceipts {
-		r.ring = append(r.ring, receipt)
-	} else {
-		at, r.oldest = r.oldest, (r.oldest+1)%KeptReceipts
-		delete(r.index, r.ring[at].Key)
-		r.ring[at] = receipt
+	r.newest = r.newest%KeptReceipts + 1
+	place := int32(r.newest)
+	if r.count == KeptReceipts {
+		// The oldest of all is the last of its bucket.
+		link := r.bucket(r.at(place).key)
+		for *link != place {
+			link = &r.at(*link).older
+		}
+		*link = 0
+	} else if r.count++; r.count > len(r.pages)*receiptsPerPage {
+		r.pages = append(r.pages, make([]keptReceipt, receiptsPerPage))
 	}
-	r.index[receipt.Key] = int32(at)
+	bucket := r.bucket(receipt.Key)
+	*r.at(place) = keptReceipt{receipt.Key, receipt.Fingerprint, receipt.Cluster, receipt.Seq, int32(receipt.Count), *bucket}
+	*bucket = place
 }
 
 // receiptBytes is the size of a packed receipt: two digests and three numbers.
@@ -80,11 +116,11 @@ const receiptBytes = 2*len(ShortDigest{}) + 3*8
 
 // pack returns the receipts, oldest first.
 func (r *receipts) pack() []byte {
-	packed := make([]byte, 0, len(r.ring)*receiptBytes)
-	for i := range r.ring {
-		receipt := &r.ring[(r.oldest+i)%len(r.ring)]
-		packed = append(append(packed, receipt.Key[:]...), receipt.Fingerprint[:]...)
-		for _, n := range [...]uint64{uint64(receipt.Cluster), uint64(receipt.Count), uint64(receipt.Seq)} {
+	packed := make([]byte, 0, r.count*receiptBytes)
+	for i := range r.count {
+		receipt := r.at(int32((r.newest+i)%r.count + 1))
+		packed = append(append(packed, receipt.key[:]...), receipt.fingerprint[:]...)
+		for _, n := range [...]uint64{uint64(receipt.cluster), uint64(receipt.count), uint64(receipt.seq)} {
 			packed = binary.LittleEndian.AppendUint64(packed, n)
 		}
 	}

@@ -66,7 +66,7 @@ func (s *State) filedRightly(j *Job) bool {
 		return false
 	}
 	for i, part := range j.Spec.unpacked().Parts() {
-		if s.profileOf(s.partAd(&j.Record, part)).key != j.Queue.Parts[i].Profile.key {
+		if s.profileOf(s.partAd(&j.Record, part)).key != j.Queue.Part(i).Profile.key {
 			return false
 		}
 	}

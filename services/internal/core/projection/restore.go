@@ -40,6 +40,10 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 	if err := decoder.Decode(&cluster); err != nil {
 		return err
 	}
+	if cluster.Origin == nil {
+		return errInconsistent
+	}
+	cluster.Owner, cluster.BatchName = intern(cluster.Owner), intern(cluster.BatchName)
 	snap.clusters = append(snap.clusters, cluster)
 	var spec *Spec
 	var common *events.JobSpec
@@ -51,9 +55,9 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 		}
 		if job.Stored != nil {
 			common, environment = cmp.Or(job.Stored.Common, common), job.Stored.unshare(environment)
-			spec = &Spec{parts: job.Stored.Parts}
-			if spec.parts == nil {
-				spec.common, spec.own = common, job.Stored.Own
+			var err error
+			if spec, err = job.Stored.spec(common); err != nil {
+				return err
 			}
 		}
 		if spec == nil {
@@ -66,13 +70,24 @@ func (snap *Snapshot) readCluster(decoder *json.Decoder) error {
 		if job.Attempt != nil {
 			job.Attempt.Spec = cmp.Or(job.Matched, spec)
 		}
-		snap.jobs = append(snap.jobs, Job{Record: job.Record, Promoted: job.Promoted, Attempt: job.Attempt})
+		snap.jobs = append(snap.jobs, snapshotJob{Record: job.Record, Promoted: job.Promoted, Attempt: job.Attempt})
 	}
 	return nil
 }
 
+func (s *snapshotSpec) spec(common *events.JobSpec) (*Spec, error) {
+	switch {
+	case len(s.Parts) > 0:
+		return SpecOf(s.Parts...), nil
+	case s.Own == nil:
+		return nil, errInconsistent
+	}
+	own, err := pack(s.Own)
+	return &Spec{common: common, own: own}, err
+}
+
 // State turns the snapshot into a state of its own, and uses it up. The new
-// state shares its jobs' specs with the one that was copied.
+// state shares its clusters' origins and its jobs' specs with the one that was copied.
 func (snap *Snapshot) State() (*State, error) {
 	s := New()
 	if err := s.restoreHead(&snap.head); err != nil {
@@ -81,19 +96,20 @@ func (snap *Snapshot) State() (*State, error) {
 	jobs := snap.jobs
 	for i := range snap.clusters {
 		stored := &snap.clusters[i]
-		c := &Cluster{Tally: stored.Tally, Awaits: stored.Awaits, MayFail: stored.MayFail, Broken: stored.Broken, ByToken: stored.ByToken, Admitted: stored.Admitted, IdleCap: stored.IdleCap, records: stored.Records}
+		c := &Cluster{Origin: stored.Origin, own: &progress{stored.Counts, stored.Terms, stored.Records}}
 		s.addCluster(c)
-		for _, job := range jobs[:stored.Records] {
-			s.restoreJob(&job, c)
+		for n := range stored.Records {
+			s.restoreJob(&jobs[n], c)
 		}
+		c.compact()
 		jobs = jobs[stored.Records:]
 	}
-	s.tidy()
 	for _, t := range snap.head.Turns {
 		if _, err := s.beginTurn(t.ReservationMade, t.Seq); err != nil {
 			return nil, err
 		}
 	}
+	s.tidy()
 	return s, s.restoreClaims(&snap.head)
 }
 
@@ -136,8 +152,11 @@ func (s *State) restoreHead(head *snapshotHead) error {
 	return s.receipts.unpack(head.Receipts)
 }
 
-func (s *State) restoreJob(j *Job, c *Cluster) {
-	j.Cluster, j.Origin = c, &c.Origin
+func (s *State) restoreJob(stored *snapshotJob, c *Cluster) {
+	j := &Job{Record: stored.Record, Cluster: c, Attempt: stored.Attempt}
+	if j.Origin = c.Origin; stored.Promoted != 0 {
+		j.ownFiling().promoted = stored.Promoted
+	}
 	s.jobs.ReplaceOrInsert(j)
 	if a := j.Attempt; a != nil {
 		a.Live = 0

@@ -20,7 +20,7 @@ const snapshotVersion = 9
 type Snapshot struct {
 	head     snapshotHead
 	clusters []snapshotCluster
-	jobs     []Job
+	jobs     []snapshotJob
 }
 
 // A snapshot is stored as a stream of JSON values: the head, and then each
@@ -71,14 +71,10 @@ type snapshotClaim struct {
 }
 
 type snapshotCluster struct {
-	Tally
-	Awaits   []events.Target `json:"awaits,omitempty"`
-	MayFail  []events.Target `json:"may_fail,omitempty"`
-	Broken   *events.Hold    `json:"broken,omitempty"`
-	ByToken  bool            `json:"by_token,omitempty"`
-	Admitted int             `json:"admitted,omitempty"`
-	IdleCap  IdleCap         `json:"idle_cap,omitzero"`
-	Records  int             `json:"records"`
+	*Origin
+	Counts
+	Terms
+	Records int `json:"records"`
 }
 
 type snapshotJob struct {
@@ -94,7 +90,7 @@ type snapshotJob struct {
 type snapshotSpec struct {
 	// Common is written once for each cluster.
 	Common *events.JobSpec   `json:"common,omitempty"`
-	Own    json.RawMessage   `json:"own,omitempty"`
+	Own    *events.JobSpec   `json:"own,omitempty"`
 	Parts  []*events.JobSpec `json:"parts,omitempty"`
 	// SameEnvironment says that the one part has that of the last Parts before it.
 	SameEnvironment bool `json:"same_environment,omitempty"`
@@ -128,20 +124,22 @@ func (s *snapshotSpec) unshare(last map[string]string) map[string]string {
 
 // Size is roughly how many records a snapshot would have.
 func (s *State) Size() int {
-	return s.jobs.Len() + len(s.claims) + len(s.hosts) + len(s.receipts.ring)/2
+	return s.jobs.Len() + len(s.claims) + len(s.hosts) + s.receipts.count/2
 }
 
 // Snapshot copies the state. It is quick, so that the slow part, writing the
 // copy, needs no lock.
 func (s *State) Snapshot() *Snapshot {
-	snap := &Snapshot{head: s.snapshotHead(), jobs: make([]Job, 0, s.jobs.Len()), clusters: make([]snapshotCluster, 0, len(s.clusters))}
+	snap := &Snapshot{head: s.snapshotHead(), jobs: make([]snapshotJob, 0, s.jobs.Len()), clusters: make([]snapshotCluster, 0, len(s.clusters))}
 	var last *Cluster
 	for j := range s.Jobs(events.JobID{}) {
 		if c := j.Cluster; c != last {
 			last = c
-			snap.clusters = append(snap.clusters, snapshotCluster{c.Tally, slices.Clone(c.Awaits), c.MayFail, c.Broken, c.ByToken, c.Admitted, c.IdleCap, c.records})
+			terms := c.Terms()
+			terms.Awaits = slices.Clone(terms.Awaits)
+			snap.clusters = append(snap.clusters, snapshotCluster{c.Origin, c.Counts(), terms, c.records()})
 		}
-		job := Job{Record: j.Record, Promoted: j.Promoted}
+		job := snapshotJob{Record: j.Record, Promoted: j.Promoted()}
 		if j.Attempt != nil {
 			attempt := *j.Attempt
 			attempt.Nodes = slices.Clone(attempt.Nodes)
@@ -202,17 +200,20 @@ func (snap *Snapshot) Write(w io.Writer) error {
 	return nil
 }
 
-func writeJobs(encoder *json.Encoder, jobs []Job) error {
+func writeJobs(encoder *json.Encoder, jobs []snapshotJob) error {
 	var last *Spec
 	var wroteCommon bool
 	var environment map[string]string
 	for i := range jobs {
 		j := &jobs[i]
-		stored := snapshotJob{Record: j.Record, Promoted: j.Promoted, Attempt: j.Attempt}
+		stored := *j
 		stored.Origin, stored.Spec = nil, nil
 		if j.Spec != last {
 			last = j.Spec
-			stored.Stored = &snapshotSpec{Own: last.own, Parts: when(last.own == nil, last.parts)}
+			stored.Stored = &snapshotSpec{Parts: when(last.own == "", last.parts)}
+			if last.own != "" {
+				stored.Stored.Own = last.own.unpack()
+			}
 			environment = stored.Stored.share(environment)
 			if last.common != nil && !wroteCommon {
 				stored.Stored.Common, wroteCommon = last.common, true

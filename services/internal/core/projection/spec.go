@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"github.com/roost-sched/roost/events"
@@ -16,11 +15,10 @@ var defaultCPUs, defaultMemory = int(events.ResourceCPUs.Row().Default), events.
 // Spec is a job's spec, with its environment and its defaults. It never
 // changes, and like jobs share one. Its JSON is the list of its parts.
 type Spec struct {
-	// A spec of one waiting job is kept as the JSON of what it adds to common,
-	// which takes a fraction of the struct's memory. Snapshots store that form
-	// until the spec is edited, so parts may be set beside it.
+	// A spec of one waiting job is kept as what it adds to common, packed.
+	// Snapshots store that form until the spec is edited, so parts may be set beside it.
 	common *events.JobSpec
-	own    []byte
+	own    packed
 	parts  []*events.JobSpec
 }
 
@@ -32,11 +30,7 @@ func (s *Spec) Get() *events.JobSpec {
 	if s.parts != nil {
 		return s.parts[0]
 	}
-	own := new(events.JobSpec)
-	if err := json.Unmarshal(s.own, own); err != nil {
-		panic(fmt.Sprintf("a packed spec does not decode: %v", err))
-	}
-	return resolve(own, s.common)
+	return resolve(s.own.unpack(), s.common)
 }
 
 // Parts returns the parts of a gang in order of node, or else the one spec.

@@ -46,6 +46,8 @@ type State struct {
 	Layout uint64
 	// Effects, if a caller sets it, collects what events bring about.
 	Effects *Effects
+	// Shared, if a caller sets it, gives what another state made of a submission, or else takes what this one makes.
+	Shared Shared
 	// Expressions caches parsed ClassAd text.
 	Expressions *Expressions
 
@@ -63,8 +65,12 @@ type State struct {
 	unscheduled *btree.BTreeG[*Job]
 	avoided     []*events.HostAvoided
 	refiling    refiling
+	scratch     scratch
+	// shifts counts, for each queue, the changes that have moved other jobs during this event.
+	shifts map[*Queue]int
 
-	queues       map[string]*Queue
+	queues       *btree.BTreeG[*Queue]
+	traits       map[string]*Traits
 	recentQueues recent[Queue]
 	looseQueues  []*Queue
 	profiles     map[string]*Profile
@@ -130,7 +136,8 @@ func New() *State {
 		deadlines:   btree.NewG(degree, byDeadline),
 		delays:      newDelays(),
 		dependents:  map[events.Target][]events.ClusterID{},
-		queues:      map[string]*Queue{},
+		queues:      btree.NewG(degree, byShape),
+		traits:      map[string]*Traits{},
 		profiles:    map[string]*Profile{},
 		hostsByName: map[events.HostName]*Host{},
 		machines:    map[string][]*Host{},

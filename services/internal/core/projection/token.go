@@ -76,7 +76,7 @@ func (s *State) HasToken(user events.UserName, now time.Time) bool {
 func (s *State) WithoutAccess(now time.Time) []*Job {
 	byOwner := map[events.UserName][]*Job{}
 	for _, c := range s.jobTokens {
-		if c.Job.Cluster.ByToken {
+		if c.Job.Cluster.Terms().ByToken {
 			byOwner[c.Owner] = append(byOwner[c.Owner], c.Job)
 		}
 	}

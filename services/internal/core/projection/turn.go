@@ -49,19 +49,20 @@ func (s *State) beginTurn(e *events.ReservationMade, seq events.Seq) (*Queue, er
 	if err != nil {
 		return nil, err
 	}
-	j.Turn, j.Spec = &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q, Uses: q.Limits}, j.Spec.unpacked()
+	turn := &Turn{ReservationMade: e, Seq: seq, Job: j, Queue: q, Uses: q.Limits}
 	if q.LimitsByHost {
-		j.Turn.Uses = limitUses(e.Limits)
+		turn.Uses = limitUses(e.Limits)
 	}
-	s.turns = append(s.turns, j.Turn)
-	s.setAside(j.Turn, 1)
+	j.ownFiling().turn, j.Spec = turn, j.Spec.unpacked()
+	s.turns = append(s.turns, turn)
+	s.setAside(turn, 1)
 	s.file(j)
 	return q, nil
 }
 
-func (s *State) endTurn(j *Job) {
-	s.setAside(j.Turn, -1)
-	j.Turn, s.turns = nil, without(s.turns, j.Turn)
+func (s *State) endTurn(t *Turn) {
+	s.setAside(t, -1)
+	s.turns = without(s.turns, t)
 }
 
 // setAside counts a turn in, with a sign of 1, or out, with -1.
@@ -90,7 +91,7 @@ func (s *State) withdrawTurnOf(id events.JobID) {
 	if len(s.turns) == 0 {
 		return
 	}
-	if j := s.Job(id); j != nil && j.Turn != nil {
+	if j := s.Job(id); j != nil && j.Turn() != nil {
 		s.unfile(j)
 		s.file(j)
 	}

@@ -98,13 +98,13 @@ func (a *admission) checkCount(s *Submit) error {
 	return nil
 }
 
-// admit returns a cluster as the pool's transforms leave it, or refuses it. A
-// command may be tried again, so its spec stays as it is.
-func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterID) (events.ClusterSpec, error) {
+// admit has the pool's transforms change a cluster, or refuses it. A command
+// may be tried again, so its entries are copied first.
+func (a *admission) admit(s *Submit, spec *events.ClusterSpec, id events.ClusterID) error {
 	if err := a.checkCount(s); err != nil {
-		return spec, err
+		return err
 	}
-	a.warnOfMail(&spec)
+	a.warnOfMail(spec)
 	a.warnOfLimits(spec.Common.ConcurrencyLimits)
 	a.warnOfUnset(&spec.Common, &spec.Jobs[0])
 	all, copied, proc := a.concerns(&spec.Common), false, 0
@@ -117,17 +117,17 @@ func (a *admission) admit(s *Submit, spec events.ClusterSpec, id events.ClusterI
 				origin = &projection.Origin{ID: id, Owner: s.Owner, SubmittedAt: a.now, Total: s.Count}
 			}
 			record := &projection.Record{ID: events.JobID{Cluster: id, Proc: proc}, Count: count, Origin: origin, State: events.Idle, Since: a.now}
-			d := &draft{admission: a, record: record, own: &spec.Jobs[i], cluster: &spec}
+			d := &draft{admission: a, record: record, own: &spec.Jobs[i], cluster: spec}
 			d.refresh()
 			if err := cmp.Or(d.transform(s.Transformed.steps(d)), d.require()); err != nil {
-				return spec, err
+				return err
 			}
 		}
 		a.warnOfLimits(spec.Jobs[i].ConcurrencyLimits)
 		a.warnOfUnset(&spec.Jobs[i], &spec.Common)
 		proc += count
 	}
-	return spec, nil
+	return nil
 }
 
 func everyStep(*events.Transform, *events.TransformStep) bool { return true }

@@ -11,7 +11,7 @@ import (
 // start matches every node of a job whose placement has been checked.
 func (tx *Tx) start(actor events.Actor, start *Start, q *projection.Queue) {
 	waiting, node := tx.State.Job(start.Job), 0
-	for _, part := range q.Parts {
+	for _, part := range q.Parts() {
 		for range part.Nodes {
 			place := start.Nodes[node]
 			match := &events.SlotMatched{

@@ -38,7 +38,7 @@ func (c *proposalCheck) takeGPUs(place Placement, gpus projection.GPUSet, reques
 // if those of its kind have been taken elsewhere.
 func (tx *Tx) startOn(turn *projection.Turn, nodes []Placement) *Start {
 	start := &Start{Job: turn.Job.ID, Nodes: nodes, Limits: turn.Uses}
-	if !slices.ContainsFunc(turn.Queue.Parts, func(part projection.Part) bool { return part.Request.GPUs > 0 }) {
+	if !turn.Queue.Any(func(part projection.Part) bool { return part.Request.GPUs > 0 }) {
 		return start
 	}
 	if slices.Equal(nodes, roomOf(turn)) && slices.ContainsFunc(turn.Slots, func(room events.ReservedSlot) bool { return room.GPUIDs != nil }) {
@@ -50,7 +50,7 @@ func (tx *Tx) startOn(turn *projection.Turn, nodes []Placement) *Start {
 		slot := tx.State.Slot(room.Host, room.Slot)
 		own[slot] |= slot.GPUSetOf(room.GPUIDs)
 	}
-	for _, part := range turn.Queue.Parts {
+	for _, part := range turn.Queue.Parts() {
 		for _, place := range nodes[len(start.GPUs):][:part.Nodes] {
 			slot := tx.State.Slot(place.Host, place.Slot)
 			suitable, enough := slot.Suitable(part.Profile, new(classad.Env))

@@ -23,13 +23,15 @@ var histories = flag.Int("histories", 40, "how many seeded histories TestInvaria
 // TestInvariants drives the core through random histories. The audit's own
 // counters hold invariants 1 to 5. For the sixth, a replica that reads the events
 // as they are stored, and is now and then restored from a snapshot, must agree
-// with the state that decided them.
+// with the state that decided them. In every other history the two share their submissions.
 func TestInvariants(t *testing.T) {
 	seen := map[events.Type]bool{}
 	for seed := range *histories {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			h := newHistory(t, uint64(seed))
-			h.seen = seen
+			if h.seen = seen; seed%2 == 1 {
+				h.State.Shared = projection.Shared{}
+			}
 			for range 400 {
 				h.step()
 			}
@@ -87,6 +89,7 @@ func (h *history) step() {
 }
 
 func (h *history) commit() {
+	h.replica.Shared = h.State.Shared
 	for _, e := range h.Take() {
 		h.seen[e.Type] = true
 		text, err := json.Marshal(e)
@@ -135,8 +138,8 @@ func (h *history) conserve() {
 	live := 0
 	for j := range h.State.Jobs(events.JobID{}) {
 		live += j.Count
-		waits := len(j.Cluster.Awaits) > 0 || !h.State.DelayedUntil(j).IsZero() || j.Throttled() || j.DueAsNoop() || j.Unscheduled()
-		if j.Attempt != nil && j.Attempt.Live == 0 || j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn == nil && !waits {
+		waits := len(j.Cluster.Terms().Awaits) > 0 || !h.State.DelayedUntil(j).IsZero() || j.Throttled() || j.DueAsNoop() || j.Unscheduled()
+		if j.Attempt != nil && j.Attempt.Live == 0 || j.Attempt == nil && j.State != events.Held && j.Queue == nil && j.Turn() == nil && !waits {
 			h.t.Fatalf("job %s is stranded: %+v", j.ID, j)
 		}
 	}
@@ -163,14 +166,14 @@ func (h *history) checkIdleCaps() {
 		var spec *events.JobSpec
 		var admitted, waiting, beyond int
 		for j := range h.State.Selected(c.ID.Target()) {
-			n := min(max(c.Admitted-j.ID.Proc, 0), j.Count)
+			n := min(max(c.Terms().Admitted-j.ID.Proc, 0), j.Count)
 			if spec, admitted, beyond = j.Spec.Get(), admitted+n, beyond+j.Count-n; j.State == events.Idle || j.State == events.Held {
 				waiting += n
 			}
 		}
 		full := spec.MaxRunning > 0 && admitted >= spec.MaxRunning
-		if spec.MaxIdle > 0 && (beyond != c.IdleCap.Beyond || beyond > 0 && waiting < spec.MaxIdle && !full || full && admitted > spec.MaxRunning) {
-			h.t.Fatalf("cluster %d has %d admitted, %d of them waiting, and %d more: %+v", c.ID, admitted, waiting, beyond, c.IdleCap)
+		if spec.MaxIdle > 0 && (beyond != c.Terms().IdleCap.Beyond || beyond > 0 && waiting < spec.MaxIdle && !full || full && admitted > spec.MaxRunning) {
+			h.t.Fatalf("cluster %d has %d admitted, %d of them waiting, and %d more: %+v", c.ID, admitted, waiting, beyond, c.Terms().IdleCap)
 		}
 	}
 }
@@ -205,7 +208,7 @@ func describe(s *projection.State) (lines []string) {
 	add(s.Seq, s.Time, s.Config, s.Counts(), s.QueueCount(), s.LastClaim, s.Reservations(), len(s.UnusedClaims()))
 	for j := range s.Jobs(events.JobID{}) {
 		for i := range j.Count {
-			add(j.One(j.ID.Proc+i), j.Attempt, j.Cluster.Tally, len(j.Cluster.Awaits), describeQueue(j.Queue))
+			add(j.One(j.ID.Proc+i), j.Attempt, j.Cluster.Tally(), len(j.Cluster.Terms().Awaits), describeQueue(j.Queue))
 		}
 	}
 	for _, turn := range s.Turns() {
@@ -234,7 +237,7 @@ func describeQueue(q *projection.Queue) (facts []string) {
 	if q == nil {
 		return nil
 	}
-	for _, part := range q.Parts {
+	for _, part := range q.Parts() {
 		facts = append(facts, fmt.Sprint(part.Nodes, part.Request, projection.Texts(part.Profile.Ad)))
 	}
 	return append(facts, fmt.Sprint(q.Account.Name, q.Needs, q.Limits, q.Len))

@@ -75,7 +75,7 @@ func TestHostThatReadsProcIdSplitsOnlySmallClusters(t *testing.T) {
 	h.queue(events.JobSpec{}, events.JobSpec{Count: 3})
 	large := h.queue(events.JobSpec{}, events.JobSpec{Count: 1_000_000})
 	h.must(h.join("a", "one", events.HostAd{Attributes: map[string]events.Expression{"Start": "ProcId > 0"}}))
-	if _, _, seen := large.Queue.Parts[0].Profile.Ad.Lookup("procid"); seen || h.State.QueueCount() != 4 {
+	if _, _, seen := large.Queue.Part(0).Profile.Ad.Lookup("procid"); seen || h.State.QueueCount() != 4 {
 		t.Errorf("there are %d queues; the first job's ProcId stands for all: %t", h.State.QueueCount(), seen)
 	}
 }

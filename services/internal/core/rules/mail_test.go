@@ -56,8 +56,8 @@ func (p *post) check() {
 		spec := j.Spec.Get()
 		parent := spec.AfterAny[0]
 		live := p.State.Job(parent.JobID()) != nil || parent.Whole && p.State.Cluster(parent.Cluster) != nil
-		if j.Cluster.Broken != nil || live != (len(j.Cluster.Awaits) > 0) {
-			p.t.Fatalf("job %s awaits %v, and its parent's life is %v: %+v", j.ID, j.Cluster.Awaits, live, j.Cluster.Broken)
+		if j.Cluster.Terms().Broken != nil || live != (len(j.Cluster.Terms().Awaits) > 0) {
+			p.t.Fatalf("job %s awaits %v, and its parent's life is %v: %+v", j.ID, j.Cluster.Terms().Awaits, live, j.Cluster.Terms().Broken)
 		}
 		if spec.Interactive != "" && j.History().Starts > j.History().Holds+1 {
 			p.t.Fatalf("the interactive job %s started again by itself", j.ID)

@@ -34,8 +34,8 @@ func TestOwedOutputs(t *testing.T) {
 				h.try(func() error { return h.pay(func() bool { return true }) })
 			}
 			for j := range h.State.Jobs(events.JobID{}) {
-				awaitsFinished := slices.ContainsFunc(j.Cluster.Awaits, func(parent events.Target) bool { return h.State.Cluster(parent.Cluster) == nil })
-				if j.Returning() || awaitsFinished || j.State == events.Idle && j.Attempt == nil && j.Queue == nil && j.Turn == nil && len(j.Cluster.Awaits) == 0 && h.State.DelayedUntil(j).IsZero() {
+				awaitsFinished := slices.ContainsFunc(j.Cluster.Terms().Awaits, func(parent events.Target) bool { return h.State.Cluster(parent.Cluster) == nil })
+				if j.Returning() || awaitsFinished || j.State == events.Idle && j.Attempt == nil && j.Queue == nil && j.Turn() == nil && len(j.Cluster.Terms().Awaits) == 0 && h.State.DelayedUntil(j).IsZero() {
 					t.Errorf("job %s still waits: %+v", j.ID, j)
 				}
 			}

@@ -48,16 +48,16 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 	if len(spec.Jobs) == 0 {
 		return nil, invalid("jobs", "has no entries")
 	}
-	if !projection.IsEmpty(&spec.Common) {
-		spec.SettleAlternatives()
+	s := &Submit{Spec: spec}
+	if common := &s.Spec.Common; !projection.IsEmpty(common) {
+		s.Spec.SettleAlternatives()
 		if len(spec.Jobs) == 1 {
-			spec.Jobs[0], spec.Common = spec.Jobs[0].Over(&spec.Common), events.JobSpec{}
+			s.Spec.Jobs[0], *common = s.Spec.Jobs[0].Over(common), events.JobSpec{}
 		}
 	}
-	if err := settleUniverses(&spec); err != nil {
+	if err := settleUniverses(&s.Spec); err != nil {
 		return nil, err
 	}
-	s := &Submit{Spec: spec}
 	if err := cmp.Or(s.check(), s.takeOwner(by)); err != nil {
 		return nil, err
 	}
@@ -75,16 +75,14 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 func (s *Submit) check() error {
 	common := &s.Spec.Common
 	v := &validator{macros: common.SubmitMacros}
-	if !projection.IsEmpty(common) {
+	// A single entry has nothing left to merge.
+	var shared *events.JobSpec
+	if len(s.Spec.Jobs) > 1 {
 		if err := cmp.Or(v.spec(common), within("count", common.Count, 0, 0)); err != nil {
 			return inField("common.", err)
 		}
 		foldSpec(common)
-	}
-	// A single entry has nothing left to merge. The environment plays no part in
-	// these checks, and merging it is costly.
-	var shared *events.JobSpec
-	if len(s.Spec.Jobs) > 1 {
+		// The environment plays no part in these checks, and merging it is costly.
 		shared = new(*common)
 		shared.Environment = nil
 	}

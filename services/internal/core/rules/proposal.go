@@ -125,7 +125,7 @@ func (c *proposalCheck) nodes(start *Start, q *projection.Queue) error {
 	if len(nodes) != q.Nodes() {
 		return c.tx.stale("job %s does not have %d nodes", start.Job, len(nodes))
 	}
-	for _, part := range q.Parts {
+	for _, part := range q.Parts() {
 		for i, place := range nodes[:part.Nodes] {
 			if !c.take(place, q.Universe, part.Request) || !c.takeGPUs(place, start.gpusOf(len(start.Nodes)-len(nodes)+i), part.Request) {
 				return c.tx.stale("job %s does not fit slot %d of %s", start.Job, place.Slot, place.Host)

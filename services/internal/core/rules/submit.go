@@ -25,15 +25,16 @@ func (tx *Tx) submit(by Caller, s *Submit) (Result, error) {
 		return Result{}, err
 	}
 	cluster, a := tx.State.LastCluster+1, tx.newAdmission()
-	spec, err := a.admit(s, tx.localized(s.Spec, cluster, s.Owner), cluster)
-	if err != nil {
+	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
+	e := &events.JobSubmitted{
+		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: s.Spec, Awaits: awaits, MayFail: mayFail(s, awaits), Broken: broken,
+		ByToken: s.ByToken, IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
+	}
+	tx.localize(&e.Spec, cluster, s.Owner)
+	if err := a.admit(s, &e.Spec, cluster); err != nil {
 		return Result{}, err
 	}
-	jobs := events.JobRange{Job: events.JobID{Cluster: cluster}, Count: s.Count}
-	tx.emit(by.actor(), &events.JobSubmitted{
-		JobRange: jobs, Cluster: cluster, Owner: s.Owner, Spec: spec, Awaits: awaits, MayFail: mayFail(s, awaits), Broken: broken,
-		ByToken: s.ByToken, IdempotencyKey: s.Key, Fingerprint: s.Fingerprint, SecretDigest: s.SecretDigest, Secret: s.Secret,
-	})
+	tx.emit(by.actor(), e)
 	return Result{Seq: tx.State.Seq, Cluster: cluster, Count: s.Count, Warning: a.warning()}, nil
 }
 
@@ -49,7 +50,7 @@ func (tx *Tx) parents(s *Submit) (awaits []events.Target, broken *events.Hold, e
 		switch {
 		case parent.Cluster > tx.State.LastCluster || cluster != nil && parent.Proc >= cluster.Total:
 			return nil, nil, invalid(s.FieldOf(parent), "there is no %s", describe(parent))
-		case cluster != nil && parent.Whole && cluster.Failed+cluster.Removed > 0 && !lenient:
+		case cluster != nil && parent.Whole && cluster.Counts().Failed+cluster.Counts().Removed > 0 && !lenient:
 			outcome = "has a job that failed or was removed"
 		case cluster != nil && (parent.Whole || tx.State.Job(parent.JobID()) != nil):
 			awaits, outcome = append(awaits, parent), ""
@@ -84,9 +85,9 @@ func describe(target events.Target) string {
 	return "job " + target.String()
 }
 
-// localized fills in what only the pool knows: the cluster's id, and the
-// submitter's filesystem domain. A command may be tried again, so it stays as it is.
-func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID, owner events.UserName) events.ClusterSpec {
+// localize fills in what only the pool knows: the cluster's id, and the
+// submitter's filesystem domain. A command may be tried again, so its entries are copied first.
+func (tx *Tx) localize(spec *events.ClusterSpec, cluster events.ClusterID, owner events.UserName) {
 	needs := func(s *events.JobSpec) bool {
 		return s.SubmitMacros || spec.Common.SubmitMacros || s.SubmitHost != "" && s.FilesystemDomain == ""
 	}
@@ -115,7 +116,6 @@ func (tx *Tx) localized(spec events.ClusterSpec, cluster events.ClusterID, owner
 		localize(entry, entry.SubmitMacros || spec.Common.SubmitMacros)
 	}
 	localize(&spec.Common, macros)
-	return spec
 }
 
 // domainOf returns the filesystem domain of a machine.

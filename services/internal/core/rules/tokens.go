@@ -76,7 +76,7 @@ func (tx *Tx) HoldWithoutAccess() {
 
 // lostAccess reports a job that must not start. In the moment until it would be held, it could queue another like it.
 func (tx *Tx) lostAccess(j *projection.Job) bool {
-	return j.Cluster.ByToken && !tx.State.HasToken(j.Origin.Owner, tx.now) &&
+	return j.Cluster.Terms().ByToken && !tx.State.HasToken(j.Origin.Owner, tx.now) &&
 		slices.ContainsFunc(j.Attempt.Spec.Parts(), func(part *events.JobSpec) bool { return part.APIAccess })
 }
 

@@ -28,7 +28,7 @@ func (tx *Tx) giveTurn(start *Start, q *projection.Queue) {
 		Limits: amounts(start.limits(q)), Strict: true, Turn: true,
 	}
 	nodes := start.Nodes
-	for _, part := range q.Parts {
+	for _, part := range q.Parts() {
 		for i, place := range nodes[:part.Nodes] {
 			if i == 0 || place != nodes[i-1] {
 				turn.Slots = append(turn.Slots, events.ReservedSlot{Host: place.Host, Slot: place.Slot})
@@ -48,10 +48,10 @@ func (tx *Tx) giveTurn(start *Start, q *projection.Queue) {
 func (tx *Tx) allocate(allocations []Allocation) {
 	for _, a := range allocations {
 		j := tx.State.Job(a.Job)
-		if j == nil || j.Turn == nil || j.Turn.Seq != a.Turn {
+		if j == nil || j.Turn() == nil || j.Turn().Seq != a.Turn {
 			continue
 		}
-		turn, nodes := j.Turn, a.Nodes
+		turn, nodes := j.Turn(), a.Nodes
 		var start *Start
 		if len(nodes) > 0 && tx.mayHave(turn, nodes) && !tx.takesReserved(turn, nodes) && !tx.takesMore(turn, nodes) {
 			start = tx.startOn(turn, nodes)
@@ -100,7 +100,7 @@ func (tx *Tx) takesMore(turn *projection.Turn, nodes []Placement) bool {
 	for _, slot := range turn.Slots {
 		room = room.Plus(slot.Resources)
 	}
-	for _, part := range turn.Queue.Parts {
+	for _, part := range turn.Queue.Parts() {
 		for _, place := range nodes[:part.Nodes] {
 			room = room.Minus(tx.State.Slot(place.Host, place.Slot).Takes(part.Request))
 		}

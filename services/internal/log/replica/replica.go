@@ -98,16 +98,17 @@ func (r *Replica) take(commit *journal.Commit) (err error) {
 	if commit.End.Seq <= r.Seq() {
 		return nil
 	}
-	evs := r.known.take(commit)
-	if evs == nil {
-		if evs, err = commit.Events(); err != nil {
+	known := r.known.take(commit)
+	if known.events == nil {
+		if known.events, err = commit.Events(); err != nil {
 			return err
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	applied, err := apply(r.state, evs, commit.End)
-	if err != nil {
+	r.state.Shared = known.shared
+	applied, err := apply(r.state, known.events, commit.End)
+	if r.state.Shared = nil; err != nil {
 		return err
 	}
 	r.end = commit.End

@@ -85,7 +85,7 @@ func TestOnlyWhatWasStoredCounts(t *testing.T) {
 	r, got := open(t, j)
 	lost := counting(0, 2)
 	lost[1].Data = &events.LimitSet{Name: "count", Limit: 99}
-	r.Expect(lost)
+	r.Expect(lost, nil)
 	must(must(j.NewWriter(t.Context(), journal.Position{}))(t).Append(t.Context(), counting(0, 2)))(t)
 	must(0, r.CatchUp(t.Context()))(t)
 	if got() != 2 {

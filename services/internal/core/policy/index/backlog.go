@@ -70,7 +70,7 @@ func (b *Backlog) Headed(j *projection.Job, id events.JobID) *Queue {
 // Single returns a queue of its own for one waiting job, which is in no order.
 func (b *Backlog) Single(of *projection.Queue, id events.JobID) *Queue {
 	q := b.queue(of)
-	return &Queue{Queue: of, Set: q.Set, Limits: of.Limits, Weight: q.Weight, Next: id, Since: b.state.Job(id).Since}
+	return &Queue{Queue: of, Set: q.Set, Weight: q.Weight, Next: id, since: b.state.Job(id).Since.UnixNano()}
 }
 
 // Advance moves on to the queue's job after Next, for the rest of the pass.
@@ -81,7 +81,7 @@ func (b *Backlog) Advance(q *Queue, now time.Time) {
 	switch {
 	case q.Next != q.Jobs[q.record].Last():
 		b.setNext(q, q.record, events.JobID{Cluster: q.Next.Cluster, Proc: q.Next.Proc + 1}, now.UnixNano())
-	case q.record+1 < len(q.Jobs):
+	case int(q.record)+1 < len(q.Jobs):
 		b.setNext(q, q.record+1, q.Jobs[q.record+1].ID, now.UnixNano())
 	default:
 		b.unlist(q)
@@ -121,12 +121,12 @@ func (b *Backlog) catchUp(after events.Seq, change *slotsChange, now time.Time) 
 func (b *Backlog) queue(of *projection.Queue) *Queue {
 	q := b.queues[of]
 	if q == nil {
-		q = &Queue{Queue: of, Set: b.set(of), Limits: of.Limits}
+		q = &Queue{Queue: of, Set: b.set(of)}
 		if b.state.Config.Policy == events.PolicyDefault {
 			q.Priority = of.Priority
 		}
-		for i := range of.Parts {
-			q.Weight += b.state.Weigh(of.Parts[i].Request) * projection.Millionths(of.Parts[i].Nodes)
+		for i := range of.PartCount() {
+			q.Weight += b.state.Weigh(of.Part(i).Request) * projection.Millionths(of.Part(i).Nodes)
 		}
 		q.Set.queues++
 		b.queues[of] = q
@@ -145,7 +145,7 @@ func (b *Backlog) set(q *projection.Queue) *Set {
 		b.accounts[q.Account] = a
 	}
 	s := &Set{key: key, Needs: q.Needs, Account: a, Width: q.Width()}
-	for _, part := range q.Parts {
+	for _, part := range q.Parts() {
 		s.profiles = append(s.profiles, b.matcher.take(part.Profile))
 	}
 	a.all++
@@ -159,15 +159,15 @@ func (b *Backlog) refresh(q *Queue) {
 	case q.Len == 0:
 		b.drop(q)
 	case !q.excluded:
-		b.setNext(q, 0, q.Jobs[0].ID, q.Jobs[0].Promoted)
+		b.setNext(q, 0, q.Jobs[0].ID, q.Jobs[0].Promoted())
 	}
 }
 
-func (b *Backlog) setNext(q *Queue, record int, next events.JobID, promoted int64) {
-	q.record, q.Since = record, q.Jobs[record].Since
+func (b *Backlog) setNext(q *Queue, record int32, next events.JobID, promoted int64) {
+	q.record, q.since = record, q.Jobs[record].Since.UnixNano()
 	var age int64
 	if b.state.Config.Policy == events.PolicyDefault {
-		if age = q.Since.UnixNano(); q.Len > longQueue {
+		if age = q.since; q.Len > longQueue {
 			age = max(age, promoted)
 		}
 	}

@@ -14,11 +14,8 @@ import (
 type Queue struct {
 	*projection.Queue
 	Set *Set
-	// Limits are the queue's own. If they depend on the host, the planner adds those of the slots at hand.
-	Limits []projection.LimitUse
-	// Next is that job, and Since when it began to wait.
-	Next  events.JobID
-	Since time.Time
+	// Next is that job.
+	Next events.JobID
 	// Weight is what each job's requests count for in usage.
 	Weight projection.Millionths
 	// Priority is the jobs' own, or 0 under a policy that ignores it.
@@ -27,16 +24,37 @@ type Queue struct {
 	// version of the slots that it was last found to fit if they were empty.
 	TriedIn, FitsVersion uint64
 
-	// age orders overdue jobs, in Unix nanoseconds.
-	age int64
+	// presumed, if set, takes the place of the queue's own limits.
+	presumed *[]projection.LimitUse
+	// since is when Next began to wait, and age orders overdue jobs. Both are in Unix nanoseconds.
+	since, age int64
 	// record is the index in Jobs of Next.
-	record int
+	record int32
 	// listed says that it is in its set's orders, and excluded that it may not be.
 	listed, excluded bool
 }
 
+// Since returns when Next began to wait.
+func (q *Queue) Since() time.Time { return time.Unix(0, q.since).UTC() }
+
+// Limits returns the queue's own, and what the planner has added for the slots at hand.
+func (q *Queue) Limits() []projection.LimitUse {
+	if q.presumed != nil {
+		return *q.presumed
+	}
+	return q.Queue.Limits
+}
+
+// AddLimits is for limits that depend on the host. They count until ResetLimits.
+func (q *Queue) AddLimits(uses []projection.LimitUse) {
+	q.presumed = new(projection.JoinLimits(q.Limits(), uses))
+}
+
+// ResetLimits leaves the queue's own.
+func (q *Queue) ResetLimits() { q.presumed = nil }
+
 // Request returns what a node of the jobs' first part asks for.
-func (q *Queue) Request() events.Resources { return q.Parts[0].Request }
+func (q *Queue) Request() events.Resources { return q.Part(0).Request }
 
 // ByAge orders queues by priority, and then by how long their next jobs have waited.
 func ByAge(a, b *Queue) int {
@@ -85,10 +103,10 @@ type setKey struct {
 }
 
 func setKeyOf(q *projection.Queue) setKey {
-	if len(q.Parts) > 1 {
+	if q.PartCount() > 1 {
 		return setKey{alone: q}
 	}
-	part := q.Parts[0]
+	part := q.Part(0)
 	key := setKey{
 		account: q.Account, owner: q.Owner, profile: part.Profile, needs: q.Needs,
 		nodes: part.Nodes, units: part.Request.Units(), estimated: q.Estimate > 0,
