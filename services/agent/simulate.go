@@ -22,16 +22,18 @@ type Simulation struct {
 	Memory events.Megabytes
 	// Runtime is how long each job takes to exit with 0.
 	Runtime time.Duration
+	// ConfigFile, if set, has the host's settings. Its probes do start processes.
+	ConfigFile string
 }
 
 // Simulate is [Run] on a simulated host. It uses neither DataDir nor Host.
 func Simulate(ctx context.Context, c Config, host Simulation) error {
 	c.Host = func(config.Machine) (config.Host, error) {
-		defaults, err := config.Load("", config.Options{Hostname: string(c.Name), CPUs: host.CPUs, Memory: host.Memory, Environ: []string{}})
+		loaded, err := config.Load(host.ConfigFile, config.Options{Hostname: string(c.Name), CPUs: host.CPUs, Memory: host.Memory, Environ: []string{}})
 		if err != nil {
 			return config.Host{}, err
 		}
-		return defaults.Host(config.Machine{})
+		return loaded.Host(config.Machine{})
 	}
 	a, err := newAgent(c)
 	if err != nil {
