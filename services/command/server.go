@@ -123,7 +123,9 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	// The gateway stops first, so that the requests that it has taken are answered.
 	back, stopBack := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return s.replica.Run(back) })
-	group.Go(func() error { return s.figures.Share(back, s.broker.Conn()) })
+	if !s.flags.alone() {
+		group.Go(func() error { return s.figures.Share(back, s.broker.Conn()) })
+	}
 	group.Go(func() error { return s.broker.Watch(ctx) })
 	if s.flags.runs(controllerService) {
 		group.Go(func() error {
