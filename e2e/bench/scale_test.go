@@ -19,12 +19,6 @@ import (
 // simulate runs real agents, whose jobs start no process, until stop is called.
 func simulate(b *testing.B, p *pool.Pool, hosts, cpus int) (stop func()) {
 	b.Helper()
-	return simulateFor(b, p, hosts, cpus, 0)
-}
-
-// simulateFor is simulate with jobs that take some time.
-func simulateFor(b *testing.B, p *pool.Pool, hosts, cpus int, runtime time.Duration) (stop func()) {
-	b.Helper()
 	ctx, cancel := context.WithCancel(b.Context())
 	var joined, running sync.WaitGroup
 	for i := range hosts {
@@ -36,7 +30,7 @@ func simulateFor(b *testing.B, p *pool.Pool, hosts, cpus int, runtime time.Durat
 		}
 		running.Go(func() {
 			defer done()
-			if err := agent.Simulate(ctx, config, agent.Simulation{CPUs: cpus, Memory: events.Megabytes(1024 * cpus), Runtime: runtime}); err != nil {
+			if err := agent.Simulate(ctx, config, agent.Simulation{CPUs: cpus, Memory: events.Megabytes(1024 * cpus)}); err != nil {
 				b.Error(err)
 			}
 		})
