@@ -24,8 +24,13 @@ var (
 	beat   = flag.Duration("beat", 200*time.Millisecond, "the time between the load's submissions, and between a job's signs of life")
 )
 
-// failover is how soon jobs must start again after the leader has died.
-const failover = 10 * time.Second
+const (
+	// failover is how soon jobs must start again after the leader has died.
+	failover = 10 * time.Second
+	// randomLease is the job lease in TestRandomFaults. It must outlast the loss of all servers,
+	// which Docker can take over 45 s to kill and start on a busy machine.
+	randomLease = 75 * time.Second
+)
 
 func TestLeaderDies(t *testing.T) {
 	t.Parallel()
@@ -63,7 +68,8 @@ func TestRandomFaults(t *testing.T) {
 		t.Skip("the long form: go test ./e2e/cluster -run RandomFaults -v -timeout 1h -faults 40 -seed 7")
 	}
 	l := startLoad(t, fleet.Options{
-		Servers: 3, Disk: fmt.Sprint(diskMegabytes(), "m"), Respawn: true, Config: []string{"JOB_DEFAULT_LEASE_DURATION = 45"},
+		Servers: 3, Disk: fmt.Sprint(diskMegabytes(), "m"), Respawn: true,
+		Config: []string{fmt.Sprint("JOB_DEFAULT_LEASE_DURATION = ", randomLease.Seconds())},
 	})
 	l.deliverOutputs()
 	random := rand.New(rand.NewPCG(*seed, 1))
@@ -220,7 +226,7 @@ func (l *load) cutOff(agent *fleet.Host) {
 	id := l.startLong(agent, 0)
 	heal, began := agent.Partition(l.Servers...), time.Now()
 	// Each new controller counts the lease from its own election.
-	pool.Within(l.t, 3*pool.Patience, "job "+id.String()+" to run elsewhere", func() bool { return len(l.seen.copies(id)) > 1 })
+	pool.Within(l.t, 2*randomLease+pool.Patience, "job "+id.String()+" to run elsewhere", func() bool { return len(l.seen.copies(id)) > 1 })
 	l.t.Logf("cut off %s: its job ran elsewhere after %.1f s", agent.Name, time.Since(began).Seconds())
 	if host := pool.Must(l.Admin.Host(l.Context(), events.HostName(agent.Name))).Or(l.t); host.State != "Absent" {
 		l.t.Errorf("%s shows as %s", agent.Name, host.State)
