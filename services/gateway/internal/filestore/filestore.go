@@ -75,7 +75,8 @@ func (s *Store) Size(ctx context.Context, key Key) (int64, error) {
 // Put reads content to its end, and stores it unless the file is there. The size is negative if it is not known.
 func (s *Store) Put(ctx context.Context, key Key, use Use, content io.Reader, size int64) error {
 	checked := io.Reader(&verifier{content, sha256.New(), key.Digest})
-	if size > 0 && size <= store.MaxSmall {
+	// What is small is read before its turn, so that a slow sender keeps nobody waiting.
+	if size != 0 && size <= store.MaxSmall {
 		whole, err := io.ReadAll(io.LimitReader(checked, store.MaxSmall+1))
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
@@ -49,6 +50,10 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 		return nil, invalid("jobs", "has no entries")
 	}
 	s := &Submit{Spec: spec}
+	settleZeroTime(&s.Spec.Common)
+	for i := range s.Spec.Jobs {
+		settleZeroTime(&s.Spec.Jobs[i])
+	}
 	if common := &s.Spec.Common; !projection.IsEmpty(common) {
 		s.Spec.SettleAlternatives()
 		if len(spec.Jobs) == 1 {
@@ -70,6 +75,13 @@ func NewSubmit(by Caller, spec events.ClusterSpec, key string, salt func() strin
 		s.Key, s.Fingerprint = events.DigestOf([]byte(string(by.Name)+"\x00"+key)), events.DigestOf(append(text, s.Owner...))
 	}
 	return s, nil
+}
+
+// settleZeroTime unsets a zero time that has a zone. The log leaves it out, so it must not hide the common one meanwhile.
+func settleZeroTime(spec *events.JobSpec) {
+	if spec.NotBefore.IsZero() {
+		spec.NotBefore = time.Time{}
+	}
 }
 
 func (s *Submit) check() error {
