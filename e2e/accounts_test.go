@@ -155,8 +155,8 @@ cat input
 echo "scratch=$PWD ad=$_CONDOR_JOB_AD machine=$_CONDOR_MACHINE_AD pid=$$ rsh=$ROOST_RSH
 export ROOST_LAUNCHER_SOCKET=$ROOST_LAUNCHER_SOCKET ROOST_LAUNCHER_RUN=$ROOST_LAUNCHER_RUN" >`+facts+`
 `+look+` >`+facts+`.part; mv `+facts+`.part `+facts+`.own; `+gate.Wait())
-		pool.WriteFile(t, h.Dir, "input", "a-secret\n")
-		// From another domain, the input goes through the host's cache.
+		pool.WriteFile(t, h.Dir, "input", strings.Repeat("a-secret\n", 4000))
+		// From another domain, an input of that size goes through the host's cache.
 		submit := pool.Spawn(t, append(h.Env(), "ROOST_FILESYSTEM_DOMAIN=far"), "submit", "--token", h.NewToken(owner, events.RoleUser), pool.WriteFile(t, h.Dir, "gang.sub",
 			"universe = parallel\nmachine_count = 2\napi_access = true\nshould_transfer_files = yes\ntransfer_input_files = input\nexecutable = "+work+"\ninitialdir = "+h.Dir+"\nqueue\n"))
 		if submit.Wait(t) != 0 {
