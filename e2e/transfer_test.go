@@ -376,6 +376,12 @@ func TestHostReadsOnlyTheInputsOfItsRuns(t *testing.T) {
 	expect("far", input("far", "/other", "."), http.StatusForbidden)
 	expect("far", input("far", "/in", "../other"), http.StatusConflict)
 	expect("far", "/v1/files/"+string(stored.Digest)+"?owner="+string(d.Job(id).Owner), http.StatusForbidden)
+	for owner, want := range map[events.UserName]int{d.Job(id).Owner: http.StatusNoContent, "another": http.StatusForbidden} {
+		parcel := fmt.Sprintf(`{"owner":%q,"enclosed":[{"content":"eA=="}]}`, owner)
+		if status, body := d.HTTP(d.NewToken("far", events.RoleAgent), http.MethodPost, "/v1/hosts/far/files", parcel); status != want {
+			t.Errorf("far stores a file of %s: %d %s, want %d", owner, status, body, want)
+		}
+	}
 	expect("desk", input("desk", "/in", "a"), http.StatusForbidden)
 	expect("desk", input("far", "/in", "a"), http.StatusForbidden)
 	gate.Open()

@@ -95,7 +95,6 @@ func permissions() []permission {
 		{route: "POST /v1/hosts/{name}/launch", body: `{}`, allowed: host, refused: 400},
 		{route: "POST /v1/hosts/{name}/joblogs", body: `{}`, allowed: host},
 		{route: "POST /v1/hosts/{name}/files", body: `{"owner":"alice","enclosed":[{"content":"eA=="}]}`, allowed: host},
-		{route: "POST /v1/hosts/{name}/files", body: `{"owner":"nobody-here","enclosed":[{"content":"eA=="}]}`},
 		{route: "POST /v1/hosts/{name}/poll", body: session, allowed: host},
 		{route: "POST /v1/hosts/{name}/reports", body: session, allowed: host},
 		{route: "GET /v1/hosts/{name}/runs/{run}/inputs", allowed: host},
