@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -13,6 +14,8 @@ const (
 	// Go's own 100% and no less than leastPercent.
 	leastGarbage              = 24 << 20
 	leastPercent, mostPercent = 25, 100
+	// garbagePerGoroutine is added for connections, such as agents', which make garbage all the time.
+	garbagePerGoroutine = 64 << 10
 )
 
 // paceCollector has garbage collected sooner as the live heap grows, until ctx ends:
@@ -30,7 +33,7 @@ func paceCollector(ctx context.Context) {
 		}
 		metrics.Read(live)
 		// A change stops the world.
-		if wanted := collectorPercent(live[0].Value.Uint64()); wanted != percent {
+		if wanted := collectorPercent(live[0].Value.Uint64(), runtime.NumGoroutine()); wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
@@ -38,6 +41,7 @@ func paceCollector(ctx context.Context) {
 }
 
 // collectorPercent goes in steps of 5.
-func collectorPercent(live uint64) int {
-	return int(min(max(100*leastGarbage/max(live, 1)/5*5, leastPercent), mostPercent))
+func collectorPercent(live uint64, goroutines int) int {
+	garbage := uint64(leastGarbage + garbagePerGoroutine*goroutines)
+	return int(min(max(100*garbage/max(live, 1)/5*5, leastPercent), mostPercent))
 }
