@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
 )
 
 func TestARestoredPoolGoesOnFromItsBackup(t *testing.T) {
@@ -67,12 +67,7 @@ func TestABackupMovesAPoolOntoThreeServers(t *testing.T) {
 	p.MustRun("backup", "backup.tar.gz")
 	p.Server.Stop(t)
 
-	var peers []string
-	var listeners []net.Listener
-	for range 3 {
-		l := pool.Must(net.Listen("tcp", "127.0.0.2:0")).Or(t)
-		peers, listeners = append(peers, l.Addr().String()), append(listeners, l)
-	}
+	peers := need.Addresses(t, 3)
 	var flags [3][]string
 	var restores []*pool.Process
 	for i, source := range []string{"--receive", filepath.Join(p.Dir, "backup.tar.gz"), "--receive"} {
@@ -80,7 +75,6 @@ func TestABackupMovesAPoolOntoThreeServers(t *testing.T) {
 			"--data", pool.Dir(t), "--name", fmt.Sprint("roost", i), "--cluster-listen", peers[i], "--peers", strings.Join(peers, ","),
 			"--cluster-secret-file", pool.WriteFile(t, pool.Dir(t), "secret", "secret\n"),
 		}
-		_ = listeners[i].Close()
 		restores = append(restores, pool.Spawn(t, nil, slices.Concat([]string{"restore", source}, flags[i])...))
 	}
 	for _, restore := range restores {

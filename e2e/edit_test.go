@@ -27,6 +27,7 @@ func TestEditsOfFilesAndEnvironmentAct(t *testing.T) {
 	if log := p.MustRun("events", "--json"); strings.Contains(log, "hunter2") {
 		t.Errorf("the log shows an edited environment:\n%s", log)
 	}
+	p.Server.Stop(t)
 	p.Restart()
 	p.MustRun("release", id.String())
 	if name := p.AwaitState(id, events.Completed).BatchName; name != "run 1" {

@@ -59,9 +59,7 @@ func newRelay(t *testing.T) relay {
 	t.Helper()
 	need.Program(t, "aiosmtpd")
 	// The test certificate is for this address.
-	listener := pool.Must(net.Listen("tcp", "127.0.0.3:0")).Or(t)
-	defer listener.Close()
-	return relay{t, listener.Addr().String(), filepath.Join(pool.Dir(t), "mail")}
+	return relay{t, need.Address(t, 3), filepath.Join(pool.Dir(t), "mail")}
 }
 
 func (r relay) start(pem ...string) {

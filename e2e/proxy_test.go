@@ -16,7 +16,7 @@ import (
 // with the manual's config less the lines that have any of some words.
 func behindNginx(t *testing.T, without ...string) *pool.Pool {
 	t.Helper()
-	nginx, p, dir, address := need.Program(t, "nginx"), pool.Serve(t), pool.Dir(t), freeAddresses(t, 1)[0]
+	nginx, p, dir, address := need.Program(t, "nginx"), pool.Serve(t), pool.Dir(t), need.Address(t, 1)
 	_, config, _ := strings.Cut(string(pool.Must(os.ReadFile("../docs/operations.md")).Or(t)), "```nginx\n")
 	config, _, _ = strings.Cut(config, "```")
 	lines := slices.DeleteFunc(strings.Split(config, "\n"), func(line string) bool {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -71,20 +71,9 @@ func TestAReleasesAgentAndCommandsWorkWithThisServer(t *testing.T) {
 	})
 }
 
-// freeAddresses returns some that no connection has as its own, so their ports stay free.
-func freeAddresses(t *testing.T, n int) (addresses []string) {
-	t.Helper()
-	for range n {
-		listener := pool.Must(net.Listen("tcp", "127.0.0.4:0")).Or(t)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
-}
-
 func TestThreeServersUpgradeInTurnUnderARunningJob(t *testing.T) {
 	pool.EachRelease(t, func(t *testing.T, release pool.Release) {
-		addresses, dir := freeAddresses(t, 6), pool.Dir(t)
+		addresses, dir := need.Addresses(t, 6), pool.Dir(t)
 		apis, peers, secret := addresses[:3], addresses[3:], pool.WriteFile(t, dir, "secret", rand.Text())
 		var servers [3]*pool.Process
 		start := func(n int, binary string) {

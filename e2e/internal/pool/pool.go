@@ -11,10 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -61,6 +63,9 @@ func Config(tb testing.TB, lines ...string) string {
 func WriteFile(tb testing.TB, dir, name, text string) string {
 	tb.Helper()
 	path := filepath.Join(dir, name)
+	// A process that another test forks meanwhile would hold the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
 		tb.Fatal(err)
 	}
@@ -71,7 +76,7 @@ func start(tb testing.TB, binary, command string, flags []string) *Pool {
 	tb.Helper()
 	p := &Pool{tb: tb, Binary: binary, Data: filepath.Join(Dir(tb), "data"), Dir: Dir(tb)}
 	p.args = append([]string{command, "--data", p.Data}, flags...)
-	p.launch("127.0.0.1:0")
+	p.launch(need.Address(tb, 1))
 	return p
 }
 
@@ -85,6 +90,9 @@ func (p *Pool) For(tb testing.TB) *Pool {
 // Restart starts the server again, at the same address. It must have ended.
 func (p *Pool) Restart() {
 	p.tb.Helper()
+	if !p.Server.Exited() {
+		p.tb.Fatal("the server to restart still runs")
+	}
 	p.launch(strings.TrimPrefix(p.URL, "http://"))
 }
 

@@ -3,27 +3,20 @@ package pool
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
 // ThreeServers starts a cluster with more flags, and returns its processes and their data directories.
 func ThreeServers(tb testing.TB, flags ...string) (servers []*Process, dirs []string) {
 	tb.Helper()
-	var peers []string
-	var reserved []net.Listener
-	for range 3 {
-		// No connection has this address as its own, so the ports stay free.
-		listener := Must(net.Listen("tcp", "127.0.0.3:0")).Or(tb)
-		peers, reserved = append(peers, listener.Addr().String()), append(reserved, listener)
-	}
+	peers := need.Addresses(tb, 3)
 	secret := WriteFile(tb, Dir(tb), "secret", rand.Text())
 	for n, peer := range peers {
-		_ = reserved[n].Close()
 		dirs = append(dirs, Dir(tb))
 		servers = append(servers, Spawn(tb, nil, append([]string{
 			"server", "--data", dirs[n], "--name", fmt.Sprint("roost", n), "--listen", "127.0.0.1:0",

@@ -28,6 +28,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/roost-sched/roost/events/journal"
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
@@ -117,13 +118,7 @@ type cluster struct {
 
 func clusterConfigs(t *testing.T) []Config {
 	t.Helper()
-	var peers []string
-	for range 3 {
-		// No outgoing connection takes a port of this address before the node does.
-		l := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0"))(t)
-		defer l.Close()
-		peers = append(peers, l.Addr().String())
-	}
+	peers := need.Addresses(t, 3)
 	var configs []Config
 	for i, peer := range peers {
 		configs = append(configs, Config{DataDir: t.TempDir(), Name: fmt.Sprint("n", i), ClusterListen: peer, Peers: peers, ClusterSecret: "$2a$ s/@"})
@@ -324,9 +319,8 @@ func TestANodeWithAnotherSecretIsKeptOut(t *testing.T) {
 	b, log := start(t, configs[0])
 	start(t, configs[1])
 	eventually(t, "it is refused", func() bool { return strings.Contains(log.String(), "authentication error") })
-	if routes := b.node.server.Load().NumRemotes(); routes != 0 {
-		t.Errorf("it has %d peers", routes)
-	}
+	// Each time that it dials, it counts the other until that has refused it.
+	eventually(t, "it has no peer", func() bool { return b.node.server.Load().NumRemotes() == 0 })
 	configs[2].ClusterListen = configs[0].ClusterListen
 	wantRefusal(t, configs[2], "address already in use")
 }
