@@ -128,7 +128,7 @@ func TestInteractiveWork(t *testing.T) {
 		l.must("head -c 5000000 /dev/urandom >data")
 		l.must(roost + "run --stdin -- cat <data | cmp - data")
 		l.expect("yes | "+roost+"run --stdin -- head -1", "y\n")
-		l.expect("echo 'echo $((6*7))' | "+roost+"run --tty | grep -c 42", "1\n")
+		l.expect("echo 'echo is-$((6*7))' | "+roost+"run --tty | grep -c is-42", "1\n")
 		id := running(l, "touch up")
 		l.must(roost + "shell " + id + " -- cat /dev/stdin <data | cmp - data")
 		l.expect(roost+"shell "+id+` -- sh -c 'echo "$1"; echo err >&2; exit 3' - 'a  $b' 2>err; echo $? $(cat err)`, "a  $b\n3 err\n")

@@ -249,7 +249,7 @@ func TestJobLogOutsideEveryDomainIsFetched(t *testing.T) {
 
 func TestJobLogTellsOfSuspension(t *testing.T) {
 	t.Parallel()
-	p := pool.Up(t, pool.Config(t, "WANT_SUSPEND = True", "SUSPEND = time() < JobStart + 3", "CONTINUE = time() >= JobStart + 3"))
+	p := pool.Up(t, pool.Config(t, "POLLING_INTERVAL = 0.05", "WANT_SUSPEND = True", "SUSPEND = time() < JobStart + 3", "CONTINUE = time() >= JobStart + 3"))
 	log := filepath.Join(p.Dir, "job.log")
 	awaitLogCodes(t, log, p.Submit(loggedTo(log, pool.Shell("sleep 600"))), "000 001 010 011")
 }

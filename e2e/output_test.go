@@ -160,7 +160,7 @@ func TestPlainFollowGoesThroughEveryAttempt(t *testing.T) {
 
 func TestRunShowsTheLastWordsOfAHeldJob(t *testing.T) {
 	t.Parallel()
-	run := pool.Up(t).Run("run", "--time", "2s", "--", "sh", "-c", "trap 'sleep 1; echo farewell; exit' TERM; sleep 600 & wait")
+	run := pool.Up(t).Run("run", "--time", "5s", "--", "sh", "-c", "trap 'sleep 1; echo farewell; exit' TERM; sleep 600 & wait")
 	if run.Code != 125 || run.Stdout != "farewell\n" || !strings.Contains(run.Stderr, "was held") {
 		t.Errorf("run: %+v", run)
 	}

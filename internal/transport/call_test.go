@@ -162,9 +162,14 @@ func TestWaitsForASlowServerThatLives(t *testing.T) {
 }
 
 func TestStreamLeavesAServerThatIsCutOff(t *testing.T) {
+	streaming := make(chan struct{})
 	cutOff := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/readyz" {
-			w.WriteHeader(http.StatusServiceUnavailable)
+			select {
+			case <-streaming:
+				w.WriteHeader(http.StatusServiceUnavailable)
+			default:
+			}
 			return
 		}
 		_ = http.NewResponseController(w).Flush()
@@ -178,6 +183,7 @@ func TestStreamLeavesAServerThatIsCutOff(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
+	close(streaming)
 	if _, err := io.ReadAll(response.Body); !Temporary(err) || !errors.Is(err, errNotReady) {
 		t.Errorf("got %v", err)
 	}

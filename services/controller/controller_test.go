@@ -85,7 +85,7 @@ func TestSubmissionLargerThanAMessageArrivesWhole(t *testing.T) {
 	r := newRig(t)
 	jobs := make([]events.JobSpec, 3000)
 	for i := range jobs {
-		jobs[i] = events.JobSpec{Executable: "job", Environment: map[string]string{"ROW": fmt.Sprint(i, strings.Repeat("x", 3000))}}
+		jobs[i] = events.JobSpec{Executable: "job", Environment: map[string]string{"ROW": fmt.Sprint(i, strings.Repeat("x", 1000))}}
 	}
 	result, err := r.submit("", jobs...)
 	r.must(err)

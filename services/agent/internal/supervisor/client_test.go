@@ -257,6 +257,9 @@ func TestLeaseEndsJobsOfAStoppedSupervisor(t *testing.T) {
 	s := start(t, c, daemon+"; read x", Limits{}, false)
 	pid := s.pid()
 	_ = c.link.process.Signal(syscall.SIGSTOP)
+	if !await(t.Context().Done(), func() bool { return statOf(c.link.process.Pid).State == "T" }) {
+		t.Fatal("the supervisor does not stop")
+	}
 	c.Renew(Now().Add(-leaseSlack))
 	s.wantGone(Abandoned, pid)
 }

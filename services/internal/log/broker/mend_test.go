@@ -44,7 +44,17 @@ func (c *trio) journal(t *testing.T, i int) *store.Store {
 func (c *trio) awaitCopy(t *testing.T, i int) {
 	t.Helper()
 	j := c.journal(t, i)
-	files := must(must(jetstream.New(c.brokers[i].conn))(t).Stream(t.Context(), store.FileStream))(t).CachedInfo().State
+	var files jetstream.StreamState
+	// A damaged node may stop its NATS under a request.
+	eventually(t, "the store of files answers", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		stream, err := must(jetstream.New(c.brokers[i].conn))(t).Stream(ctx, store.FileStream)
+		if err == nil {
+			files = stream.CachedInfo().State
+		}
+		return err == nil
+	})
 	eventually(t, "the node has caught up", func() bool {
 		s := c.brokers[i].node.server.Load()
 		return s != nil && c.brokers[i].CaughtUp() == nil && len(streams(s)) > 0 && !slices.ContainsFunc(streams(s), func(s server.StreamDetail) bool {
