@@ -170,6 +170,7 @@ func (l *load) waiting() int {
 func (l *load) awaitProgress(since time.Time) time.Duration {
 	l.t.Helper()
 	pool.Eventually(l.t, "a new job to start", func() bool {
+		l.Revive()
 		l.waiting()
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/testcontainers/testcontainers-go"
@@ -40,7 +41,7 @@ type Options struct {
 	Disk string
 	// AgentImage is [Images.Agent] by default.
 	AgentImage Image
-	// Respawn starts an agent again whenever it ends, as systemd would.
+	// Respawn starts an agent again whenever it ends, as systemd would, and lets [Fleet.Revive] act.
 	Respawn bool
 }
 
@@ -57,6 +58,7 @@ type Fleet struct {
 	agentImage     Image
 	network, token string
 	respawn        bool
+	revived        time.Time
 }
 
 // Start starts a pool's servers, and waits until all are ready.
@@ -194,8 +196,31 @@ func (f *Fleet) AwaitReady(servers ...*Host) {
 	f.tb.Helper()
 	for _, server := range servers {
 		client := f.Client(server)
-		pool.Eventually(f.tb, server.Name+" to be ready", func() bool { return client.Ready(f.tb.Context()) == nil })
+		pool.Eventually(f.tb, server.Name+" to be ready", func() bool {
+			f.Revive()
+			return client.Ready(f.tb.Context()) == nil
+		})
 	}
+}
+
+// Revive starts a server again that has ended because its NATS hung. After any other panic it stays down.
+func (f *Fleet) Revive() {
+	f.tb.Helper()
+	const panicked = 2
+	if !f.respawn || time.Since(f.revived) < time.Second {
+		return
+	}
+	for _, server := range f.Servers {
+		if state := server.inspect().State; state.Running || state.ExitCode != panicked {
+			continue
+		}
+		output := server.Output()
+		if at := strings.LastIndex(output, "\npanic: "); at >= 0 && strings.HasPrefix(output[at:], "\npanic: NATS has not stopped") {
+			f.tb.Logf("%s ended because its NATS hung, and is started again", server.Name)
+			server.Start()
+		}
+	}
+	f.revived = time.Now()
 }
 
 // Leader returns the server whose controller was elected last.

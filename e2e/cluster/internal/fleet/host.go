@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
@@ -78,13 +79,25 @@ func (i *Images) create(tb testing.TB, name string, request testcontainers.Conta
 // and shows its end. A long run prints more than a terminal or a CI's log keeps.
 func (h *Host) keepOutput() {
 	const shown = 16 << 10
+	// A Go program then prints where each of its goroutines waits. The host may be down or paused.
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if _, err := h.docker.ContainerKill(ctx, h.id(), client.ContainerKillOptions{Signal: "QUIT"}); err == nil {
+		ended := h.docker.ContainerWait(ctx, h.id(), client.ContainerWaitOptions{})
+		select {
+		case <-ended.Result:
+		case err := <-ended.Error:
+			h.tb.Log(err)
+		}
+	}
 	output := h.Output()
+	before, _, _ := strings.Cut(output, "SIGQUIT: quit")
 	dir := filepath.Join(os.TempDir(), "roost-failed", fmt.Sprint(url.PathEscape(h.tb.Name()), "-", os.Getpid()))
 	file := filepath.Join(dir, h.Name+".log")
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(file, []byte(output), 0o600)); err != nil {
 		h.tb.Log(err)
 	}
-	h.tb.Logf("%s, of which all is in %s:\n%s", h.Name, file, output[max(0, len(output)-shown):])
+	h.tb.Logf("%s, of which all is in %s:\n%s", h.Name, file, before[max(0, len(before)-shown):])
 }
 
 func (h *Host) id() string { return h.container.GetContainerID() }

@@ -135,6 +135,7 @@ func (b *Broker) Close() {
 	if b.node != nil {
 		b.node.close()
 	}
+	_ = syscall.Flock(int(b.lock.Fd()), syscall.LOCK_UN) // A child that has not reached its exec would keep it.
 	_ = b.lock.Close()
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -114,6 +115,8 @@ func TestADataDirectoryHasOneServer(t *testing.T) {
 	}
 	want := appendNote(t, must(first.Journal(t.Context()))(t))
 	wantRefusal(t, cfg, "in use by another Roost server")
+	asInAChild := must(syscall.Dup(int(first.lock.Fd())))(t)
+	defer syscall.Close(asInAChild)
 	first.Close()
 
 	wantRefusal(t, Config{DataDir: cfg.DataDir, Name: "a", ClusterListen: "127.0.0.1:1", Peers: []string{"127.0.0.1:1"}, ClusterSecret: "s"},

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 )
 
 // serverLog passes on what the embedded server logs, which is also the only
@@ -17,16 +19,27 @@ type serverLog struct {
 	failed chan<- struct{}
 	// suspected is told of a read that failed.
 	suspected chan<- struct{}
+	// stores reports whether JetStream has yet to begin its shutdown.
+	stores func() bool
+	// stopRaft closes the server's Raft groups.
+	stopRaft func()
+	// hasFailed is set once a write has.
+	hasFailed atomic.Bool
 }
 
 func (l *serverLog) Noticef(format string, args ...any) {
 	l.log.Debug("NATS: " + fmt.Sprintf(format, args...))
+	// Each group that is open would now compact its Raft log, and may hang if that finds the disk full.
+	if l.hasFailed.Load() && strings.HasPrefix(format, "Initiating JetStream Shutdown") {
+		l.stopRaft()
+	}
 }
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	switch {
 	case mentions(text, "no space left on device", "disk quota exceeded", "ritical write error", "will be DISABLED"):
+		l.hasFailed.Store(true)
 		offer(l.failed, struct{}{})
 	case mentions(text, "orrupt", "malformed", "loadBlock error", "non-write error", "Resource not found"):
 		offer(l.suspected, struct{}{})
@@ -36,6 +49,19 @@ func (l *serverLog) Warnf(format string, args ...any) {
 		return
 	}
 	l.log.Warn("NATS: " + text)
+	if l.hasFailed.Load() && strings.HasPrefix(text, "Error applying stream entries") {
+		l.awaitShutdown()
+	}
+}
+
+// awaitShutdown holds up a stream that could not write. It would go on to its next entry, find that
+// out of sequence, and delete its Raft log, which it does not do once JetStream is shutting down.
+// Two servers that did so at once could not mend each other.
+func (l *serverLog) awaitShutdown() {
+	const patience, every = 15 * time.Second, 10 * time.Millisecond
+	for began := time.Now(); l.stores() && time.Since(began) < patience; {
+		time.Sleep(every)
+	}
 }
 
 func mentions(text string, phrases ...string) bool {

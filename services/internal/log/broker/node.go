@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,12 @@ import (
 	"github.com/roost-sched/roost/services/internal/log/store"
 )
 
-// restartPause is how often a node that cannot store looks whether it can again.
-const restartPause = 500 * time.Millisecond
+const (
+	// restartPause is how often a node that cannot store looks whether it can again.
+	restartPause = 500 * time.Millisecond
+	// stopPatience is how long NATS may take to stop. Its own waits end after 10 s.
+	stopPatience = 45 * time.Second
+)
 
 // node is the embedded nats-server. It checks its files before each start. After a
 // failed write, or when its files are found damaged, it stops to store until that is put right.
@@ -30,7 +35,8 @@ type node struct {
 	dir  natsdir.Dir
 	log  *slog.Logger
 	// member is what the data directory belongs to.
-	member string
+	member       string
+	stopPatience time.Duration
 
 	server atomic.Pointer[server.Server]
 	// failed holds a token from a failed write until the restart.
@@ -39,7 +45,7 @@ type node struct {
 	suspected, damaged chan struct{}
 	// broken gets the damage that a server on its own cannot go on with.
 	broken chan error
-	// healing is set from a failed write until the restart.
+	// healing is set from a failed write until NATS stores again.
 	healing  atomic.Bool
 	caughtUp atomic.Bool
 	marker   marker
@@ -92,7 +98,7 @@ func newNode(cfg *Config) (*node, error) {
 		JetStreamMaxStore: math.MaxInt64 / 4,
 	}
 	n := &node{
-		opts: opts, log: cfg.Log, member: onItsOwn, stop: func() {}, peers: peerDisks{disks: map[string]*peerDisk{}}, marker: marker{last: map[string]uint64{}},
+		opts: opts, log: cfg.Log, member: onItsOwn, stopPatience: stopPatience, stop: func() {}, peers: peerDisks{disks: map[string]*peerDisk{}}, marker: marker{last: map[string]uint64{}},
 		dir:    natsdir.Dir{Path: opts.StoreDir, Clustered: cfg.clustered(), Marks: natsdir.OpenMarks(opts.StoreDir)},
 		failed: make(chan struct{}, 1), suspected: make(chan struct{}, 1), damaged: make(chan struct{}, 1), broken: make(chan error, 1),
 	}
@@ -158,6 +164,16 @@ func (n *node) relay(ctx context.Context) error {
 	return n.start(ctx, opts)
 }
 
+// relayMeanwhile keeps one of three servers at work while it cannot store.
+func (n *node) relayMeanwhile(ctx context.Context) {
+	if !n.dir.Clustered {
+		return
+	}
+	if err := n.relay(ctx); err != nil && ctx.Err() == nil {
+		n.log.Error("NATS did not restart", "error", err)
+	}
+}
+
 func (n *node) start(ctx context.Context, opts *server.Options) error {
 	s, err := server.NewServer(opts)
 	if err != nil {
@@ -168,7 +184,10 @@ func (n *node) start(ctx context.Context, opts *server.Options) error {
 	default:
 	}
 	fatal := make(chan error, 1)
-	s.SetLogger(&serverLog{log: n.log, fatal: fatal, failed: n.failed, suspected: n.suspected}, false, false)
+	s.SetLogger(&serverLog{
+		log: n.log, fatal: fatal, failed: n.failed, suspected: n.suspected,
+		stores: s.GlobalAccount().JetStreamEnabled, stopRaft: func() { shutdownRaftNodes(s) },
+	}, false, false)
 	s.Start()
 	for !s.ReadyForConnections(10 * time.Millisecond) {
 		select {
@@ -177,7 +196,9 @@ func (n *node) start(ctx context.Context, opts *server.Options) error {
 			err = ctx.Err()
 		}
 		if err != nil {
+			watch := time.AfterFunc(n.stopPatience, n.crash)
 			s.Shutdown()
+			watch.Stop()
 			return fmt.Errorf("starting NATS: %w", err)
 		}
 	}
@@ -186,6 +207,7 @@ func (n *node) start(ctx context.Context, opts *server.Options) error {
 }
 
 func (n *node) shutDown() {
+	defer time.AfterFunc(n.stopPatience, n.crash).Stop()
 	n.mark(true)
 	n.marker.mu.Lock()
 	s := n.server.Swap(nil)
@@ -195,6 +217,14 @@ func (n *node) shutDown() {
 		s.WaitForShutdown()
 	}
 	n.caughtUp.Store(false)
+}
+
+// crash ends a server whose NATS hangs, for its service manager to start again. NATS waits for a lock that it holds
+// if the compaction of a Raft log is the first to find the disk full. No second NATS may open the files meanwhile,
+// and an orderly stop would wait for this one. The pool takes it as it does a kill.
+func (n *node) crash() {
+	debug.SetTraceback("all")
+	panic(fmt.Sprintf("NATS has not stopped in %s", n.stopPatience))
 }
 
 func (n *node) close() {
@@ -215,6 +245,9 @@ func (n *node) keep(ctx context.Context, conn *nats.Conn, damage *natsdir.Damage
 			if ctx.Err() != nil {
 				return ctx.Err()
 			} else if n.healing.Load() && !n.mayRestart() {
+				if n.server.Load() == nil {
+					n.relayMeanwhile(ctx)
+				}
 				return store.ErrFull
 			}
 			if damage, err = n.open(ctx); err != nil && !isDamage(err) && ctx.Err() == nil {
@@ -228,7 +261,7 @@ func (n *node) keep(ctx context.Context, conn *nats.Conn, damage *natsdir.Damage
 		if err != nil {
 			return
 		}
-		if n.healing.Swap(false) {
+		if damage == nil && n.healing.Swap(false) {
 			n.log.Info("the disk has room again, and NATS has restarted")
 		}
 	}
@@ -252,11 +285,7 @@ func (n *node) awaitTrouble(ctx context.Context) bool {
 	n.healing.Store(true)
 	n.log.Error("NATS could not write to its disk, and will restart when that has room", "dir", n.dir.Path)
 	// What is left of NATS after a failed write may still answer, from a copy that falls behind.
-	if n.dir.Clustered {
-		if err := n.relay(ctx); err != nil && ctx.Err() == nil {
-			n.log.Error("NATS did not restart", "error", err)
-		}
-	}
+	n.relayMeanwhile(ctx)
 	select { // A write may fail for other reasons than room, and again at once.
 	case <-ctx.Done():
 		return false

@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/roost-sched/roost/events"
@@ -23,11 +27,16 @@ const smallDiskSize = 16 << 20
 func smallDisk(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
+	mountSmallDisk(t, dir)
+	return dir
+}
+
+func mountSmallDisk(t *testing.T, dir string) {
+	t.Helper()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
 		need.Missing(t, "the right to mount a tmpfs")
 	}
 	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	return dir
 }
 
 // fill leaves so many bytes free on a disk, until empty is called.
@@ -38,7 +47,8 @@ func fill(t *testing.T, dir string, leave int64) (empty func()) {
 		t.Fatalf("filling the disk: %v", err)
 	}
 	check(t, os.Truncate(file, must(os.Stat(file))(t).Size()-leave))
-	return func() { check(t, os.Remove(file)) }
+	// A child that another test has forked may still have the file open.
+	return func() { check(t, errors.Join(os.Truncate(file, 0), os.Remove(file))) }
 }
 
 func wantFull[T any](_ T, err error) func(*testing.T) {
@@ -161,5 +171,101 @@ func TestOneFullDiskDoesNotStopACluster(t *testing.T) {
 	brokers[1].Close()
 	if want, got := appendNote(t, j), at.Seq+1; got != want.Seq {
 		t.Errorf("the log ends at %+v, want %d", want, got)
+	}
+}
+
+// startWithSmallStreams starts three nodes. The first has its streams on the disk, which can be full
+// while its Raft logs still take entries. The second is sound.
+func startWithSmallStreams(t *testing.T, configs []Config) (sick, sound *Broker, log *transcript, disk string) {
+	t.Helper()
+	disk = filepath.Join(configs[0].DataDir, "nats/jetstream/$G/streams")
+	check(t, os.MkdirAll(disk, 0o700))
+	mountSmallDisk(t, disk)
+	sick, log = start(t, configs[0])
+	sound, _ = start(t, configs[1])
+	start(t, configs[2])
+	must(must(sound.Journal(t.Context()))(t).Files().Put(t.Context(), jetstream.ObjectMeta{Name: "first"}, strings.NewReader("text")))(t)
+	return sick, sound, log, disk
+}
+
+func TestAFailedWriteInABurstCostsNoRaftLog(t *testing.T) {
+	t.Parallel()
+	sick, sound, log, disk := startWithSmallStreams(t, clusterConfigs(t))
+	eventually(t, "it has caught up", func() bool { return sick.CaughtUp() == nil })
+	empty := fill(t, disk, 0)
+	eventually(t, "a write fails", func() bool {
+		// An entry of several messages is given up at the first, so that the next entry does not follow on.
+		for range 500 {
+			check(t, sound.conn.Publish("$O.roost-files.C.burst", make([]byte, 5000)))
+		}
+		check(t, sound.conn.Flush())
+		return strings.Contains(log.String(), "could not write")
+	})
+	empty()
+	eventually(t, "it has restarted", func() bool { return strings.Contains(log.String(), "has restarted") && !sick.node.healing.Load() })
+	if strings.Contains(log.String(), "is damaged") {
+		t.Error("it lost its copy")
+	}
+}
+
+func TestAServerWhoseNATSDoesNotStopAfterAFailedWriteEnds(t *testing.T) {
+	t.Parallel()
+	const variable = "ROOST_TEST_STUCK_DATA"
+	if dir := os.Getenv(variable); dir != "" {
+		b, _ := start(t, Config{DataDir: dir})
+		b.node.stopPatience = time.Millisecond
+		b.node.marker.mu.Lock() // as a call into NATS that never returns does
+		offer(b.node.failed, struct{}{})
+		eventually(t, "the process ends", func() bool { return false })
+	}
+	cfg := Config{DataDir: t.TempDir()}
+	b, _ := start(t, cfg)
+	at := appendNote(t, must(b.Journal(t.Context()))(t))
+	b.Close()
+	stuck := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+	stuck.Env = append(os.Environ(), variable+"="+cfg.DataDir)
+	if out, err := stuck.CombinedOutput(); err == nil || !bytes.Contains(out, []byte("has not stopped")) || !bytes.Contains(out, []byte("(*node).shutDown")) {
+		t.Fatalf("it ended with %v, and should have said why and where:\n%s", err, out)
+	}
+	if b, _ = start(t, cfg); end(t, must(b.Journal(t.Context()))(t)) != at {
+		t.Error("the log has changed")
+	}
+}
+
+func TestNATSCompactsNoRaftLogAsItStopsAfterAFailedWrite(t *testing.T) {
+	t.Parallel()
+	ctx, configs := t.Context(), clusterConfigs(t)
+	sick, sound, log, disk := startWithSmallStreams(t, configs)
+	j := must(sound.Journal(ctx))(t)
+	note := func() {
+		at := appendNote(t, j)
+		eventually(t, "both have the note", func() bool {
+			has := func(s server.StreamDetail) bool { return s.Name == store.LogStream && s.State.LastSeq == at.Message }
+			return slices.ContainsFunc(streams(sick.node.server.Load()), has) && slices.ContainsFunc(streams(sound.node.server.Load()), has)
+		})
+	}
+	group := must(must(jetstream.New(sound.conn))(t).Stream(ctx, store.LogStream))(t).CachedInfo().Cluster.RaftGroup
+	snapshots := func(node int) []string {
+		return must(filepath.Glob(filepath.Join(configs[node].DataDir, "nats/jetstream/$SYS/_js_", group, "snapshots/*")))(t)
+	}
+	// A new group may take a snapshot of its own accord.
+	for range 5 {
+		note()
+	}
+	eventually(t, "it has caught up", func() bool { return sick.CaughtUp() == nil })
+	sickHad, soundHad := snapshots(0), snapshots(1)
+	note()
+	defer fill(t, disk, 0)()
+	eventually(t, "a write fails", func() bool {
+		check(t, sound.conn.Publish("$O.roost-files.C.more", make([]byte, 5000)))
+		return strings.Contains(log.String(), "could not write")
+	})
+	sick.Close()
+	sound.Close()
+	if got := snapshots(0); !slices.Equal(got, sickHad) {
+		t.Errorf("it had the snapshots %q, and now %q", sickHad, got)
+	}
+	if slices.Equal(snapshots(1), soundHad) {
+		t.Error("nor did the sound node take a snapshot")
 	}
 }
