@@ -110,20 +110,13 @@ func TestFrozenLogsDelayNoOtherOfTheirCluster(t *testing.T) {
 
 func TestInputOnADeadMountIsNamedAndRemovalFreesTheSlot(t *testing.T) {
 	t.Parallel()
-	need.Root(t)
+	if !inOwnNamespaces(t) {
+		return
+	}
+	dead := deadMount(t)
 	d := newDomains(t)
 	d.host("desk", "home", 0)
 	d.host("far", "away", 1)
-	// Nobody answers for this mount, until its descriptor is closed.
-	dead := pool.Dir(t)
-	fuse, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
-	if err == nil {
-		err = syscall.Mount("dead", dead, "fuse", 0, fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", fuse.Fd()))
-	}
-	if err != nil {
-		need.Missing(t, "FUSE: "+err.Error())
-	}
-	defer func() { _, _ = fuse.Close(), syscall.Unmount(dead, syscall.MNT_DETACH) }()
 	stuck := d.raw(d.dir(nil), "true", func(s *api.JobSpec) { s.TransferInputFiles = []string{dead + "/in"} })
 	d.explains(stuck, api.NotIdle, dead+"/in")
 	d.MustRun("rm", stuck.String())

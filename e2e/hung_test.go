@@ -92,3 +92,42 @@ func TestDeadFilesystemDelaysOnlyItsOwnJobs(t *testing.T) {
 	}
 	p.Verify()
 }
+
+func TestProbesOnADeadFilesystemStopNeitherJobsNorOtherProbes(t *testing.T) {
+	t.Parallel()
+	if !inOwnNamespaces(t) {
+		return
+	}
+	dead := deadMount(t)
+	p := pool.Serve(t)
+	a := p.Agent("a", "--cpus=1", pool.Config(t,
+		"use FEATURE : StartdCronPeriodic(program, 1s, "+dead+"/check)",
+		"use FEATURE : StartdCronPeriodic(interpreter, 1s, "+pool.WriteFile(t, p.Dir, "script", "#!"+dead+"/python\n")+")",
+		"use FEATURE : StartdCronPeriodic(dir, 1s, /bin/true)", "STARTD_CRON_dir_CWD = "+dead+"/dir",
+		"use FEATURE : StartdCronPeriodic(sound, 1s, /bin/cat, verdict)", "STARTD_CRON_sound_CWD = "+p.Dir,
+		"START = MY.Sound =?= true"))
+	// So many jobs make the agent collect garbage, for which all its threads must stop.
+	many := pool.Shell("true")
+	many.Count = 200
+	first := p.Submit(many)
+	pool.WriteFile(t, p.Dir, "verdict", "Sound = true\n")
+	p.AwaitCluster(first.Cluster)
+	if a.Stop(t) != 0 {
+		t.Error("the agent did not stop cleanly")
+	}
+}
+
+func TestConfigCommandOnADeadFilesystemStopsNoJob(t *testing.T) {
+	t.Parallel()
+	if !inOwnNamespaces(t) {
+		return
+	}
+	dir := pool.Dir(t)
+	p := pool.Up(t, "--cpus=1", "--config", pool.WriteFile(t, dir, "config", ""))
+	pool.WriteFile(t, dir, "config", "include command : touch reading\ninclude command : "+deadMount(t)+"/settings\n")
+	p.Server.Signal(unix.SIGHUP)
+	pool.Eventually(t, "the config to be read", func() bool { _, err := os.Stat(dir + "/reading"); return err == nil })
+	many := pool.Shell("true")
+	many.Count = 200
+	p.AwaitCluster(p.Submit(many).Cluster)
+}

@@ -65,6 +65,7 @@ func TestLoadErrors(t *testing.T) {
 		"LOCAL_CONFIG_FILE = bad":                                   `bad:2: cannot read "oops"`,
 		"LOCAL_CONFIG_FILE = deeper":                                "past the limit of 20 levels",
 		"LOCAL_CONFIG_DIR = bad":                                    "condor_config:1: LOCAL_CONFIG_DIR: open bad: not a directory",
+		"include command : no/program":                              "no/program: no such file",
 		"include command : false":                                   "condor_config:1: cannot include false|: exit status 1",
 		"include : condor_config":                                   "condor_config:1: includes are nested past the limit of 20 levels",
 		"A = $(B)\nB = $(A)":                                        "condor_config:1: A: runaway macro: a loop",

@@ -8,13 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/roost-sched/roost/internal/lazy"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/services/internal/spawn"
 )
 
 const commandTimeout = 30 * time.Second
@@ -94,9 +94,9 @@ func runCommand(line, dir string, environ []string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	output := &boundedBuffer{}
-	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, environ, output, os.Stderr, time.Second
-	err := cmd.Run()
+	cmd := spawn.Command(ctx, dir, environ, words[0], words[1:]...)
+	cmd.Stdout, cmd.Stderr = output, os.Stderr
+	err := spawn.Run(ctx, cmd)
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("the command did not end within %v", commandTimeout)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"reflect"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/roost-sched/roost/services/internal/config"
+	"github.com/roost-sched/roost/services/internal/spawn"
 )
 
 const (
@@ -145,25 +145,13 @@ func (p *probe) run(stop context.Context) error {
 	}
 	defer cancel()
 	out, problems := &output{probe: p}, new(head)
-	cmd := exec.CommandContext(ctx, p.Executable, p.Args...)
 	// The agent's own environment may have its token.
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "STARTD_CRON_NAME=" + p.Name}, p.Env...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Dir, out, problems, time.Second
+	env := append([]string{"PATH=" + os.Getenv("PATH"), "STARTD_CRON_NAME=" + p.Name}, p.Env...)
+	cmd := spawn.Command(ctx, p.Dir, env, p.Executable, p.Args...)
+	cmd.Stdout, cmd.Stderr = out, problems
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// A probe on a dead mount outlives SIGKILL, and must hold up neither its verdict nor the agent's stop.
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Run() }()
-	var err error
-	select {
-	case err = <-ended:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-		select {
-		case <-ended: //nolint:errcheck // That it was killed is known.
-		case <-time.After(2 * cmd.WaitDelay):
-		}
-	}
+	err := spawn.Run(ctx, cmd)
 	if stop.Err() != nil {
 		return nil
 	}
