@@ -238,7 +238,7 @@ func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 
 	kept := alices(noise, "")
 	d.succeeds(kept)
-	waiting := alices("echo 42 > result; "+noise, "")
+	waiting := alices("echo 42 > result; "+noise+" | tee large", "")
 	d.explains(waiting, api.Quota, "past their quota of 2 MiB")
 	next := alices("true", "")
 	d.explains(next, api.Quota, "room for the outputs of job "+waiting.String())
@@ -246,6 +246,7 @@ func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 	if len(pool.Lines(dir+"/result")) != 1 || len(d.Stdout(waiting)) != 1500000 {
 		t.Error("what fits was not delivered, or what waits cannot be read")
 	}
+	pool.WriteFile(t, dir, "result", "edited\n")
 	far.Stop(t)
 	far.Restart()
 
@@ -265,10 +266,14 @@ func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 	d.MustRun("files", "rm", kept.String())
 	d.ranOnce(waiting)
 	d.succeeds(next)
+	if result, large := pool.Lines(dir+"/result"), pool.Must(os.Stat(dir+"/large")).Or(t); result[0] != "edited" || large.Size() != 1500000 {
+		t.Errorf("once the rest has come, the result is %q and the large file has %d bytes", result, large.Size())
+	}
 
 	// A job that can never fit is removed like any other, and its host forgets it.
 	huge := alices("head -c 3000000 /dev/zero", "")
 	d.explains(huge, api.Quota, "a file of 2.9 MiB")
+	d.explains(huge, api.Quota, "only if an admin raises")
 	d.MustRun("rm", huge.String())
 	d.succeeds(alices("true", ""))
 	pool.Eventually(t, "the outbox to be empty", func() bool { return len(pool.Must(os.ReadDir(far.Data+"/outbox")).Or(t)) == 0 })
@@ -278,6 +283,27 @@ func TestQuotaDelaysOnlyItsOwnerAndLosesNothing(t *testing.T) {
 		t.Errorf("after alice deleted hers: %+v", owners)
 	}
 	d.Verify()
+}
+
+func TestOwedRestOfAJobsOutputsLeavesTheDeliveredPartAlone(t *testing.T) {
+	t.Parallel()
+	d := newDomains(t)
+	d.reconfigure("FILE_QUOTA_MB = 1")
+	pool.Eventually(t, "the quota", func() bool { return pool.Must(d.Admin.PoolConfig(d.Context())).Or(t).FileQuota == 1 })
+	desk := d.host("desk", "home", 0)
+	d.host("far", "away", 1)
+	dir := d.dir(nil)
+	id := d.raw(dir, "echo 42 > result; head -c 1500000 /dev/urandom > large", func(*api.JobSpec) {})
+	d.explains(id, api.Quota, "past their quota")
+	pool.WriteFile(t, dir, "result", "edited\n")
+	desk.Stop(t)
+	d.reconfigure("FILE_QUOTA_MB = 9")
+	d.explains(id, api.NotIdle, "wait in the pool for the agent on desk")
+	desk.Restart()
+	d.ranOnce(id)
+	if result, large := pool.Lines(dir+"/result"), pool.Must(os.Stat(dir+"/large")).Or(t); result[0] != "edited" || large.Size() != 1500000 {
+		t.Errorf("the result is %q and the large file has %d bytes", result, large.Size())
+	}
 }
 
 func TestReleasedJobRunsItsFilesAsTheyAreNow(t *testing.T) {

@@ -29,6 +29,8 @@ type Disk struct {
 	OpenRoot func(name string) (*os.Root, error)
 	// Remember, if set, may answer for a file that it has seen, in place of calling sum.
 	Remember func(info fs.FileInfo, sum func() (events.Digest, error)) (events.Digest, error)
+	// Partials may be nil.
+	Partials *Partials
 }
 
 // Own returns the disk of this process's user.

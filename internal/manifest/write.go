@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -29,13 +28,15 @@ func (d Disk) Write(ctx context.Context, file api.OutputFile, content io.Reader)
 			return err
 		}
 		defer root.Close()
-		finish := func(written *os.File) error { return cmp.Or(written.Sync(), ctx.Err()) }
+		finish := func(written *os.File, _ string) error { return cmp.Or(written.Sync(), ctx.Err(), written.Close()) }
 		old := accessOf(root, string(file.Path))
 		if old == nil {
-			return write(root, file.FileEntry, content, finish)
+			return d.write(root, file.FileEntry, content, finish)
 		}
 		file.Mode = 0o600
-		return write(root, file.FileEntry, content, func(written *os.File) error { return cmp.Or(old.giveTo(written), finish(written)) })
+		return d.write(root, file.FileEntry, content, func(written *os.File, name string) error {
+			return cmp.Or(old.giveTo(written), finish(written, name))
+		})
 	}))
 }
 
@@ -48,15 +49,22 @@ func (d Disk) WriteIn(root *os.Root, e api.FileEntry, content io.Reader) error {
 		if e.Link != "" {
 			return link(root, e)
 		}
-		return write(root, e, content, func(*os.File) error { return nil })
+		return d.write(root, e, content, func(written *os.File, name string) error {
+			if e.Mode&0o100 != 0 {
+				return CloseProgram(written, root, name)
+			}
+			return written.Close()
+		})
 	}))
 }
 
-// write replaces a symlink at the entry's path, and never writes through it.
-func write(root *os.Root, e api.FileEntry, content io.Reader, finish func(*os.File) error) error {
+// write replaces a symlink at the entry's path, and never writes through it. finish closes the file, under its partial name.
+func (d Disk) write(root *os.Root, e api.FileEntry, content io.Reader, finish func(*os.File, string) error) error {
 	name := string(e.Path)
-	if err := root.MkdirAll(path.Dir(name), dirMode(e.Mode)); err != nil {
-		return err
+	if dir := path.Dir(name); dir != "." {
+		if err := root.MkdirAll(dir, dirMode(e.Mode)); err != nil {
+			return err
+		}
 	}
 	old, err := root.Lstat(name)
 	if e.Directory {
@@ -68,12 +76,13 @@ func write(root *os.Root, e api.FileEntry, content io.Reader, finish func(*os.Fi
 	if err == nil && old.Mode().Type()&^fs.ModeSymlink != 0 {
 		return errors.New("something other than a file has that name")
 	}
-	partial := path.Join(path.Dir(name), OwnPrefix+"-"+rand.Text())
-	file, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	partial, release := d.Partials.name(e)
+	defer release()
+	file, partial, err := createPartial(root, path.Dir(name), partial)
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(Copy(file, content, e), file.Chmod(e.Mode.Perm()), finish(file), file.Close()); err == nil {
+	if err = cmp.Or(Copy(file, content, e), file.Chmod(e.Mode.Perm()), finish(file, partial)); err == nil {
 		err = root.Rename(partial, name)
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // openMover gives the cache what the config says, but never more than a quarter of the free disk.
 func (a *agent) openMover(host *config.Host) (err error) {
 	a.mover, err = transfer.Open(transfer.Options{
-		Host: a.Name, Client: a.client, Logger: a.Logger, CacheDir: filepath.Join(a.DataDir, "cache"),
+		Agent: a.id, Host: a.Name, Client: a.client, Logger: a.Logger, CacheDir: filepath.Join(a.DataDir, "cache"),
 		CacheSize: min(host.FileCache, events.Megabytes(machine.FreeDisk(a.DataDir)>>10)/4),
 	})
 	return err

@@ -3,6 +3,7 @@ package hostapi
 import (
 	"errors"
 	"io"
+	"slices"
 	"syscall"
 
 	"github.com/roost-sched/roost/api"
@@ -40,6 +41,11 @@ func (e *Envelope) Admit(size int64) bool {
 		e.files, e.size = e.files+1, e.size+size
 	}
 	return fits
+}
+
+// AdmitAll counts files, and reports whether there was room for all. If not, it has counted some.
+func (e *Envelope) AdmitAll(files []Enclosure) bool {
+	return !slices.ContainsFunc(files, func(file Enclosure) bool { return !e.Admit(int64(len(file.Content))) })
 }
 
 // Listing is a run's inputs, or why they cannot be read.

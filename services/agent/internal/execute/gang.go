@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/manifest"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
 )
 
@@ -126,10 +127,16 @@ func copySelf(path string) error {
 		return err
 	}
 	defer self.Close()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	dir, name := filepath.Split(path)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, self)
-	return errors.Join(err, file.Chmod(0o755), file.Close())
+	return errors.Join(err, file.Chmod(0o755), manifest.CloseProgram(file, root, name))
 }

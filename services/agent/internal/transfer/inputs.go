@@ -78,17 +78,14 @@ func (b *Sandbox) Fill(ctx context.Context, scratch string, who *account.Account
 		return err
 	}
 	// A write within the grain of the clock must show as a change.
-	before := time.Now().Add(-2 * time.Second)
+	const grain = 2 * time.Second
+	before := time.Now().Add(-grain).Truncate(grain)
 	files, err := b.topFiles()
-	for name := range files {
-		err = errors.Join(err, b.root.Chtimes(name, before, before))
-	}
-	if err == nil {
-		files, err = b.topFiles()
-	}
 	b.Given = make(map[api.FileName]Version, len(files))
 	for name, info := range files {
-		b.Given[api.FileName(name)] = versionOf(info)
+		version := versionOf(info)
+		version.Modified = before.UnixNano()
+		b.Given[api.FileName(name)], err = version, errors.Join(err, b.root.Chtimes(name, before, before))
 	}
 	return err
 }

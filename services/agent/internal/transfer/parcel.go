@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"sync"
 
 	"github.com/roost-sched/roost/api"
@@ -79,7 +78,7 @@ type sack struct {
 func (s *sacks) add(files []hostapi.Enclosure) *sack {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.open == nil || slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !s.open.room.Admit(int64(len(file.Content))) }) {
+	for s.open == nil || !s.open.room.AdmitAll(files) {
 		s.open = &sack{sent: make(chan struct{})}
 	}
 	s.open.files = append(s.open.files, files...)

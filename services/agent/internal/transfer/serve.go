@@ -33,8 +33,8 @@ func (m *Mover) Serve(ctx context.Context, who *account.Account, call *hostapi.F
 		}
 		return m.serveList(ctx, who, sources, call.Impatient, to)
 	}
-	delivery, err := m.write(ctx, who, from)
-	if err != nil {
+	var delivery hostapi.Delivery
+	if err := who.Do(func() (err error) { delivery, err = m.write(ctx, who, from); return err }); err != nil {
 		return err
 	}
 	return json.NewEncoder(to).Encode(delivery)
@@ -107,8 +107,10 @@ func (m *Mover) read(who *account.Account, call *hostapi.ReadCall, to io.Writer,
 	return err
 }
 
-// write goes on past a file that cannot be written, and tells of the first.
+// write goes on past a file that cannot be written, and tells of the first. Call it inside [account.Account.Do].
 func (m *Mover) write(ctx context.Context, who *account.Account, from *bufio.Reader) (hostapi.Delivery, error) {
+	disk := m.disk(who)
+	disk.As, disk.Partials = func(work func() error) error { return work() }, &m.partials
 	var fault error
 	for {
 		var file *api.OutputFile
@@ -116,7 +118,7 @@ func (m *Mover) write(ctx context.Context, who *account.Account, from *bufio.Rea
 			return hostapi.Delivery{Delivered: fault == nil, Fault: m.fault(who, fault)}, err
 		}
 		content := io.LimitReader(from, file.Size)
-		fault = cmp.Or(fault, m.disk(who).Write(ctx, *file, content))
+		fault = cmp.Or(fault, disk.Write(ctx, *file, content))
 		if _, err := io.Copy(io.Discard, content); err != nil {
 			return hostapi.Delivery{}, err
 		}

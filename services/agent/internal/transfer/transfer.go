@@ -28,6 +28,7 @@ import (
 
 // Options describe the agent that a mover works for.
 type Options struct {
+	Agent  events.AgentID
 	Host   events.HostName
 	Client *transport.Client
 	// CacheDir holds inputs by content hash, up to CacheSize.
@@ -39,8 +40,9 @@ type Options struct {
 // Mover is safe for concurrent use.
 type Mover struct {
 	Options
-	cache *cache
-	sums  sums
+	cache    *cache
+	sums     sums
+	partials manifest.Partials
 
 	sacking sync.Mutex
 	sacks   map[events.UserName]*sacks
@@ -49,7 +51,7 @@ type Mover struct {
 // Open takes over the cache that an earlier agent left.
 func Open(options Options) (*Mover, error) {
 	cache, err := openCache(options.CacheDir, int64(options.CacheSize)<<20)
-	return &Mover{Options: options, cache: cache, sacks: map[events.UserName]*sacks{}}, err
+	return &Mover{Options: options, cache: cache, partials: manifest.Partials{Agent: options.Agent}, sacks: map[events.UserName]*sacks{}}, err
 }
 
 // disk is the host as an account sees it.

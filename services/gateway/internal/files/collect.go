@@ -73,6 +73,7 @@ func (s *Service) filesInUse(ctx context.Context) (filestore.Roots, error) {
 		for debt := range state.OutputDebts(events.JobID{}) {
 			for _, node := range debt.Nodes {
 				roots.AddArtifacts(debt.Owner, node.Artifacts)
+				roots.AddManifest(debt.Owner, node.Written)
 			}
 		}
 		for j := range state.Jobs(events.JobID{}) {
@@ -87,6 +88,7 @@ func (s *Service) filesInUse(ctx context.Context) (filestore.Roots, error) {
 			if j.Attempt != nil {
 				for i := range j.Attempt.Nodes {
 					roots.AddArtifacts(owner, j.Attempt.Nodes[i].Artifacts)
+					roots.AddManifest(owner, j.Attempt.Nodes[i].Written)
 				}
 			}
 		}

@@ -158,6 +158,9 @@ func (s *Service) pay(ctx context.Context, p *payment) error {
 	// Every node of a debt has its paths.
 	record := &projection.Record{Origin: &projection.Origin{Owner: debt.Owner}}
 	files, err := s.placeNodes(ctx, new(manifest.Plan), record, debt.Nodes)
+	if err == nil {
+		files, err = s.unwritten(ctx, record, debt.Nodes, files)
+	}
 	var delivery hostapi.Delivery
 	if err == nil {
 		files = slices.DeleteFunc(writable(files), func(file api.OutputFile) bool { return !debt.Nodes[file.Node].Artifacts.Owed })

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/api"
@@ -65,6 +66,12 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 		return hostapi.Delivery{}, err
 	}
 	files := writable(placed)
+	homeless := len(files) < len(placed)
+	if run.left.Written != "" {
+		if files, err = s.unwritten(c.Ctx, &run.record, append(earlier, run.left), files); err != nil {
+			return hostapi.Delivery{}, err
+		}
+	}
 	delivery := hostapi.Delivery{Delivered: len(files) == 0, Owed: len(files) > 0}
 	if delivery.Owed && settled && run.fileAgent != "" {
 		patience, cancel := context.WithTimeout(c.Ctx, timeToWrite(files))
@@ -75,8 +82,27 @@ func (s *Service) returnOutputs(c *routing.Call, in *returnInput) (hostapi.Deliv
 			return delivery, err
 		}
 	}
-	delivery.Delivered = delivery.Delivered && len(files) == len(placed)
-	return delivery, s.keepUntilWritten(c.Ctx, key, placed, delivery, len(files) < len(placed))
+	delivery.Delivered = delivery.Delivered && !homeless
+	return delivery, s.keepUntilWritten(c.Ctx, key, placed, delivery, homeless)
+}
+
+// unwritten drops the files that were written while their node's others waited for room. Their owner may have changed them since.
+func (s *Service) unwritten(ctx context.Context, record *projection.Record, nodes []projection.Place, files []api.OutputFile) ([]api.OutputFile, error) {
+	written := map[api.OutputFile]bool{}
+	for i, node := range nodes {
+		if node.Written == "" {
+			continue
+		}
+		node.Artifacts.Outputs = node.Written
+		placed, err := s.placeNodes(ctx, new(manifest.Plan), record, append(nodes[:i:i], node))
+		if err != nil && !problem.IsNotFound(err) {
+			return nil, err
+		}
+		for _, file := range placed {
+			written[file] = written[file] || file.Node == i
+		}
+	}
+	return slices.DeleteFunc(files, func(file api.OutputFile) bool { return written[file] }), nil
 }
 
 // keepUntilWritten has the store keep outputs for good, unless they are written or a debt will keep them.

@@ -20,7 +20,6 @@ type Service struct {
 	pool   *pool.Reader
 	writer *pool.Writer
 	store  *filestore.Store
-	nats   *nats.Conn
 	logger *slog.Logger
 	// dataDir is on the disk whose size gives the default quota.
 	dataDir   string
@@ -33,7 +32,7 @@ type Service struct {
 // New returns the service.
 func New(reader *pool.Reader, writer *pool.Writer, conn *nats.Conn, dataDir string, logger *slog.Logger) *Service {
 	s := &Service{
-		pool: reader, writer: writer, nats: conn, logger: logger, dataDir: dataDir, lines: hostcall.Lines{Via: conn},
+		pool: reader, writer: writer, logger: logger, dataDir: dataDir, lines: hostcall.Lines{Via: conn},
 		listeners: listeners{count: map[events.HostName]int{}}, debtNews: make(chan struct{}, 1),
 	}
 	s.store = filestore.New(reader.Journal.Files(), s.retention, s.filesInUse)

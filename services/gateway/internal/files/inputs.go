@@ -54,6 +54,8 @@ type hostRun struct {
 	// fileAgent reads and writes files on the submitter's side. It is empty if none does, and agentAway says that one did.
 	fileAgent events.HostName
 	agentAway bool
+	// left is set once the run has ended.
+	left projection.Place
 }
 
 func findRun(state *projection.State, h *projection.Host, id events.Seq) (run *hostRun) {
@@ -65,7 +67,8 @@ func findRun(state *projection.State, h *projection.Host, id events.Seq) (run *h
 	}
 	for _, unsent := range state.UnsentRuns(h.Name) {
 		if unsent.Run == id {
-			run = &hostRun{record: unsent.Job.Record, node: unsent.Node, spec: *unsent.Job.Attempt.Nodes[unsent.Node].Paths.Spec()}
+			left := unsent.Job.Attempt.Nodes[unsent.Node].Place
+			run = &hostRun{record: unsent.Job.Record, node: unsent.Node, spec: *left.Paths.Spec(), left: left}
 			run.spec.Owner = unsent.Job.Origin.Owner
 		}
 	}
@@ -86,18 +89,15 @@ func (s *Service) runOf(c *routing.Call, in *RunInput) (*hostRun, error) {
 		return nil, err
 	}
 	var run *hostRun
-	find := func(state *projection.State) {
+	found, err := s.pool.Find(c.Ctx, func(state *projection.State) bool {
 		if h := state.Host(in.Name); h != nil {
 			run = findRun(state, h, events.Seq(in.Run))
 		}
-	}
-	if s.pool.Replica.View(find); run == nil {
-		if _, err := s.pool.ReachEnd(c.Ctx); err != nil {
-			return nil, problem.LogUnavailable(c.Ctx, err)
-		}
-		s.pool.Replica.View(find)
-	}
-	if run == nil {
+		return run != nil
+	})
+	if err != nil {
+		return nil, err
+	} else if !found {
 		return nil, problem.New(http.StatusForbidden, "%s has no run %d, and a host gets only the files of jobs that it runs", in.Name, in.Run)
 	}
 	return run, nil
@@ -204,7 +204,7 @@ func (s *Service) openInput(ctx context.Context, run *hostRun, read hostapi.Read
 		if run.fileAgent == "" {
 			return nil, problem.New(http.StatusConflict, "the last agent in the filesystem domain %s has stopped", run.spec.FilesystemDomain)
 		}
-		return hostcall.Open(ctx, s.nats, run.fileAgent, hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, Read: &read}})
+		return hostcall.Open(ctx, s.lines.Via, run.fileAgent, hostapi.Call{Files: &hostapi.FilesCall{Owner: run.spec.Owner, Read: &read}})
 	}
 	key := filestore.Key{Owner: run.spec.Owner, Digest: uploaded.Digest(read.Source, read.Path)}
 	if key.Digest == "" {

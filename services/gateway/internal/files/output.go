@@ -224,7 +224,7 @@ func (p *printer) send(ctx context.Context, at printout) error {
 func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) {
 	switch {
 	case at.run != 0:
-		return hostcall.Open(ctx, p.nats, at.host, hostapi.Call{Output: &hostapi.OutputCall{Run: at.run, Stream: p.stream, Offset: p.Offset, Follow: p.Follow}})
+		return hostcall.Open(ctx, p.lines.Via, at.host, hostapi.Call{Output: &hostapi.OutputCall{Run: at.run, Stream: p.stream, Offset: p.Offset, Follow: p.Follow}})
 	case at.digest != "":
 		content, err := p.openFile(ctx, filestore.Key{Owner: at.owner, Digest: at.digest}, p.Offset)
 		if problem.IsNotFound(err) {
@@ -236,7 +236,7 @@ func (p *printer) open(ctx context.Context, at printout) (io.ReadCloser, error) 
 		if host == "" {
 			return nil, problem.New(http.StatusConflict, "the %s of job %s is in %s on %s, whose agent is not running", p.stream, p.ID, at.path, at.host)
 		}
-		return hostcall.Open(ctx, p.nats, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset, Last: p.last}})
+		return hostcall.Open(ctx, p.lines.Via, host, hostapi.Call{Output: &hostapi.OutputCall{Path: at.path, Owner: at.owner, Offset: p.Offset, Last: p.last}})
 	}
 	return nil, nil // No output is no error.
 }

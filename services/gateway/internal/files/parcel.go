@@ -3,7 +3,6 @@ package files
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,8 +42,7 @@ func (s *Service) takeParcel(c *routing.Call, in *parcelInput) error {
 }
 
 func (s *Service) storeEnclosed(ctx context.Context, owner events.UserName, files []hostapi.Enclosure) error {
-	var room hostapi.Envelope
-	if slices.ContainsFunc(files, func(file hostapi.Enclosure) bool { return !room.Admit(int64(len(file.Content))) }) {
+	if !new(hostapi.Envelope).AdmitAll(files) {
 		return problem.Invalid("enclosed", "the files are too many, or one is too large or empty")
 	}
 	var storing errgroup.Group

@@ -104,8 +104,8 @@ func (s *Service) fileKey(c *routing.Call, in *FileInput) (filestore.Key, error)
 	return key, nil
 }
 
-func (s *Service) worksFor(ctx context.Context, host events.HostName, owner events.UserName) (works bool, _ error) {
-	look := func(state *projection.State) {
+func (s *Service) worksFor(ctx context.Context, host events.HostName, owner events.UserName) (bool, error) {
+	return s.pool.Find(ctx, func(state *projection.State) (works bool) {
 		if h := state.Host(host); h != nil {
 			for claim := range h.Runs() {
 				works = works || claim.Owner == owner
@@ -114,14 +114,8 @@ func (s *Service) worksFor(ctx context.Context, host events.HostName, owner even
 		for _, unsent := range state.UnsentRuns(host) {
 			works = works || unsent.Job.Origin.Owner == owner
 		}
-	}
-	if s.pool.Replica.View(look); !works {
-		if _, err := s.pool.ReachEnd(ctx); err != nil {
-			return false, problem.LogUnavailable(ctx, err)
-		}
-		s.pool.Replica.View(look)
-	}
-	return works, nil
+		return works
+	})
 }
 
 // barred says why the caller may store no file, or is empty. A host still stores what a barred user's jobs leave.

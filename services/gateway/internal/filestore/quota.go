@@ -28,7 +28,15 @@ type QuotaError struct {
 
 // Error leaves out the owner's total, so that a repeated refusal reads the same.
 func (e *QuotaError) Error() string {
-	return fmt.Sprintf("a file of %.1f MiB would take the files of %s past their quota of %d MiB (FILE_QUOTA_MB)", float64(e.Size)/(1<<20), e.Owner, e.Quota>>20)
+	size := fmt.Sprintf("%.1f MiB", float64(e.Size)/(1<<20))
+	if e.Size < 1<<20 {
+		size = fmt.Sprintf("%d KiB", e.Size>>10)
+	}
+	text := fmt.Sprintf("a file of %s would take the files of %s past their quota of %d MiB (FILE_QUOTA_MB)", size, e.Owner, e.Quota>>20)
+	if e.Size > e.Quota {
+		text += ", and fits only if an admin raises that"
+	}
+	return text
 }
 
 // usage is what one owner has, in bytes.

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/internal/log/broker/brokertest"
@@ -102,5 +104,50 @@ func TestSmallFilesCountTowardTheQuota(t *testing.T) {
 	}
 	if err := s.PutSmall(t.Context(), "alice", Printed, make([]byte, store.MaxSmall)); err != nil {
 		t.Errorf("a file that is there: %v", err)
+	}
+}
+
+func TestASlowSmallUploadKeepsNoOtherWaiting(t *testing.T) {
+	log, _ := brokertest.Journal(t)
+	gateway, content := gatewayOn(log), []byte("the same bytes")
+	key := Key{"alice", events.DigestOf(content)}
+	slow, feed := io.Pipe()
+	stored := make(chan error)
+	go func() { stored <- gateway.Put(t.Context(), key, Printed, slow, -1) }()
+	_, _ = feed.Write(content[:1])
+	if err := gateway.Put(t.Context(), key, Uploaded, bytes.NewReader(content), -1); err != nil {
+		t.Error(err)
+	}
+	mustHave(t, gateway, content)
+	_, _ = feed.Write(content[1:])
+	if err := errors.Join(feed.Close(), <-stored); err != nil || !gateway.IsPrinted(t.Context(), key) {
+		t.Errorf("the slow upload did not raise the file's use: %v", err)
+	}
+}
+
+func TestSmallFilesAreOrdinaryObjectsUntilEveryServerCanReadOthers(t *testing.T) {
+	_, conn := brokertest.Journal(t)
+	js, err := jetstream.New(conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plain, err := js.ObjectStore(t.Context(), "roost-files")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for content, upgraded := range map[string]bool{"before": false, "after": true} {
+		log, err := store.Open(t.Context(), conn, store.Options{MayPack: func() bool { return upgraded }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		gateway := gatewayOn(log)
+		// The first is stored the long way, since the quota has yet to be counted.
+		if err := errors.Join(gateway.PutSmall(t.Context(), "alice", Uploaded, []byte("first "+content)), gateway.PutSmall(t.Context(), "alice", Uploaded, []byte(content))); err != nil {
+			t.Fatal(err)
+		}
+		mustHave(t, gatewayOn(log), []byte(content))
+		if info, err := plain.GetInfo(t.Context(), Key{"alice", events.DigestOf([]byte(content))}.name()); err != nil || (info.Chunks == 0) != upgraded {
+			t.Errorf("%s the upgrade, NATS's own client finds %+v, %v", content, info, err)
+		}
 	}
 }

@@ -72,6 +72,18 @@ func (r *Reader) LookUp(ctx context.Context, m Moment, id events.ClusterID, read
 	return known, nil
 }
 
+// Find reports whether look finds something in the state. The replica may be behind, so a miss is tried again at the log's end.
+func (r *Reader) Find(ctx context.Context, look func(*projection.State) bool) (found bool, _ error) {
+	try := func(state *projection.State) { found = look(state) }
+	if r.Replica.View(try); !found {
+		if _, err := r.ReachEnd(ctx); err != nil {
+			return false, problem.LogUnavailable(ctx, err)
+		}
+		r.Replica.View(try)
+	}
+	return found, nil
+}
+
 // Tally returns the counts of a cluster, live or done, or a 404.
 func (r *Reader) Tally(ctx context.Context, m Moment, id events.ClusterID) (tally projection.Tally, done bool, err error) {
 	var live bool

@@ -75,6 +75,8 @@ type Place struct {
 	Artifacts events.Artifacts `json:"artifacts,omitzero"`
 	// Paths is set where its outputs may still have to be placed.
 	Paths *OutputPaths `json:"paths,omitempty"`
+	// Written is the manifest of the outputs that were delivered while others waited on the host, until all are.
+	Written events.Digest `json:"written,omitempty"`
 }
 
 // History returns a copy of Past, or the zero value where there is none.

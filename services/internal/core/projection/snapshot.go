@@ -14,7 +14,7 @@ import (
 // snapshotVersion changes whenever an older snapshot would restore a state
 // other than the one that replaying gives. Snapshots are caches, so one of
 // another version is passed over, never migrated.
-const snapshotVersion = 9
+const snapshotVersion = 10
 
 // Snapshot is a copy of a state, which later events do not change.
 type Snapshot struct {

@@ -69,10 +69,18 @@ func setRun[K comparable](index map[K][]UnsentRun, key K, run UnsentRun, member 
 	}
 }
 
+func (p *Place) leave(left events.Artifacts) {
+	if p.Artifacts = left; left.Delivered && left.Unsent {
+		p.Written = left.Outputs
+	} else if left.Delivered {
+		p.Written = ""
+	}
+}
+
 // takeArtifacts notes what a claim's run left.
 func (s *State) takeArtifacts(c *Claim, left events.Artifacts) {
 	node := &c.Job.Attempt.Nodes[c.Node]
-	node.Artifacts = left
+	node.leave(left)
 	if s.keepPaths(c, node); left.Unsent {
 		node.Run = c.Run
 		s.indexUnsent(c.Job, c.Node, false)
@@ -84,7 +92,7 @@ func (s *State) outputsSent(e *events.OutputsSent) error {
 	if j == nil || j.Attempt == nil || e.Node < 0 || e.Node >= len(j.Attempt.Nodes) || !j.Attempt.Nodes[e.Node].Artifacts.Unsent {
 		return fmt.Errorf("node %d of job %s has no unsent outputs", e.Node, e.Job)
 	}
-	j.Attempt.Nodes[e.Node].Artifacts = e.Artifacts
+	j.Attempt.Nodes[e.Node].leave(e.Artifacts)
 	if s.indexUnsent(j, e.Node, false); j.Returning() {
 		j.revise().Nodes = j.Attempt.places()
 		if j.Attempt.Unsent() == nil {
