@@ -24,20 +24,45 @@ func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live, percent := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, mostPercent
+	var last, tidied heap
+	percent := mostPercent
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		metrics.Read(live)
+		now := readHeap()
+		if now.wantsTidying(last, tidied) {
+			debug.FreeOSMemory()
+			tidied = now
+		}
+		last, tidied.live = now, min(tidied.live, now.live)
 		// A change stops the world.
-		if wanted := collectorPercent(live[0].Value.Uint64(), runtime.NumGoroutine()); wanted != percent {
+		if wanted := collectorPercent(now.live, runtime.NumGoroutine()); wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
 	}
+}
+
+// heap is in bytes.
+type heap struct {
+	// allocated only grows.
+	live, allocated uint64
+}
+
+func readHeap() heap {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return heap{samples[0].Value.Uint64(), samples[1].Value.Uint64()}
+}
+
+// wantsTidying reports whether a burst of work, such as many submissions, has just ended. Go would keep its garbage
+// for minutes. A burst is as much as the heap holds, so this adds few collections to those that it has caused.
+func (h heap) wantsTidying(before, tidied heap) bool {
+	const quiet = 1 << 20
+	return h.allocated-before.allocated < quiet && h.allocated-tidied.allocated > max(h.live, 4*leastGarbage) && h.live > tidied.live+leastGarbage
 }
 
 // collectorPercent goes in steps of 5.

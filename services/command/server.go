@@ -126,6 +126,7 @@ func (s *server) serve(ctx context.Context, front *front, reloads <-chan struct{
 	if !s.flags.alone() {
 		group.Go(func() error { return s.figures.Share(back, s.broker.Conn()) })
 	}
+	slackenTimers()
 	group.Go(func() error { paceCollector(ctx); return nil })
 	group.Go(func() error { return s.broker.Watch(ctx) })
 	if s.flags.runs(controllerService) {

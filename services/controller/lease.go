@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"slices"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -32,6 +33,8 @@ type contact struct {
 	// expires is when the host's jobs are surely dead, and orphansExpire when
 	// those of an agent that another has replaced are.
 	expires, orphansExpire time.Time
+	// noOrphans spares the look at a host's claims each second.
+	noOrphans bool
 }
 
 func newLeases(now time.Time, state *projection.State) leases {
@@ -40,7 +43,7 @@ func newLeases(now time.Time, state *projection.State) leases {
 		lease = max(lease, state.FormerLease.Length.Duration())
 	}
 	expires := expiry(now, lease)
-	return leases{initial: contact{now, lease, expires, expires}, contacts: map[events.HostName]contact{}}
+	return leases{initial: contact{heard: now, lease: lease, expires: expires, orphansExpire: expires}, contacts: map[events.HostName]contact{}}
 }
 
 func expiry(heard time.Time, lease time.Duration) time.Time {
@@ -82,7 +85,7 @@ func (l *leases) lengthen(lease time.Duration) {
 // replace notes that another agent has taken a host's name.
 func (l *leases) replace(host events.HostName) {
 	c := l.contact(host)
-	c.orphansExpire = c.expires
+	c.orphansExpire, c.noOrphans = c.expires, false
 	l.contacts[host] = c
 }
 
@@ -96,6 +99,13 @@ func (l *leases) check(tx *rules.Tx, now time.Time) time.Time {
 		c := l.contact(h.Name)
 		if !h.Absent && now.Sub(c.heard) > min(absentAfter, c.lease) {
 			tx.Silent(h)
+		}
+		if !now.After(c.expires) && (c.noOrphans || !now.After(c.orphansExpire)) {
+			continue
+		}
+		if !c.noOrphans && !slices.ContainsFunc(h.Claims, (*projection.Claim).Orphaned) {
+			c.noOrphans = true
+			l.contacts[h.Name] = c
 		}
 		expired := func(claim *projection.Claim) bool {
 			if claim.Orphaned() {

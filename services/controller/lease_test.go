@@ -92,3 +92,23 @@ func TestLongerLeaseHoldsWithoutARenewal(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplacedAgentsJobsExpireThoughItsSuccessorIsHeard(t *testing.T) {
+	p := newLeasePool(t)
+	heardFor := func(seconds int) (runs bool) {
+		for range seconds / 10 {
+			p.leases.renew(p.tx.State, "a", p.now)
+			runs = p.runsAfter(10 * time.Second)
+		}
+		return runs
+	}
+	if !heardFor(200) || !p.runsAfter(25*time.Second) {
+		t.Fatal("the job is not running")
+	}
+	if p.join("second"); !heardFor(20) {
+		t.Error("the job was queued again while the first agent may be running it")
+	}
+	if heardFor(20) {
+		t.Error("the job outlived its lease")
+	}
+}

@@ -86,9 +86,13 @@ func (j *Job) keepPrinted(o *transfer.Outputs) {
 	defer j.mu.Unlock()
 	spec := &j.task.Spec
 	for i, stream := range hostapi.Streams() {
-		if o.Held[i] = shortContent(j.spooled[i]); o.Held[i] != nil {
-			j.spent, j.spooled[i] = append(j.spent, j.spooled[i]), nil
-		} else if file := j.spooled[i]; file != nil && sizeOf(file) != 0 {
+		file, size := j.spooled[i], int64(0)
+		if file != nil {
+			size = sizeOf(file)
+		}
+		if o.Held[i] = shortContent(file, size); o.Held[i] != nil {
+			j.spent, j.spooled[i] = append(j.spent, file), nil
+		} else if size != 0 {
 			o.Spooled[i] = move(file.Name(), filepath.Join(j.runner.outbox.printed, fmt.Sprintf("%d.%s", j.run.ID, stream)))
 			j.spooled[i] = nil
 			_ = file.Close()

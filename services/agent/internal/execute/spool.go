@@ -96,12 +96,8 @@ func sizeOf(file *os.File) int64 {
 }
 
 // shortContent returns what a spool file has, if that is little enough to be kept with the job's result.
-func shortContent(file *os.File) []byte {
+func shortContent(file *os.File, size int64) []byte {
 	const short = 4 << 10
-	if file == nil {
-		return nil
-	}
-	size := sizeOf(file)
 	if size <= 0 || size > short {
 		return nil
 	}

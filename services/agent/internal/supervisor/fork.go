@@ -19,6 +19,9 @@ import (
 // failedStatus is the exit code of a child that could not become its command.
 const failedStatus = 127
 
+// usualSlack is the kernel's timer slack, in nanoseconds. The supervisor has more.
+const usualSlack = 50_000
+
 // call is a system call. An optional one may fail.
 type call struct {
 	number   uintptr
@@ -96,6 +99,7 @@ func newPlan(c *Command, files []int, openFiles, mark unix.Rlimit) (*plan, error
 	}
 	p.try(unix.SYS_CLOSE_RANGE, streams, math.MaxInt32) // Before Linux 5.9 they stay open until the exec.
 	p.try(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, address(&p.openFiles))
+	p.try(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, usualSlack)
 	for signal := range uintptr(signals) {
 		p.try(unix.SYS_RT_SIGACTION, signal+1, address(&p.action), 0, maskSize)
 	}

@@ -75,7 +75,7 @@ func (s *Service) report(c *routing.Call, in *reportsInput) (work hostapi.Work, 
 
 type pollInput struct {
 	routing.HostInput
-	Poll hostapi.Poll `body:"open"`
+	Poll hostapi.Poll `body:"quick"`
 }
 
 func (s *Service) poll(c *routing.Call, in *pollInput) (hostapi.Work, error) {

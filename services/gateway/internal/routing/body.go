@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	fastjson "github.com/goccy/go-json"
+
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/services/gateway/internal/problem"
 )
@@ -33,6 +35,9 @@ const (
 	bodyLayered bodyMode = "layered"
 	// bodyOpen is bodyLean that skips unknown fields, as a newer agent may send them.
 	bodyOpen bodyMode = "open"
+	// bodyQuick is bodyOpen with a decoder that takes a third of the CPU, and words its errors less well.
+	// It is for agents' polls, which are most of what a large pool's server reads.
+	bodyQuick bodyMode = "quick"
 )
 
 const (
@@ -62,6 +67,12 @@ func decodeBody(c *Call, mode bodyMode, into reflect.Value) error {
 	}
 	if c.share, err = c.router.scales.admit(text); err != nil {
 		return err
+	}
+	if mode == bodyQuick {
+		if err := fastjson.Unmarshal(text, into.Addr().Interface()); err != nil {
+			return problem.Invalid("body", "%v", err)
+		}
+		return nil
 	}
 	err = decodeJSON(text, mode, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasPrefix(wrong.Value, "number ") {
