@@ -48,6 +48,52 @@ func TestDashboardNamesAnUnhealthyHostUntilItReturns(t *testing.T) {
 	b.until(`!document.body.innerText.toLowerCase().includes("unhealthy")`)
 }
 
+func TestAgentThatStartsOnASickDiskJoinsAndRecovers(t *testing.T) {
+	t.Parallel()
+	disk, p := scratchDisk(t), pool.Serve(t)
+	pool.Must(0, os.Chmod(disk, 0o755)).Or(t)
+	pool.Must(0, syscall.Mount("", disk, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "")).Or(t)
+	agent := p.Agent("sick", "--cpus", "1", pool.Config(t, "EXECUTE = "+disk))
+	if host := awaitHost(t, p, "sick", api.Unhealthy); !strings.Contains(host.Detail, "read-only file system") {
+		t.Errorf("the reason is %q", host.Detail)
+	}
+	spec := pool.Shell("echo made > result")
+	spec.ShouldTransferFiles, spec.InitialDir, spec.RequestDisk = events.TransferAlways, pool.Dir(t), 1024
+	id := p.Submit(spec)
+	pool.Must(0, syscall.Mount("", disk, "", syscall.MS_REMOUNT, "")).Or(t)
+	if job := p.AwaitState(id, events.Completed); job.Attempts != 1 || len(pool.Lines(spec.InitialDir+"/result")) != 1 {
+		t.Errorf("the job ended as %+v", job)
+	}
+	// With a job to keep, the next agent takes the size from this one.
+	pids := filepath.Join(p.Dir, "pids")
+	p.Submit(pool.Shell("echo $$ > " + pids + "; " + pool.NewGate(t).Wait()))
+	awaitPIDs(t, pids, 1)
+	agent.Kill(t)
+	agent.Restart()
+	if host := pool.Must(p.Admin.Host(t.Context(), "sick")).Or(t); host.Disk < spec.RequestDisk {
+		t.Errorf("after a restart, the host offers %d KiB", host.Disk)
+	}
+}
+
+func TestAgentRefusesASickDiskWhereOthersCouldTakeItsDirectory(t *testing.T) {
+	t.Parallel()
+	disk, p, others := scratchDisk(t), pool.Serve(t), pool.Dir(t)
+	config := pool.Config(t, "EXECUTE = "+disk)
+	agent := p.Agent("sick", "--cpus", "1", config)
+	outbox := pool.Must(filepath.Glob(disk + "/*-outbox")).Or(t)[0]
+	agent.Stop(t)
+	pool.WriteFile(t, others, "thesis", "text\n")
+	pool.Must(0, os.Symlink(others, outbox)).Or(t)
+	pool.Must(0, syscall.Mount("", disk, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "")).Or(t)
+	again := pool.Spawn(t, []string{"ROOST_TOKEN=" + p.NewToken("sick", events.RoleAgent)}, "agent", "--server", p.URL, "--data", agent.Data, "--name", "sick", config)
+	if code := again.Wait(t); code == 0 || !strings.Contains(again.Output(), "read-only file system") {
+		t.Errorf("it exited with %d: %s", code, again.Output())
+	}
+	if len(pool.Lines(others+"/thesis")) != 1 {
+		t.Error("it removed what a link leads to")
+	}
+}
+
 func TestSickHostCostsNoJobAndReturnsByItself(t *testing.T) {
 	t.Parallel()
 	disk := scratchDisk(t)

@@ -63,4 +63,7 @@ func (d *dataDir) identify() error {
 	return errors.Join(err, d.identity.Sync())
 }
 
-func (d *dataDir) close() { _ = d.identity.Close() }
+func (d *dataDir) close() {
+	_ = unix.Flock(int(d.identity.Fd()), unix.LOCK_UN) // A child that has not reached its exec would keep it.
+	_ = d.identity.Close()
+}

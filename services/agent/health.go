@@ -12,6 +12,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
+	"github.com/roost-sched/roost/services/agent/internal/machine"
 )
 
 const (
@@ -86,6 +87,22 @@ func isClosed(done chan struct{}) bool {
 	}
 }
 
+const unhealthyWords = "the host is unhealthy, and takes no jobs"
+
+// checkHost may hang with the disk.
+func (s *session) checkHost() error {
+	err := s.processes.Check()
+	if err != nil {
+		s.wasSick.Store(true)
+	} else if s.wasSick.Load() {
+		select {
+		case s.freeDisk <- machine.FreeDisk(s.processes.Scratch()):
+		default:
+		}
+	}
+	return err
+}
+
 // examineHost has the pool told of a change, ahead of any further report.
 func (s *session) examineHost(ctx context.Context) string {
 	fault := s.health.examine(ctx)
@@ -95,7 +112,7 @@ func (s *session) examineHost(ctx context.Context) string {
 		if s.health.told = fault; fault == "" {
 			s.Logger.Info("the host is healthy again")
 		} else {
-			s.Logger.Error("the host is unhealthy, and takes no jobs", "fault", fault)
+			s.Logger.Error(unhealthyWords, "fault", fault)
 		}
 		s.readvertise()
 	}

@@ -50,6 +50,9 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &events.Hold{Code: events.HoldCannotStart, Reason: err.Error()}
 	}
 	s.blameClient(r, &outcome.Result)
+	if outcome.Outcome == events.OutcomeLost {
+		s.Logger.Warn("lost a job", "job", r.task.Job, "reason", outcome.Reason)
+	}
 	s.excuse(ctx, r, began, &outcome)
 	s.setJob(r, nil, outcome.Outputs)
 	kept, onDisk := resultOf(r, &outcome), true

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/roost-sched/roost/events"
@@ -31,6 +32,9 @@ type session struct {
 	*agent
 	// runtimeBroke tells watchRuntime of a failed check, and runtimeNews has the host advertised again.
 	runtimeBroke, runtimeNews chan struct{}
+	// freeDisk has the room in scratch at a check that passed, once the host has been sick.
+	freeDisk chan events.Kilobytes
+	wasSick  atomic.Bool
 	// reloads takes an admin's request, as the channel for its result.
 	reloads chan chan<- error
 
@@ -67,7 +71,7 @@ func newSession(a *agent) *session {
 	return &session{
 		agent: a, id: cmp.Or(a.resumes, events.SessionID(rand.Text())), wake: make(chan struct{}, 1), logs: newLogWriter(), shells: newShells(),
 		runs: map[hostapi.RunID]*run{}, unsentRuns: map[hostapi.RunID]*unsent{},
-		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}), reloads: make(chan chan<- error),
+		runtimeBroke: make(chan struct{}, 1), runtimeNews: make(chan struct{}), reloads: make(chan chan<- error), freeDisk: make(chan events.Kilobytes, 1),
 	}
 }
 
@@ -78,8 +82,11 @@ func (s *session) serve(stop context.Context) error {
 	defer s.sending.Wait()
 	defer end(nil)
 	if s.processes != nil {
-		s.health.check = s.processes.Check
-		s.health.told = s.health.examine(stop)
+		s.health.check = s.checkHost
+		s.wasSick.Store(s.detected.Disk == 0)
+		if s.health.told = s.health.examine(stop); s.health.told != "" {
+			s.Logger.Error(unhealthyWords, "fault", s.health.told)
+		}
 	}
 	defer s.startProbes(stop)()
 	if err := s.join(stop, ctx); err != nil {

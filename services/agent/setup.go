@@ -84,7 +84,7 @@ func (s *session) readConfig() error {
 	s.Logger.Info("read the config again")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.note.GPUs = s.detected.GPUs
+	s.note.Disk, s.note.GPUs = s.detected.Disk, s.detected.GPUs
 	s.noteGPUs()
 	s.readvertise()
 	return nil
@@ -105,6 +105,12 @@ func (s *session) keepAdFresh(ctx context.Context) {
 			s.reconfigure()
 		case <-s.runtimeNews:
 			s.reconfigure()
+		case free := <-s.freeDisk:
+			// The disk may have been full when the slots were sized. A small gain is not worth an event.
+			if free > s.detected.Disk+s.detected.Disk/4 {
+				s.detected.Disk = free
+				s.reconfigure()
+			}
 		case result := <-s.reloads:
 			result <- s.readConfig()
 		case <-s.probes.Changed:

@@ -14,9 +14,9 @@ import (
 
 // Check does what every job needs the host to do, and returns the fault if it cannot.
 func (r *Runner) Check() error {
-	err := os.MkdirAll(r.scratch, 0o755) // A cleaner of old temporary files may have taken it.
+	err := r.root.mend(r.scratch)
 	if err == nil {
-		err = errors.Join(os.Chmod(r.scratch, 0o755), tryWrite(r.scratch))
+		err = tryWrite(r.scratch)
 	}
 	if err == nil {
 		err = checkRoom(r.scratch)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,18 +21,19 @@ type outbox struct {
 	// printed is beside the spool, and scratch beside the jobs' scratch directories.
 	printed, scratch string
 	boot             string
+	mending          sync.Mutex
 }
 
-func openOutbox(dataDir, scratch string) (outbox, error) {
+func openOutbox(dataDir, scratch string) (*outbox, error) {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	b := outbox{printed: filepath.Join(dataDir, "outbox"), scratch: scratch + "-outbox", boot: strings.TrimSpace(string(boot))}
+	b := &outbox{printed: filepath.Join(dataDir, "outbox"), scratch: scratch + "-outbox", boot: strings.TrimSpace(string(boot))}
 	if !isOwnDir(b.scratch) {
-		err = errors.Join(err, makeScratchRoot(b.scratch))
+		err = errors.Join(err, unlessSick(b.scratch, makeScratchRoot(b.scratch)))
 	}
 	return b, errors.Join(err, os.MkdirAll(b.printed, 0o700))
 }
 
-// isOwnDir tells an earlier agent's directory from one that anyone made in /tmp.
+// isOwnDir tells an earlier agent's directory from one that anyone made in /tmp, or could have filled.
 func isOwnDir(dir string) bool {
 	var stat unix.Stat_t
 	return unix.Lstat(dir, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR && int(stat.Uid) == os.Geteuid() && stat.Mode&0o022 == 0
@@ -39,11 +41,21 @@ func isOwnDir(dir string) bool {
 
 // takeScratch returns where a scratch directory is from now on.
 func (b *outbox) takeScratch(run hostapi.RunID, dir string) string {
-	kept := filepath.Join(b.scratch, strconv.FormatInt(int64(run), 10))
-	if !isOwnDir(b.scratch) && makeScratchRoot(b.scratch) != nil {
+	if b.mend() != nil {
 		return dir
 	}
-	return move(dir, kept)
+	return move(dir, filepath.Join(b.scratch, strconv.FormatInt(int64(run), 10)))
+}
+
+// mend makes the directory anew only where it can hold no other run's outputs.
+func (b *outbox) mend() error {
+	b.mending.Lock()
+	defer b.mending.Unlock()
+	err := checkOurs(b.scratch)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, errTakenOver) {
+		return makeScratchRoot(b.scratch)
+	}
+	return err
 }
 
 // move returns where the file is. One that cannot move can still be sent, by this agent.

@@ -67,6 +67,10 @@ func (j *Job) describe() memo {
 // inherit takes in an earlier agent's jobs, and removes whatever else it left in the scratch root and the spool.
 func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 	r.legacy, r.scratch, r.inherited = legacy, legacy.Scratch, map[hostapi.RunID]*Past{}
+	if err := checkOurs(r.scratch); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return unwritable("scratch directory", r.scratch, err)
+	}
+	r.root.made = true
 	keep := map[string]bool{filepath.Join(r.scratch, launcher.ProgramName): true, filepath.Join(r.scratch, "ca.pem"): true}
 	keep[filepath.Join(r.scratch, chirp.ProgramName)] = true
 	keep[filepath.Join(r.scratch, container.ProgramName)] = true

@@ -47,7 +47,7 @@ type Runner struct {
 	steps      []step
 	drivers    []driver.Driver
 	mover      *transfer.Mover
-	outbox     outbox
+	outbox     *outbox
 	accounts   account.Directory
 	scratch    string
 	dataDir    string
@@ -62,6 +62,7 @@ type Runner struct {
 	inherited map[hostapi.RunID]*Past
 	// installing guards the files that all jobs share.
 	installing sync.Mutex
+	root       rootKeeper
 }
 
 // Open takes over the jobs that an earlier agent left with its supervisor. Without one, it returns once their processes are dead.
@@ -88,7 +89,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 		err = r.inherit(legacy)
 	} else {
 		launcher.Sweep(r.agent, r.scratch)
-		err = errors.Join(makeScratchRoot(r.scratch), os.RemoveAll(r.spool.dir), os.Mkdir(r.spool.dir, 0o700), r.supervisor.Connect())
+		err = errors.Join(unlessSick(r.scratch, r.root.mend(r.scratch)), os.RemoveAll(r.spool.dir), os.Mkdir(r.spool.dir, 0o700), r.supervisor.Connect())
 	}
 	if err == nil {
 		r.null, err = os.Open(os.DevNull)

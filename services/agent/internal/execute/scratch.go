@@ -2,9 +2,7 @@ package execute
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,51 +14,6 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
-// scratchRoot chooses the directory for the jobs' scratch directories. It is in
-// the data directory, unless the jobs' accounts could not reach that.
-func scratchRoot(options Options) (string, error) {
-	name := fmt.Sprintf("roost-scratch-%.6x", sha256.Sum256([]byte(string(options.Agent)+options.DataDir)))
-	if options.Execute != "" {
-		if !reachable(options.Execute) {
-			return "", fmt.Errorf("EXECUTE = %s is not a directory that jobs' accounts can enter", options.Execute)
-		}
-		return filepath.Abs(filepath.Join(options.Execute, name))
-	}
-	if reachable(options.DataDir) {
-		return filepath.Join(options.DataDir, "scratch"), nil
-	}
-	for _, dir := range []string{os.Getenv("TMPDIR"), "/var/tmp", "/tmp"} {
-		if filepath.IsAbs(dir) && reachable(dir) {
-			return filepath.Join(dir, name), nil
-		}
-	}
-	return "", fmt.Errorf("jobs' accounts cannot enter %s; set EXECUTE to a directory that they can", options.DataDir)
-}
-
-func reachable(dir string) bool {
-	dir, err := filepath.Abs(dir)
-	resolved, missing := filepath.EvalSymlinks(dir)
-	if err != nil || missing != nil {
-		return false
-	}
-	for _, path := range []string{dir, resolved} {
-		for ; os.Geteuid() == 0 && path != "/"; path = filepath.Dir(path) {
-			if info, err := os.Stat(path); err != nil || info.Mode()&0o001 == 0 {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// makeScratchRoot never takes over a directory that is there: in /tmp it could be anyone's.
-func makeScratchRoot(dir string) error {
-	if err := errors.Join(removeTree(dir), os.Mkdir(dir, 0o700)); err != nil {
-		return fmt.Errorf("making the scratch directory: %w", err)
-	}
-	return os.Chmod(dir, 0o755)
-}
-
 func (j *Job) makeScratch(context.Context) error {
 	root, task := j.runner.scratch, j.task
 	dir := root + "/" + task.Job.String() + "-" + strconv.Itoa(task.Node) + "-" + strconv.Itoa(task.Attempt)
@@ -69,8 +22,9 @@ func (j *Job) makeScratch(context.Context) error {
 	}
 	err := unix.Mkdir(dir, 0o700)
 	if errors.Is(err, unix.ENOENT) {
-		// A cleaner of old temporary files has taken the root.
-		err = errors.Join(os.Mkdir(root, 0o700), os.Chmod(root, 0o755), unix.Mkdir(dir, 0o700))
+		if err = j.runner.root.mend(root); err == nil {
+			err = unix.Mkdir(dir, 0o700)
+		}
 	}
 	if err == nil {
 		j.scratch = dir
