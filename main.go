@@ -29,6 +29,7 @@ func main() {
 	}
 	addGroup(root, "Jobs and the pool:", cli.Commands())
 	addGroup(root, "Running a pool:", command.Commands(cli.ReadBatch))
+	refuseUnknownHelp(root)
 	os.Exit(exitCode(root.ExecuteContext(context.Background())))
 }
 
@@ -37,6 +38,20 @@ func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
 	for _, c := range commands {
 		c.GroupID = title
 		root.AddCommand(c)
+	}
+}
+
+// refuseUnknownHelp makes "roost help NAME" fail as "roost NAME" would.
+func refuseUnknownHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			topic, rest, err := root.Find(args)
+			if err == nil && len(rest) > 0 && topic.HasSubCommands() {
+				return cobra.NoArgs(topic, rest)
+			}
+			return err
+		}
 	}
 }
 

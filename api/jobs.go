@@ -63,6 +63,7 @@ type Job struct {
 	Usage          events.Usage      `json:"usage,omitzero" doc:"Of all attempts, the current one included where there is measured_at."`
 	MeasuredAt     time.Time         `json:"measured_at,omitzero" doc:"When a running job's hosts last measured it. Absent while they have sent no recent figures."`
 	DueAt          time.Time         `json:"due_at,omitzero" doc:"The time in its cron schedule that it waits for, or that it runs or last ran for."`
+	RetryAt        time.Time         `json:"retry_at,omitzero" doc:"When an idle job's last backoff ends or ended."`
 	Checkpoints    int               `json:"checkpoints,omitempty" doc:"The number of the last checkpoint that the pool stored."`
 	CheckpointedAt time.Time         `json:"checkpointed_at,omitzero"`
 	// Artifacts has one entry for each node of the last attempt, if any left something.

@@ -91,7 +91,7 @@ func (c *eventsCommand) log(ctx context.Context, s *session, args []string, filt
 	}
 	targets, err := c.jobs.selected(ctx, s, args)
 	if err != nil || len(targets) == 0 {
-		return nil, cmp.Or(err, errors.New("there is no such job"))
+		return nil, cmp.Or(err, errNoneSelected)
 	}
 	left := filter.Limit
 	filter.Limit = 0

@@ -60,7 +60,7 @@ func (c *fetchCommand) run(ctx context.Context, s *session, args []string) error
 	if err != nil {
 		return err
 	} else if len(targets) == 0 {
-		s.notef("There is no such job.")
+		s.notef("No job meets the conditions.")
 	}
 	me, err := s.client.WhoAmI(ctx)
 	if err != nil {

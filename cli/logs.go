@@ -79,7 +79,9 @@ func (c *logsCommand) printEach(ctx context.Context, s *session, targets targetL
 			}
 		}
 	}
-	if printed == 0 {
+	if printed == 0 && c.hasConditions() {
+		return errNoneSelected
+	} else if printed == 0 {
 		return errors.New("there is no such job")
 	}
 	return failure

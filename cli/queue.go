@@ -81,7 +81,11 @@ func queueListing(now time.Time) listing[api.Job] {
 				}
 			case events.Completed, events.Removed:
 				elapsed, detail = runTime(&job), result(&job)
-			case events.Idle, events.Held:
+			case events.Idle:
+				if job.RetryAt.After(now) {
+					detail = fmt.Sprint("keeps failing, and backs off for ", max(job.RetryAt.Sub(now).Round(time.Second), time.Second))
+				}
+			case events.Held:
 			}
 			nodes := max(job.MachineCount, 1)
 			return []any{

@@ -54,6 +54,8 @@ func (f *jobFilter) selected(ctx context.Context, s *session, args []string, usu
 	return f.matching(ctx, s)
 }
 
+var errNoneSelected = errors.New("no job meets the conditions")
+
 // matching asks the pool which jobs the filter selects. Without ids or an owner, they are the caller's.
 func (f *jobFilter) matching(ctx context.Context, s *session) (found targetList, _ error) {
 	s.warnOfUnset(f.Constraint)

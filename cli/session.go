@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/internal/when"
 	"github.com/roost-sched/roost/sdk"
 )
@@ -36,7 +37,8 @@ func poolCommand(cmd *cobra.Command, run func(ctx context.Context, s *session, a
 func sessionCommand(cmd *cobra.Command, run func(ctx context.Context, s *session, args []string) error) *cobra.Command {
 	s := new(session)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&s.config.URLs, "server", nil, "the pool's `URL`, or several with commas (default $ROOST_URL, or the pool on this machine)")
+	// The list flags of pflag each take 4 KB at every command's start.
+	flags.Func("server", "the pool's `URL`, or several with commas (default $ROOST_URL, or the pool on this machine)", transport.URLsFlag(&s.config.URLs))
 	flags.StringVar(&s.config.Token, "token", "", "the `TOKEN` to sign in with (default $ROOST_TOKEN)")
 	flags.BoolVar(&s.config.AllowCleartext, "allow-cleartext", false, "send the token over http to another machine (default $ROOST_ALLOW_CLEARTEXT)")
 	if cmd.Annotations[rawOutput] == "" {

@@ -20,6 +20,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/need"
 	"github.com/roost-sched/roost/sdk"
 )
 
@@ -53,12 +54,15 @@ func TestResultOutlivesBothServerAndAgent(t *testing.T) {
 func TestAgentWithoutAServerKillsItsJobsAtTheLease(t *testing.T) {
 	t.Parallel()
 	p := pool.Serve(t, pool.Config(t, "JOB_DEFAULT_LEASE_DURATION = 4"))
-	p.Agent("a")
+	agent := p.Agent("a")
 	pids := filepath.Join(p.Dir, "pids")
 	id := p.Submit(pool.Shell("echo $$ >> " + pids + "; exec sleep 600"))
 	first := awaitPIDs(t, pids, 1)[0]
 	p.Server.Kill(t)
 	pool.Eventually(t, "the job to die", func() bool { return !pool.Alive(first) })
+	pool.Eventually(t, "the agent to say why", func() bool {
+		return strings.Contains(agent.Output(), "job="+id.String()+` reason="the host reached no server`)
+	})
 	p.Restart()
 	awaitPIDs(t, pids, 2)
 	if requeued := awaitRequeue(t, p, id); requeued.Cause != events.CauseLost || !strings.Contains(requeued.Reason, "reached no server") {
@@ -238,5 +242,19 @@ func TestFailingGPUProbeIsShownAndTriedAgain(t *testing.T) {
 	pool.WriteFile(t, p.Dir, "mended", "")
 	if p.AwaitState(id, events.Completed); p.Stdout(id) != "GPU-aa\n" || strings.Contains(p.MustRun("status"), "cannot find") {
 		t.Errorf("the job saw %q, and the status is:\n%s", p.Stdout(id), p.MustRun("status"))
+	}
+}
+
+func TestJobHasTheUsualTimerSlackThoughItsAgentHasMore(t *testing.T) {
+	t.Parallel()
+	if _, err := os.ReadFile("/proc/1/timerslack_ns"); err != nil || os.Geteuid() != 0 {
+		need.Missing(t, "root with CAP_SYS_NICE")
+	}
+	p := pool.Serve(t)
+	agent := p.Agent("node", "--cpus", "1")
+	id := p.Submit(pool.Shell("cat /proc/self/timerslack_ns"))
+	p.AwaitState(id, events.Completed)
+	if job, own := p.Stdout(id), pool.Lines(fmt.Sprintf("/proc/%d/timerslack_ns", agent.PID())); job != "50000\n" || !slices.Equal(own, []string{"1000000"}) {
+		t.Errorf("the job has %q, and its agent %q", job, own)
 	}
 }

@@ -135,3 +135,26 @@ func TestEscapesInUsersTextDoNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestQueueShowsABackoff(t *testing.T) {
+	t.Parallel()
+	p := pool.Up(t, "--cpus=1")
+	spec := pool.Shell("false")
+	spec.OnExitRemove = "ExitCode == 0"
+	id := p.Submit(spec)
+	pool.Eventually(t, "queue to show the wait", func() bool { return strings.Contains(p.MustRun("queue"), "keeps failing, and backs off for ") })
+	p.MustRun("hold", id.String())
+	if job := p.Job(id); !job.RetryAt.IsZero() {
+		t.Errorf("a held job is to be tried again at %s", job.RetryAt)
+	}
+}
+
+func TestHelpOnAnUnknownCommandFails(t *testing.T) {
+	t.Parallel()
+	for line, code := range map[string]int{"help": 0, "help audit verify": 0, "help why 1.0": 0, "help nope": 1, "help audit nope": 1} {
+		help := pool.Spawn(t, nil, strings.Fields(line)...)
+		if got := help.Wait(t); got != code || strings.Contains(help.Output(), `unknown command "nope"`) != (code != 0) {
+			t.Errorf("roost %s exited with %d:\n%s", line, got, help.Output())
+		}
+	}
+}

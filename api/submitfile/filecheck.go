@@ -36,8 +36,10 @@ func (j *job) checkFiles() {
 			}
 		}
 	}
-	if j.spec.Log != "" {
-		j.checkFile("log", filepath.Dir(under(j.spec.InitialDir, j.spec.Log)))
+	for _, written := range []struct{ command, path string }{{"output", j.spec.Output}, {"error", j.spec.Error}, {"log", j.spec.Log}} {
+		if written.path != "" {
+			j.checkFile(written.command, filepath.Dir(under(j.spec.InitialDir, written.path)))
+		}
 	}
 }
 

@@ -27,6 +27,7 @@ func TestMissingFilesWarn(t *testing.T) {
 		{text: "executable = run / queue / queue", jobs: "[{},{}]", warnings: []string{"job.sub:2: executable: /"}},
 		{text: "initialdir = d$(Process) / input = in", warnings: []string{"d0 does not exist"}},
 		{text: "input = in / log = logs/$(Cluster).log", warnings: []string{"/in does not exist", "/logs does not exist"}},
+		{text: "output = out/$(Process) / error = err/$(Cluster)", warnings: []string{"/out does not exist", "/err does not exist"}},
 		{text: "executable = run.$$(Arch) / input = in.$(Cluster)"},
 		{text: "input = in / after = 7"},
 		{text: "input = in / skip_filechecks = true"},

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -64,6 +65,18 @@ func newServer(text string, tlsConfig *tls.Config, dial DialFunc) (*server, erro
 	return s, nil
 }
 
+// URLsFlag reads a --server. An empty one, as from a variable that is not set, must not lead to the default pool.
+func URLsFlag(urls *[]string) func(list string) error {
+	return func(list string) error {
+		given := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+		if len(given) == 0 || strings.HasPrefix(list, "-") {
+			return errors.New("it needs a URL")
+		}
+		*urls = append(*urls, given...)
+		return nil
+	}
+}
+
 func parseURL(text string) (*url.URL, error) {
 	full := text
 	if !strings.Contains(text, "://") {
@@ -71,7 +84,7 @@ func parseURL(text string) (*url.URL, error) {
 	}
 	address, err := url.Parse(full)
 	if err == nil && address.User == nil && address.RawQuery == "" && address.Fragment == "" {
-		web := (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
+		web := (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != "" && !strings.HasSuffix(address.Host, ":")
 		socket := address.Scheme == "unix" && address.Host == "" && address.Path != ""
 		if web || socket {
 			return address, nil

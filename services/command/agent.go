@@ -88,7 +88,10 @@ func newAgentCommand() *cobra.Command {
 		},
 	}
 	set := cmd.Flags()
-	set.StringVar(&f.servers, "server", "", "the pool's `URL[,URL…]` (default: $ROOST_URL)")
+	set.Func("server", "the pool's `URL[,URL…]` (default: $ROOST_URL)", func(list string) error {
+		f.servers = list // The last one counts.
+		return transport.URLsFlag(new([]string))(list)
+	})
 	set.StringVar(&f.token, "token", "", "the host's `TOKEN` (default: $ROOST_TOKEN)")
 	set.StringVar(&f.tokenFile, "token-file", "", "read the token from `FILE`")
 	set.StringVar(&f.caFile, "tls-ca", "", "trust the certificates in `FILE`, in place of the system's (default: $ROOST_CA)")
@@ -131,6 +134,7 @@ func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
 	}
 	c.AllowCleartext = f.allowCleartext || transport.CleartextAllowed()
 	c.Logger, c.Reload, c.Cgroup = log, hangups(ctx), f.cgroup
+	slackenTimers()
 	return agent.Run(ctx, c)
 }
 

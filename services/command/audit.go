@@ -15,6 +15,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/events/journal"
 	"github.com/roost-sched/roost/internal/table"
+	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/sdk"
 	"github.com/roost-sched/roost/services/internal/audit"
 )
@@ -23,7 +24,7 @@ import (
 type poolFlags struct{ config sdk.Config }
 
 func (f *poolFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.config.URLs, "server", nil, "the pool's `URL[,URL…]` (default $ROOST_URL, or the pool on this machine)")
+	cmd.Flags().Func("server", "the pool's `URL[,URL…]` (default $ROOST_URL, or the pool on this machine)", transport.URLsFlag(&f.config.URLs))
 	cmd.Flags().StringVar(&f.config.Token, "token", "", "the `TOKEN` to sign in with (default $ROOST_TOKEN)")
 }
 

@@ -29,6 +29,9 @@ func Job(r *projection.Record, viewer api.Identity) api.Job {
 	}
 	if past.Setbacks != nil {
 		job.DueAt, job.Checkpoints, job.CheckpointedAt = past.Setbacks.DueAt.UTC(), past.Setbacks.Checkpoints, past.Setbacks.CheckpointedAt.UTC()
+		if r.State == events.Idle {
+			job.RetryAt = past.Setbacks.RetryAt.UTC()
+		}
 	}
 	if r.State.Finished() {
 		job.FinishedAt = r.Since.UTC()
