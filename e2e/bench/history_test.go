@@ -33,12 +33,30 @@ func diskUsed(b *testing.B, dir string) map[string]int64 {
 // BenchmarkDisk runs real jobs, whose commits are smaller than those of simulated ones, and enough of
 // them for a snapshot. It measures a stopped server, whose write-ahead files of fixed size are gone.
 func BenchmarkDisk(b *testing.B) {
-	p, jobs := pool.Serve(b), jobsOr(15_000)
+	b.Run("cluster", func(b *testing.B) {
+		judgeDisk(b, "the server's disk for each finished short job", jobsOr(15_000), func(p *pool.Pool, jobs int) events.JobID {
+			id, _ := runCluster(b, p.Admin, api.JobSpec{Executable: "/bin/true", Count: jobs})
+			return events.JobID{Cluster: id, Proc: jobs - 1}
+		})
+	})
+	b.Run("singly", func(b *testing.B) {
+		judgeDisk(b, "  submitted one by one, by 64 clients that wait for each", jobsOr(5000), func(p *pool.Pool, jobs int) events.JobID {
+			spec := api.JobSpec{Executable: "/bin/true", Count: 1}
+			concurrently(jobs-1, func(int) { runCluster(b, p.Admin, spec) })
+			id, _ := runCluster(b, p.Admin, spec)
+			return events.JobID{Cluster: id}
+		})
+	})
+}
+
+// judgeDisk judges by how much the data directory grows for each of the jobs that run has run. That returns the last.
+func judgeDisk(b *testing.B, what string, jobs int, run func(*pool.Pool, int) events.JobID) {
+	b.Helper()
+	p := pool.Serve(b)
 	withHost(b, p, home)
 	usedAfter := func(jobs int) map[string]int64 {
-		id, _ := runCluster(b, p.Admin, api.JobSpec{Executable: "/bin/true", Count: jobs})
 		// The answer waits until the history has the job.
-		p.Job(events.JobID{Cluster: id, Proc: jobs - 1})
+		p.Job(run(p, jobs))
 		p.Server.Stop(b)
 		defer p.Restart()
 		return diskUsed(b, p.Data)
@@ -52,7 +70,7 @@ func BenchmarkDisk(b *testing.B) {
 			parts = append(parts, fmt.Sprintf("%s %.0f", name, each))
 		}
 	}
-	judge("the server's disk for each finished short job", total <= 700, "at most 700 bytes", "%.0f bytes: %s", total, strings.Join(parts, ", "))
+	judge(what, total <= 700, "at most 700 bytes", "%.0f bytes: %s", total, strings.Join(parts, ", "))
 }
 
 // BenchmarkHistory looks for the few oldest of many finished jobs, newest first as "roost history" does.

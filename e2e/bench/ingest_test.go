@@ -60,8 +60,10 @@ func judgeMemory(b *testing.B, p *pool.Pool, what string, jobs int, submit func(
 	b.Helper()
 	rss, live := resident(b, p.Server.PID()), heap(b, p)
 	submit()
+	peak := (resident(b, p.Server.PID()) - rss) / float64(jobs)
+	time.Sleep(5 * time.Second)
 	rss, live = (resident(b, p.Server.PID())-rss)/float64(jobs), (heap(b, p)-live)/float64(jobs)
-	judge(what, rss <= 1500, "at most 1,500 bytes", "%.0f bytes resident, %.0f live", rss, live)
+	judge(what, peak <= 1500, "at most 1,500 bytes", "%.0f bytes resident at once, %.0f after 5 s; %.0f live", peak, rss, live)
 }
 
 // growth returns by how much a peer, whose host it closes, grows for each of the jobs that submit queues.

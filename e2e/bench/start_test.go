@@ -94,11 +94,11 @@ func BenchmarkHandover(b *testing.B) {
 	})
 	withPeers(b, func(b *testing.B, s setup) float64 {
 		samples := 5
-		if s == (setup{htcondorName, stock}) {
-			if samples = 1; !*slowFlag {
-				note("  "+s.String(), "left out without -slow")
-				return 0
-			}
+		if s == (setup{htcondorName, stock}) && !*slowFlag {
+			note("  "+s.String(), "left out without -slow")
+			return 0
+		} else if s.product == htcondorName {
+			samples = 1 // Tuned, it may give up a later gang's claims for ever, each time before it has the last.
 		}
 		p, runs := s.start(b), 2*time.Second
 		took := median(samples, func() time.Duration {

@@ -105,7 +105,12 @@ func BenchmarkStdout(b *testing.B) {
 		return took
 	}
 	jobs := jobsOr(1500)
-	inTurns(b, jobs, none, kept)
+	// It tells the cost of keeping from that of echo, which is slower to start than true.
+	silent := &side{name: "silent", parts: parts, run: func(b *testing.B, jobs int) time.Duration {
+		_, took := runCluster(b, p.Admin, api.JobSpec{Executable: "/bin/echo", Arguments: []string{"-n"}, Count: jobs})
+		return took
+	}}
+	inTurns(b, jobs, none, kept, silent)
 	// Reading costs the server CPU, so it comes after the rounds.
 	for _, cluster := range clusters {
 		for proc := 0; proc < jobs; proc += 7 {
@@ -118,6 +123,9 @@ func BenchmarkStdout(b *testing.B) {
 	none.report("short jobs that print nothing")
 	kept.report("  with a line of stdout that the pool keeps")
 	kept.judgeAgainst(none, "  to the rate with none", 90)
+	if ratios := kept.ratios(silent); len(ratios) > 0 {
+		note("  to that of the same program when it prints nothing", "%.0f%%", 100*middle(ratios))
+	}
 }
 
 func BenchmarkThreeServers(b *testing.B) {
