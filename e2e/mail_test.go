@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/roost-sched/roost/api"
@@ -176,5 +177,24 @@ func TestMailStaysOwedThroughAChangeOfLeader(t *testing.T) {
 	}
 	if strings.Contains(p.MustRun("audit", "export"), "sesame") {
 		t.Error("the password is in the log")
+	}
+}
+
+func TestAPasswordFileThatHangsHoldsUpNoStop(t *testing.T) {
+	t.Parallel()
+	password := filepath.Join(pool.Dir(t), "password")
+	pool.Must(0, syscall.Mkfifo(password, 0o600)).Or(t)
+	p := pool.Serve(t, pool.Config(t, "SMTP_SERVER = "+need.Address(t, 1), "EMAIL_DOMAIN = lab.example", "SMTP_USER = pool", "SMTP_PASSWORD_FILE = "+password))
+	spec := mailed("true", 1, events.NotifyComplete, "")
+	spec.Noop = true
+	p.Submit(spec)
+	var silent *os.File
+	pool.Eventually(t, "the server to open the file", func() bool {
+		silent, _ = os.OpenFile(password, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		return silent != nil
+	})
+	defer silent.Close()
+	if p.Server.Stop(t) != 0 {
+		t.Error("the server did not stop cleanly")
 	}
 }

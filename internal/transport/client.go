@@ -17,6 +17,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/roost-sched/roost/internal/patient"
 )
 
 // DialFunc opens a connection, as [net.Dialer.DialContext] does.
@@ -95,7 +97,7 @@ func trust(caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return config, nil
 	}
-	certificates, err := os.ReadFile(caFile)
+	certificates, err := patient.ReadFile(context.Background(), caFile)
 	if err != nil {
 		return nil, fmt.Errorf("reading the CA file: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/internal/log/broker"
 	"github.com/roost-sched/roost/services/internal/passwd"
 )
@@ -118,7 +119,7 @@ func (f *serverFlags) tls() (*tls.Config, error) {
 	if f.cert == "" {
 		return nil, nil
 	}
-	certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
+	certificate, err := patient.Within(patient.Reading, func() (tls.Certificate, error) { return tls.LoadX509KeyPair(f.cert, f.key) })
 	if err != nil {
 		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}

@@ -1,15 +1,16 @@
 package command
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/roost-sched/roost/internal/datadir"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/internal/log/broker"
 )
 
@@ -45,7 +46,7 @@ func (f *storeFlags) config(name string, log *slog.Logger) (c broker.Config, err
 			"use --nats-cert, --nats-key and --nats-ca, or --allow-cleartext", c.ClusterListen)
 	}
 	if f.secretFile != "" {
-		secret, err := os.ReadFile(f.secretFile)
+		secret, err := patient.ReadFile(context.Background(), f.secretFile)
 		if err != nil {
 			return c, fmt.Errorf("--cluster-secret-file: %w", err)
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 )
 
 const (
@@ -87,7 +87,7 @@ func clientFor(ctx context.Context, config *events.MailConfig) (*mail.Client, er
 	var password []byte
 	if config.User != "" {
 		var err error
-		if password, err = os.ReadFile(config.PasswordFile); err != nil {
+		if password, err = patient.ReadFile(ctx, config.PasswordFile); err != nil {
 			return nil, fmt.Errorf("SMTP_PASSWORD_FILE: %w", err)
 		}
 		policy, auth = mail.TLSMandatory, mail.SMTPAuthAutoDiscover
