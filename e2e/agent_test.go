@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,9 +14,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/e2e/internal/pool"
@@ -256,5 +260,29 @@ func TestJobHasTheUsualTimerSlackThoughItsAgentHasMore(t *testing.T) {
 	p.AwaitState(id, events.Completed)
 	if job, own := p.Stdout(id), pool.Lines(fmt.Sprintf("/proc/%d/timerslack_ns", agent.PID())); job != "50000\n" || !slices.Equal(own, []string{"1000000"}) {
 		t.Errorf("the job has %q, and its agent %q", job, own)
+	}
+}
+
+func TestAJobThatLeaksConnectionsToItsAgentStopsNoOther(t *testing.T) {
+	t.Parallel()
+	const descriptors = 200
+	p := pool.Serve(t)
+	agent := p.Agent("a", "--cpus", "2")
+	told := filepath.Join(p.Dir, "socket")
+	p.Submit(gang(1, "echo $ROOST_LAUNCHER_SOCKET > "+told+"; exec sleep 600"))
+	pool.Eventually(t, "the job to start", func() bool { return len(pool.Lines(told)) == 1 })
+	pool.Must(0, unix.Prlimit(agent.PID(), unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: descriptors, Max: descriptors}, nil)).Or(t)
+	var ended atomic.Int64
+	for range descriptors + 20 {
+		conn := pool.Must(net.Dial("unix", pool.Lines(told)[0])).Or(t)
+		defer conn.Close()
+		go func() {
+			_, _ = conn.Read(make([]byte, 1))
+			ended.Add(1)
+		}()
+	}
+	pool.Eventually(t, "those past the limit to be closed", func() bool { return ended.Load() >= descriptors/2+20 })
+	if job := p.AwaitState(p.Submit(pool.Shell("true")), events.Completed); job.Attempts != 1 || strings.Contains(agent.Output(), "too many open files") {
+		t.Errorf("the next job took %d attempts:\n%s", job.Attempts, agent.Output())
 	}
 }

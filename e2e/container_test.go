@@ -242,13 +242,15 @@ func TestImagesTravelToAHostWhoseRuntimeWorks(t *testing.T) {
 [ -e %[1]s ] && exec %[2]s "$@"
 case "$*" in */1.1-0-1/*) until [ -e %[1]s ]; do sleep 0.1; done; esac
 echo no user namespaces >&2; exit 255`, mended, program))
-	p.Agent("far", "--cpus", "2", pool.Config(t, "CONTAINER_RUNTIME = "+flaky, "FILESYSTEM_DOMAIN = elsewhere"))
+	config := pool.WriteFile(t, pool.Dir(t), "config", "CONTAINER_RUNTIME = "+flaky+"\nFILESYSTEM_DOMAIN = elsewhere\n")
+	p.Agent("far", "--cpus", "2", "--config", config)
 	pool.Eventually(t, "the host to withdraw its runtime", func() bool {
 		return strings.Contains(p.MustRun("status", "--json"), "no user namespaces") && p.Job(first).State == events.Idle
 	})
 	if got := p.MustRun("run", "--requirements", `Machine == "far"`, "--", "echo", "plain"); got != "plain\n" {
 		t.Errorf("a plain job on that host printed %q", got)
 	}
+	pool.WriteFile(t, filepath.Dir(config), "config", "half an edit, which the agent has no cause to read")
 	pool.WriteFile(t, filepath.Dir(mended), "mended", "")
 	for proc := range 3 {
 		if got := printedInImage(t, p, events.JobID{Cluster: 1, Proc: proc}); got != "in travelled" {

@@ -36,7 +36,11 @@ func inOwnNamespaces(t *testing.T) bool {
 // deadMount is a FUSE mount that nobody answers, as a dead NFS server does not.
 func deadMount(t *testing.T) string {
 	t.Helper()
-	dir := pool.Dir(t)
+	return deadMountAt(t, pool.Dir(t))
+}
+
+func deadMountAt(t *testing.T, dir string) string {
+	t.Helper()
 	fuse, err := unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		need.Missing(t, "/dev/fuse")
@@ -130,4 +134,68 @@ func TestConfigCommandOnADeadFilesystemStopsNoJob(t *testing.T) {
 	many := pool.Shell("true")
 	many.Count = 200
 	p.AwaitCluster(p.Submit(many).Cluster)
+}
+
+func TestConfigOnADeadFilesystemHoldsUpNeitherProbesNorAStop(t *testing.T) {
+	t.Parallel()
+	if !inOwnNamespaces(t) {
+		return
+	}
+	dir := pool.Dir(t)
+	config := pool.WriteFile(t, dir, "config", "use FEATURE : StartdCronPeriodic(sound, 1s, /bin/cat, "+dir+"/verdict)\nSTART = MY.Sound =?= true\n")
+	p := pool.Serve(t, "--config", config)
+	a := p.Agent("a", "--cpus=1", "--config", config)
+	// Each has a mount of its own: a process that waits behind another's look at a name cannot be killed.
+	hang := func(reader *pool.Process, setting string) {
+		dead := deadMount(t)
+		pool.WriteFile(t, dir, "config", "include command : touch "+filepath.Base(dead)+"\n"+setting+dead+"/file\n")
+		reader.Signal(unix.SIGHUP)
+		pool.Eventually(t, "the config to be read", func() bool { _, err := os.Stat(filepath.Join(dir, filepath.Base(dead))); return err == nil })
+	}
+	hang(p.Server, "include : ")
+	hang(a.Process, "include : ")
+	id := p.Submit(pool.Shell("true"))
+	pool.WriteFile(t, dir, "verdict", "Sound = true\n")
+	p.AwaitState(id, events.Completed)
+
+	// A mended file waits for no earlier reading.
+	pool.WriteFile(t, dir, "config", "STARTD_ATTRS = Mended\nMended = true\n")
+	a.Signal(unix.SIGHUP)
+	p.MustRun("run", "--wait", "--requirements", "TARGET.Mended", "--", "true")
+	hang(a.Process, "CONTAINER_RUNTIME = ")
+	p.MustRun("run", "--", "true")
+	if a.Stop(t) != 0 || p.Server.Stop(t) != 0 {
+		t.Error("the agent or the server did not stop cleanly")
+	}
+}
+
+func TestHungScratchDiskKeepsNeitherJobsNorItsAgent(t *testing.T) {
+	t.Parallel()
+	if !inOwnNamespaces(t) {
+		return
+	}
+	scratch, p := pool.Dir(t), pool.Serve(t)
+	sick := p.Agent("sick", "--cpus=3", pool.Config(t, "EXECUTE = "+scratch))
+	pids := filepath.Join(p.Dir, "pids")
+	running := p.Submit(pool.Shell("echo $$ > " + pids + "; exec sleep 600"))
+	awaitPIDs(t, pids, 1)
+	deadMountAt(t, scratch)
+	wanted, unwanted := p.Submit(pool.Shell("true")), p.Submit(pool.Shell("true"))
+	p.AwaitState(unwanted, events.Running)
+	p.MustRun("rm", running.String(), unwanted.String())
+	p.MustRun("drain", "sick")
+	p.Agent("sound", "--cpus=1")
+	if requeued := awaitRequeue(t, p, wanted); !strings.Contains(requeued.Reason, "does not answer: "+scratch) {
+		t.Errorf("it was queued again because %q", requeued.Reason)
+	}
+	for _, id := range []events.JobID{wanted, unwanted, running} {
+		p.AwaitCluster(id.Cluster)
+	}
+	if job := p.Job(wanted); job.State != events.Completed || job.Hosts[0] != "sound" {
+		t.Errorf("the job ended as %+v", job)
+	}
+	if sick.Stop(t) != 0 {
+		t.Error("the agent did not stop cleanly")
+	}
+	p.Verify()
 }

@@ -82,8 +82,10 @@ type agent struct {
 	// processes is the runner, unless that is a simulation.
 	processes *execute.Runner
 	mover     *transfer.Mover
-	fileCalls fileCalls
-	results   *results
+	// fileCalls and readers are owners' transfers and reads of output. peers are accounts' connections to launchers.
+	fileCalls, readers tally[events.UserName]
+	peers              tally[uint32]
+	results            *results
 	// launchers is where the jobs' launchers connect, unless the jobs are simulated.
 	launchers *net.UnixListener
 	// resumes is the session of an earlier agent, until this one has taken it up.
@@ -99,6 +101,7 @@ type agent struct {
 	executeDir string
 	gauges     slotpolicy.Gauges
 	setup      atomic.Pointer[setup]
+	rereading  rereading
 	joined     sync.Once
 }
 
@@ -119,7 +122,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	a.platform = machine.Attributes()
 	maps.Copy(a.platform, feature.Every.Attributes())
 	defer a.findGPUs(ctx)()
-	host, err := a.Host(a.detected)
+	host, err := a.loadAtStart(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,12 +130,12 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer a.results.close()
-	if err := a.openMover(&host); err != nil {
+	if err := a.openMover(&host.Host); err != nil {
 		return err
 	}
 	a.processes, err = execute.Open(ctx, execute.Options{
 		Agent: a.id, Host: a.Name, DataDir: data.path, Execute: host.Execute, AllowRoot: c.AllowRoot,
-		Cgroup: c.Cgroup, Mover: a.mover, Logger: a.Logger,
+		Cgroup: c.Cgroup, CAFile: c.CAFile, Mover: a.mover, Logger: a.Logger,
 	})
 	if err != nil {
 		return err
@@ -152,7 +155,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	defer a.launchers.Close()
 	a.inheritGPUs()
-	if err := a.configure(); err != nil {
+	if err := a.configure(ctx); err != nil {
 		return err
 	}
 	return a.serve(ctx)

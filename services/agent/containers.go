@@ -9,7 +9,6 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
-	"github.com/roost-sched/roost/services/internal/config"
 )
 
 // A runtime is taken to work until a job's container fails, since a check costs as much as hundreds
@@ -17,12 +16,12 @@ import (
 // whose runtime is broken offers no containers, and goes on with other jobs.
 
 // withContainers returns what the machine has, together with its runtime's attributes.
-func (a *agent) withContainers(host *config.Host) map[string]events.Expression {
+func (a *agent) withContainers(found *execute.Containers) map[string]events.Expression {
 	if a.processes == nil {
 		return a.platform
 	}
 	attributes := maps.Clone(a.platform)
-	maps.Copy(attributes, a.processes.SetContainers(host.Containers))
+	maps.Copy(attributes, a.processes.SetContainers(found))
 	return attributes
 }
 

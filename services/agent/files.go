@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
-	"sync"
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/account"
@@ -33,26 +32,6 @@ func (s *session) causeOf(r *run) events.Cause {
 // mostFileCalls bounds an owner's calls that are under way. Each that a dead mount blocks takes a thread.
 const mostFileCalls = 512
 
-// fileCalls counts them.
-type fileCalls struct {
-	mu    sync.Mutex
-	count map[events.UserName]int
-}
-
-func (f *fileCalls) add(owner events.UserName, n int) (count int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.count == nil {
-		f.count = map[events.UserName]int{}
-	}
-	if count = f.count[owner] + n; count == 0 {
-		delete(f.count, owner)
-	} else {
-		f.count[owner] = count
-	}
-	return count
-}
-
 // serveFileCalls serves a call, and those that follow it in its tunnel.
 func (s *session) serveFileCalls(ctx context.Context, call *hostapi.FilesCall, t *tunnel) error {
 	from, more := bufio.NewReader(t), call.Read == nil
@@ -76,13 +55,12 @@ func (s *session) serveFiles(ctx context.Context, owner events.UserName, work fu
 	if err != nil {
 		return err
 	}
-	if s.fileCalls.add(owner, 1) > mostFileCalls {
-		s.fileCalls.add(owner, -1)
+	if !s.fileCalls.enter(owner, mostFileCalls) {
 		return refusal(http.StatusServiceUnavailable, "%d transfers of %s are under way on %s, or blocked", mostFileCalls, owner, s.Name)
 	}
 	done := make(chan error, 1)
 	go func() {
-		defer s.fileCalls.add(owner, -1)
+		defer s.fileCalls.leave(owner)
 		done <- work(who)
 	}()
 	select {

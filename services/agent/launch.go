@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/chirp"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
@@ -92,8 +93,20 @@ func (s *session) serveLaunchers(ctx context.Context) {
 	}
 }
 
+// mostConnections is what one account may have open: half of the agent's descriptors, up to what the widest gang needs.
+func mostConnections() int {
+	var files unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // It fails only for a resource that does not exist.
+	return int(min(files.Cur/2, 2*events.MaxNodes))
+}
+
 func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 	defer conn.Close()
+	peer, err := supervisor.PeerOf(conn)
+	if err != nil || !s.peers.enter(peer.Uid, mostConnections()) {
+		return
+	}
+	defer s.peers.leave(peer.Uid)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	in := &io.LimitedReader{R: conn, N: greetingSize}
 	decoder, encoder := json.NewDecoder(in), json.NewEncoder(conn)

@@ -9,9 +9,29 @@ import (
 	"os"
 	"time"
 
+	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/execute"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
+
+// mostReaders bounds the reads of one owner's files that are under way. Each that a dead mount blocks takes a thread.
+const mostReaders = 1024
+
+// serveReader serves a read of a run's files or, with a run of 0, of an owner's.
+func (s *session) serveReader(id hostapi.RunID, owner events.UserName, serve func() error) error {
+	s.mu.Lock()
+	if r := s.runs[id]; r != nil && r.task != nil {
+		owner = r.task.Owner
+	} else if u := s.unsentRuns[id]; u != nil && u.Outputs != nil {
+		owner = u.Outputs.Owner
+	}
+	s.mu.Unlock()
+	if !s.readers.enter(owner, mostReaders) {
+		return refusal(http.StatusServiceUnavailable, "%d reads of the files of %s are under way on %s, or blocked", mostReaders, owner, s.Name)
+	}
+	defer s.readers.leave(owner)
+	return serve()
+}
 
 // sendOutput sends what a job printed, to a file on this host or to its spool.
 func (s *session) sendOutput(ctx context.Context, call *hostapi.OutputCall, t *tunnel) error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/services/agent/internal/probe"
-	"github.com/roost-sched/roost/services/internal/config"
 )
 
 const (
@@ -44,7 +43,7 @@ func (s *session) startProbes(ctx context.Context) (stop func()) {
 	return s.probes.Close
 }
 
-func (s *session) applyProbes(host config.Host) {
+func (s *session) applyProbes(host settings) {
 	s.probes.ad = s.probes.Apply(s.Name, host.Ad)
 	s.install(host, s.probes.ad)
 }

@@ -44,6 +44,8 @@ func (s *session) execute(ctx, starting context.Context, r *run) {
 		outcome.Outcome, outcome.Reason = events.OutcomeLost, err.Error()
 	case starting.Err() != nil:
 		outcome.Outcome = events.OutcomeStopped
+	case errors.Is(err, execute.ErrScratchHangs):
+		outcome.Outcome, outcome.HostFault, outcome.Reason = events.OutcomeLost, true, err.Error()
 	case held:
 		outcome.Outcome, outcome.Hold = events.OutcomeFailed, &fault.Hold
 	default:

@@ -102,7 +102,7 @@ func (s *session) serve(stop context.Context) error {
 		}
 	})
 	loops.Go(func() { end(s.sendReports(ctx)) })
-	loops.Go(func() { s.keepAdFresh(ctx) })
+	loops.Go(func() { s.keepAdFresh(stop, ctx) })
 	if s.processes != nil {
 		loops.Go(func() { s.answerCalls(ctx) })
 		loops.Go(func() { s.watchHealth(ctx) })

@@ -43,7 +43,7 @@ func Simulate(ctx context.Context, c Config, host Simulation) error {
 	a.id, a.platform = events.AgentID(rand.Text()), feature.Every.Attributes()
 	a.results = &results{pending: map[hostapi.RunID]result{}}
 	a.runner = simulatedRunner{host.Runtime}
-	if err := a.configure(); err != nil {
+	if err := a.configure(ctx); err != nil {
 		return err
 	}
 	return a.serve(ctx)

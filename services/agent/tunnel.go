@@ -64,13 +64,13 @@ func (s *session) serveCall(ctx context.Context, call *hostapi.Call, t *tunnel) 
 		return s.reloadFor(ctx, t)
 	}
 	if call.Output != nil {
-		return s.sendOutput(ctx, call.Output, t)
+		return s.serveReader(call.Output.Run, call.Output.Owner, func() error { return s.sendOutput(ctx, call.Output, t) })
 	}
 	if call.Shell != nil {
 		return s.carryShell(call.Shell, t)
 	}
 	if call.Scratch != nil {
-		return s.sendScratch(ctx, call.Scratch, t)
+		return s.serveReader(call.Scratch.Run, "", func() error { return s.sendScratch(ctx, call.Scratch, t) })
 	}
 	if call.Launch != nil {
 		return s.takeStep(ctx, call.Launch, t)

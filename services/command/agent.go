@@ -19,6 +19,7 @@ import (
 	"github.com/roost-sched/roost/events"
 	"github.com/roost-sched/roost/internal/datadir"
 	"github.com/roost-sched/roost/internal/macro"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/internal/transport"
 	"github.com/roost-sched/roost/services/agent"
 	"github.com/roost-sched/roost/services/internal/config"
@@ -108,6 +109,7 @@ func newAgentCommand() *cobra.Command {
 func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
 	ctx, stop := untilStopSignal(ctx)
 	defer stop()
+	reloads := hangups(ctx)
 	c, err := f.config(f.name, f.configFile)
 	if err != nil {
 		return err
@@ -127,13 +129,18 @@ func (f *agentFlags) run(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 	}
-	if loaded, err := config.Load(f.configFile, config.Options{}); err == nil {
-		for _, warning := range loaded.Warnings() {
-			log.Warn(warning)
-		}
+	// A stop does not cut this short, since the jobs of an earlier agent are still to be handed back.
+	reading, cancel := context.WithTimeout(context.WithoutCancel(ctx), patient.Reading)
+	defer cancel()
+	loaded, err := config.Patiently(reading, func() (*config.Config, error) { return config.Load(f.configFile, config.Options{}) })
+	if err != nil {
+		return err
+	}
+	for _, warning := range loaded.Warnings() {
+		log.Warn(warning)
 	}
 	c.AllowCleartext = f.allowCleartext || transport.CleartextAllowed()
-	c.Logger, c.Reload, c.Cgroup = log, hangups(ctx), f.cgroup
+	c.Logger, c.Reload, c.Cgroup = log, reloads, f.cgroup
 	slackenTimers()
 	return agent.Run(ctx, c)
 }
@@ -175,9 +182,17 @@ func (f *agentFlags) readToken(log *slog.Logger) (string, error) {
 	if f.tokenFile == "" {
 		return cmp.Or(given[1], given[0]), nil
 	}
-	file, err := os.Open(f.tokenFile)
+	token, err := patient.Within(patient.Reading, func() (string, error) { return f.readTokenFile(log) })
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
+	}
+	return token, nil
+}
+
+func (f *agentFlags) readTokenFile(log *slog.Logger) (string, error) {
+	file, err := os.Open(f.tokenFile)
+	if err != nil {
+		return "", err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/controller"
 	"github.com/roost-sched/roost/services/dedicated"
 	"github.com/roost-sched/roost/services/gateway"
@@ -55,6 +57,9 @@ type server struct {
 	// ready, if set, keeps /readyz at 503 for as long as it returns an error.
 	ready func() error
 
+	// reloading keeps an older reading from coming into force after a newer.
+	reloading sync.Mutex
+
 	pool    atomic.Pointer[events.PoolConfig]
 	broker  *broker.Broker
 	journal *store.Store
@@ -75,7 +80,9 @@ func (s *server) run(ctx context.Context) (err error) {
 	if err := s.flags.complete(s.log); err != nil {
 		return err
 	}
-	if err := s.loadConfig(); err != nil {
+	if err := s.loadConfig(ctx); ctx.Err() != nil {
+		return nil //nolint:nilerr // It was asked to stop.
+	} else if err != nil {
 		return err
 	}
 	// Local users must reach the socket. All that is private in it has its own mode.
@@ -192,23 +199,32 @@ func (s *server) serveAPI(ctx context.Context, front *front) error {
 	return group.Wait()
 }
 
-func (s *server) loadConfig() error {
+func (s *server) loadConfig(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patient.Reading)
+	defer cancel()
+	pool, err := config.Patiently(ctx, s.readConfig)
+	if err == nil {
+		s.pool.Store(pool)
+	}
+	return err
+}
+
+func (s *server) readConfig() (*events.PoolConfig, error) {
 	loaded, err := config.Load(s.flags.configFile, config.Options{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	pool, err := loaded.Pool()
 	if err == nil {
 		err = checkGuards(loaded)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, warning := range loaded.Warnings() {
 		s.log.Warn(warning)
 	}
-	s.pool.Store(&pool)
-	return nil
+	return &pool, nil
 }
 
 func (s *server) reloadOn(ctx context.Context, reloads <-chan struct{}) {
@@ -236,7 +252,9 @@ func (s *server) reload(ctx context.Context) error {
 	if !s.flags.runs(controllerService) {
 		return errors.New("only a server that runs the controller sets the pool's configuration")
 	}
-	if err := s.loadConfig(); err != nil {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if err := s.loadConfig(ctx); err != nil {
 		return err
 	}
 	if _, err := s.bus.Do(ctx, &rules.Command{By: rules.Server(), Configure: s.pool.Load()}); err != nil {

@@ -3,12 +3,12 @@ package execute
 import (
 	"context"
 	"encoding/pem"
-	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 )
 
 // CAVariable names the certificates by which a job trusts the pool's servers.
@@ -19,8 +19,8 @@ func (j *Job) giveAccess(context.Context) (err error) {
 	if spec := &j.task.Spec; spec.Universe == events.Local && spec.Executable == events.AgentProgram {
 		j.command.Path, err = j.runner.installLauncher()
 	}
-	if from := j.run.Variables[CAVariable]; err == nil && from != "" {
-		j.env[CAVariable], err = j.runner.installCertificates(from)
+	if err == nil && j.run.Variables[CAVariable] != "" {
+		j.env[CAVariable], err = j.runner.installCertificates()
 	}
 	if err != nil {
 		return j.fault(events.HoldCannotStart, "cannot put the agent's program or certificates in "+j.runner.scratch, err)
@@ -28,18 +28,21 @@ func (j *Job) giveAccess(context.Context) (err error) {
 	return nil
 }
 
-// installCertificates copies the certificates of a file, and no key that it may also hold.
-func (r *Runner) installCertificates(from string) (string, error) {
-	text, err := os.ReadFile(from)
-	if err != nil {
-		return "", err
+// readCertificates returns those of a file, if one is named, and no key that it may also hold.
+func readCertificates(ctx context.Context, path string) (certificates []byte, _ error) {
+	if path == "" {
+		return nil, nil
 	}
-	var certificates []byte
+	text, err := patient.ReadFile(ctx, path)
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			certificates = append(certificates, pem.EncodeToMemory(block)...)
 		}
 	}
+	return certificates, err
+}
+
+func (r *Runner) installCertificates() (string, error) {
 	path := filepath.Join(r.scratch, "ca.pem")
-	return path, renameio.WriteFile(path, certificates, 0o644, renameio.WithTempDir(r.scratch), renameio.IgnoreUmask())
+	return path, renameio.WriteFile(path, r.certificates, 0o644, renameio.WithTempDir(r.scratch), renameio.IgnoreUmask())
 }

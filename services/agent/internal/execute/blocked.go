@@ -1,17 +1,13 @@
 package execute
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/roost-sched/roost/events"
-	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // A call on a dead filesystem cannot be interrupted. So the agent makes it in a goroutine that it can leave behind.
@@ -21,9 +17,9 @@ const (
 	blockedAfter = 2 * time.Second
 	// maxStuck bounds the threads that one owner's jobs can leave behind.
 	maxStuck = 128
+	// scratchPatience is how long the host's own scratch disk has for what takes a sound one no time.
+	scratchPatience = 10 * time.Second
 )
-
-var errNoAnswer = errors.New("the filesystem does not answer")
 
 // Wait says which path a run is waiting on. The zero value is ready, and nil keeps nothing.
 type Wait struct{ last atomic.Pointer[pathCall] }
@@ -59,18 +55,6 @@ func (j *Job) BlockedOn() string {
 	return ""
 }
 
-// bounded returns errNoAnswer if work takes too long, and leaves it running.
-func bounded(patience time.Duration, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-time.After(patience):
-		return errNoAnswer
-	}
-}
-
 // stuck counts each owner's calls that were left behind, and have yet to return.
 type stuck struct {
 	mu     sync.Mutex
@@ -90,8 +74,8 @@ func (s *stuck) add(owner events.UserName, n int) int {
 // errLeftBehind says that work still runs, and will be undone when it returns.
 var errLeftBehind = errors.New("it was stopped while it waited for a filesystem")
 
-// await returns what work does, or errLeftBehind soon after ctx ends.
-func (s *stuck) await(ctx context.Context, owner events.UserName, wait *Wait, work func() error, undo func()) error {
+// await returns what work does, or errLeftBehind soon after ended is closed or late is.
+func (s *stuck) await(ended, late <-chan struct{}, owner events.UserName, wait *Wait, work func() error, undo func()) error {
 	if n := s.add(owner, 0); n >= maxStuck {
 		return &HoldError{events.Hold{Code: events.HoldCannotStart, Reason: fmt.Sprintf(
 			"%d earlier jobs of %s still wait on this host for a filesystem that does not answer", n, owner)}}
@@ -109,7 +93,8 @@ func (s *stuck) await(ctx context.Context, owner events.UserName, wait *Wait, wo
 	select {
 	case err := <-done:
 		return err
-	case <-ctx.Done():
+	case <-ended:
+	case <-late:
 	}
 	select {
 	case err := <-done:
@@ -119,10 +104,4 @@ func (s *stuck) await(ctx context.Context, owner events.UserName, wait *Wait, wo
 		close(left)
 		return errLeftBehind
 	}
-}
-
-// usesPaths reports whether the steps before a job touch a path of its choosing. Its executable alone is left to the supervisor.
-func usesPaths(task *hostapi.Task) bool {
-	spec := &task.Spec
-	return task.Travels || !filepath.IsAbs(spec.Executable) || cmp.Or(spec.ContainerImage, spec.InitialDir, spec.Input, spec.Output, spec.Error) != ""
 }

@@ -127,7 +127,7 @@ func (j *Job) neverStarted(exit events.Exit) *HoldError {
 
 var errNoRuntime = errors.New("the host has no container runtime")
 
-func (r *Runner) newPlan(setup *containerSetup, who *account.Account) (*container.Plan, error) {
+func (r *Runner) newPlan(setup *Containers, who *account.Account) (*container.Plan, error) {
 	if setup.runtime.Kind == "" {
 		return nil, cmp.Or(setup.fault, errNoRuntime)
 	}

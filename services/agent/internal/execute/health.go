@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
 
@@ -55,8 +56,10 @@ func checkRoom(dir string) error {
 // room returns the bytes that are free on a disk, and how many a sound host has.
 func room(dir string) (free, wanted int64) {
 	const enough, share = 64 << 20, 50
-	var fs unix.Statfs_t
-	_ = unix.Statfs(dir, &fs) // A write finds any other fault.
+	fs, _ := patient.Within(scratchPatience, func() (fs unix.Statfs_t, _ error) { // A write finds any other fault.
+		err := unix.Statfs(dir, &fs)
+		return fs, err
+	})
 	return int64(fs.Bavail) * fs.Bsize, min(enough, int64(fs.Blocks)*fs.Bsize/share)
 }
 

@@ -29,6 +29,8 @@ type Job struct {
 	task    *hostapi.Task
 	account *account.Account
 	scratch string
+	// scratchHangs is closed if that takes too long to make.
+	scratchHangs chan struct{}
 	// dated is the time of the scratch directory, until its entries change.
 	dated time.Time
 	ads   adFiles

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
 )
@@ -29,7 +30,8 @@ func (j *Job) keepOutputs(_ context.Context, end *Ending) {
 		}
 		spec.Environment, spec.Arguments, spec.Attributes, spec.TransferInputFiles = nil, nil, nil, nil
 		o.Spec = &spec
-		end.Usage.BytesReceived, end.Usage.PeakDisk = j.sandbox.Received, max(end.Usage.PeakDisk, j.DiskUsage(), 1)
+		disk, _ := patient.Within(scratchPatience, func() (events.Kilobytes, error) { return j.DiskUsage(), nil }) // or else the last figure stands
+		end.Usage.BytesReceived, end.Usage.PeakDisk = j.sandbox.Received, max(end.Usage.PeakDisk, disk, 1)
 		if exit := end.Exit; spec.WhenToTransferOutput == events.OutputOnSuccess && exit != nil && *exit != (events.Exit{Code: spec.SuccessExitCode}) {
 			spec.TransferOutputFiles, spec.NoOutputFiles = nil, true
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 	"github.com/roost-sched/roost/services/internal/hostapi"
@@ -52,12 +53,12 @@ func (r *Runner) awaitOutput(ctx context.Context, owner events.UserName, who *ac
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var file *os.File
-	err := r.stuck.await(ctx, owner, nil, func() (err error) {
+	err := r.stuck.await(ctx.Done(), nil, owner, nil, func() (err error) {
 		file, err = openOutput(who, path)
 		return err
 	}, func() { _ = file.Close() }) // it may be nil
 	if errors.Is(err, errLeftBehind) {
-		return nil, fmt.Errorf("cannot read %s: %w", path, errNoAnswer)
+		return nil, fmt.Errorf("cannot read %s: %w", path, patient.ErrNoAnswer)
 	}
 	return file, err
 }
@@ -98,14 +99,14 @@ func (j *Job) keepPrinted(o *transfer.Outputs) {
 			_ = file.Close()
 		} else if name := stream.File(spec); name != "" && stream.InPlace(spec) == "" {
 			// The job may have removed its own output.
-			err := bounded(blockedAfter, func() error {
+			err := patient.Do(blockedAfter, func() error {
 				file, err := openOutput(j.account, within(j.command.Dir, name))
 				if err != nil {
 					return err
 				}
 				return file.Close()
 			})
-			if err == nil || errors.Is(err, errNoAnswer) {
+			if err == nil || errors.Is(err, patient.ErrNoAnswer) {
 				o.Named[i] = filepath.Join(spec.InitialDir, name)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/account"
 )
 
@@ -74,7 +75,7 @@ func (j *Job) cannotRun(errno syscall.Errno) *HoldError {
 		_, err = file.ReadAt(head, 0)
 		return err
 	}
-	if err := bounded(blockedAfter, func() error { return j.account.Do(readHead) }); errors.Is(err, errNoAnswer) {
+	if err := patient.Do(blockedAfter, func() error { return j.account.Do(readHead) }); errors.Is(err, patient.ErrNoAnswer) {
 		return fault
 	}
 	line, _, _ := bytes.Cut(bytes.TrimRight(head, "\x00"), []byte("\n"))

@@ -12,6 +12,7 @@ import (
 	"github.com/roost-sched/roost/api"
 	"github.com/roost-sched/roost/internal/chirp"
 	"github.com/roost-sched/roost/internal/manifest"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/container"
 	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
@@ -96,7 +97,7 @@ func (r *Runner) inherit(legacy *supervisor.Legacy) error {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if path := filepath.Join(dir, entry.Name()); !keep[path] {
-				_ = bounded(blockedAfter, func() error { return removeTree(path) }) // or else the next agent does
+				_ = patient.Do(blockedAfter, func() error { return removeTree(path) }) // or else the next agent does
 			}
 		}
 	}
@@ -152,7 +153,7 @@ func (past *Past) discard() {
 	<-past.Gone()
 	for _, path := range past.paths() {
 		if !slices.Contains(past.Spooled[:], path) {
-			_ = bounded(blockedAfter, func() error { return removeTree(path) }) // or else the next agent does
+			_ = patient.Do(blockedAfter, func() error { return removeTree(path) }) // or else the next agent does
 		}
 	}
 	past.Forget()

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/account"
 	"github.com/roost-sched/roost/services/agent/internal/driver"
 	"github.com/roost-sched/roost/services/agent/internal/launcher"
@@ -32,7 +33,9 @@ type Options struct {
 	// Execute, if set, is where scratch directories go.
 	Execute string
 	// Cgroup, if set, is given over to the jobs.
-	Cgroup    string
+	Cgroup string
+	// CAFile, if set, has the certificates that jobs with API access get.
+	CAFile    string
 	AllowRoot bool
 	// Mover serves the jobs whose files travel.
 	Mover  *transfer.Mover
@@ -41,22 +44,23 @@ type Options struct {
 
 // Runner starts jobs. It is safe for concurrent use.
 type Runner struct {
-	agent      events.AgentID
-	host       events.HostName
-	supervisor *supervisor.Client
-	steps      []step
-	drivers    []driver.Driver
-	mover      *transfer.Mover
-	outbox     *outbox
-	accounts   account.Directory
-	scratch    string
-	dataDir    string
-	idle       idleScratch
-	spool      spool
-	null       *os.File
-	log        *slog.Logger
-	stuck      stuck
-	containers containers
+	agent        events.AgentID
+	host         events.HostName
+	supervisor   *supervisor.Client
+	steps        []step
+	drivers      []driver.Driver
+	mover        *transfer.Mover
+	outbox       *outbox
+	accounts     account.Directory
+	scratch      string
+	dataDir      string
+	idle         idleScratch
+	spool        spool
+	null         *os.File
+	certificates []byte
+	log          *slog.Logger
+	stuck        stuck
+	containers   containers
 	// legacy is set if an earlier agent left a supervisor, and inherited has its jobs until they are claimed.
 	legacy    *supervisor.Legacy
 	inherited map[hostapi.RunID]*Past
@@ -74,6 +78,9 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 	}
 	var err error
 	if r.scratch, err = scratchRoot(options); err != nil {
+		return nil, err
+	}
+	if r.certificates, err = readCertificates(context.WithoutCancel(ctx), options.CAFile); err != nil {
 		return nil, err
 	}
 	var legacy *supervisor.Legacy
@@ -101,7 +108,7 @@ func Open(ctx context.Context, options Options) (*Runner, error) {
 		return nil, errors.Join(err, r.supervisor.Detach())
 	}
 	r.containers.images.dir, r.containers.images.scratchRoot = r.scratch+"-images", r.scratch
-	r.containers.setup.Store(new(containerSetup))
+	r.containers.setup.Store(new(Containers))
 	r.log.Info("ready for jobs", "scratch", r.scratch, "isolation", r.supervisor.Isolation())
 	return r, nil
 }
@@ -112,16 +119,29 @@ func (r *Runner) Scratch() string { return r.scratch }
 // Close kills whatever still runs.
 func (r *Runner) Close() error {
 	r.spool.close()
-	r.idle.clear()
-	_ = os.Remove(r.outbox.scratch) // if it is empty
-	return errors.Join(r.supervisor.Close(), r.null.Close(), removeTree(r.scratch))
+	return errors.Join(r.supervisor.Close(), r.null.Close(), r.tidy(func() error {
+		_ = os.Remove(r.outbox.scratch) // if it is empty
+		return removeTree(r.scratch)
+	}))
 }
 
 // Detach is [Runner.Close] for an agent that leaves its jobs to the next one.
 func (r *Runner) Detach() error {
 	r.spool.close()
-	r.idle.clear()
-	return errors.Join(r.supervisor.Detach(), r.null.Close())
+	return errors.Join(r.tidy(func() error { return nil }), r.supervisor.Detach(), r.null.Close())
+}
+
+// tidy removes the idle scratch directories, and then more. What takes too long is left to the next agent.
+func (r *Runner) tidy(more func() error) error {
+	err := patient.Do(scratchPatience, func() error {
+		r.idle.clear()
+		return more()
+	})
+	if errors.Is(err, patient.ErrNoAnswer) {
+		r.log.Warn("cannot remove the scratch directory", "dir", r.scratch, "error", err)
+		return nil
+	}
+	return err
 }
 
 // HidesDevices reports whether a run may have hidden devices.
@@ -154,18 +174,15 @@ func (r *Runner) Start(ctx context.Context, run Run) (*Job, error) {
 	if run.Past != nil {
 		return r.resume(ctx, run)
 	}
-	j := &Job{runner: r, run: run, task: run.Task}
-	var err error
-	if usesPaths(run.Task) {
-		err = r.stuck.await(ctx, run.Task.Owner, run.Wait, func() error { return j.prepare(ctx) }, j.discard)
-	} else {
-		err = j.prepare(ctx)
-	}
-	if err == nil {
+	j := &Job{runner: r, run: run, task: run.Task, scratchHangs: make(chan struct{})}
+	err := r.stuck.await(ctx.Done(), j.scratchHangs, run.Task.Owner, run.Wait, func() error { return j.prepare(ctx) }, j.discard)
+	switch {
+	case err == nil:
 		return j, nil
-	}
-	if !errors.Is(err, errLeftBehind) {
+	case !errors.Is(err, errLeftBehind):
 		j.Close()
+	case ctx.Err() == nil:
+		err = r.scratchFault()
 	}
 	return nil, err
 }

@@ -36,7 +36,7 @@ const (
 
 // containers is the host's side of the jobs that have an image.
 type containers struct {
-	setup  atomic.Pointer[containerSetup]
+	setup  atomic.Pointer[Containers]
 	images imageCache
 	checks singleflight.Group
 	// outage is the latest, or nil.
@@ -52,8 +52,8 @@ type outage struct {
 	ended time.Time
 }
 
-// containerSetup is the configuration in force.
-type containerSetup struct {
+// Containers is how a config has them run.
+type Containers struct {
 	runtime container.Runtime
 	// fault is why the runtime that the config names was not found.
 	fault  error
@@ -61,13 +61,18 @@ type containerSetup struct {
 	cache  events.Megabytes
 }
 
-// SetContainers puts a configuration in force, and returns the attributes that the host has with it.
-func (r *Runner) SetContainers(c config.Containers) map[string]events.Expression {
-	setup := &containerSetup{cache: c.Cache}
+// FindContainers looks for the runtime, which may be on a dead mount.
+func FindContainers(c config.Containers) *Containers {
+	setup := &Containers{cache: c.Cache}
 	for _, m := range c.Mounts {
 		setup.mounts = append(setup.mounts, container.Mount(m))
 	}
 	setup.runtime, setup.fault = container.Find(c.Runtime)
+	return setup
+}
+
+// SetContainers puts a configuration in force, and returns the attributes that the host has with it.
+func (r *Runner) SetContainers(setup *Containers) map[string]events.Expression {
 	r.containers.setup.Store(setup)
 	reason := r.ContainersOffline()
 	if setup.fault != nil {
@@ -128,7 +133,7 @@ func (r *Runner) checkRuntime(ctx context.Context) error {
 	return err
 }
 
-func (r *Runner) checkAs(ctx context.Context, setup *containerSetup, who *account.Account) error {
+func (r *Runner) checkAs(ctx context.Context, setup *Containers, who *account.Account) error {
 	plan, err := r.newPlan(setup, who)
 	if err != nil {
 		return err

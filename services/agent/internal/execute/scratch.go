@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +15,25 @@ import (
 	"github.com/roost-sched/roost/events"
 )
 
+// ErrScratchHangs is the host's fault, and says that the job has not started and will not.
+var ErrScratchHangs = errors.New("the scratch directory does not answer")
+
+func (r *Runner) scratchFault() error {
+	return fmt.Errorf("%w: %s on %s", ErrScratchHangs, r.scratch, r.host)
+}
+
 func (j *Job) makeScratch(context.Context) error {
+	j.run.Wait.On(j.runner.scratch)
+	defer j.run.Wait.On("")
+	late := time.AfterFunc(scratchPatience, func() { close(j.scratchHangs) })
+	err := j.newScratch()
+	if !late.Stop() {
+		return j.runner.scratchFault()
+	}
+	return err
+}
+
+func (j *Job) newScratch() error {
 	root, task := j.runner.scratch, j.task
 	dir := root + "/" + task.Job.String() + "-" + strconv.Itoa(task.Node) + "-" + strconv.Itoa(task.Attempt)
 	if j.runner.idle.take(j, dir) {
@@ -59,9 +78,7 @@ func (j *Job) removeScratch() {
 		j.outputs.Dir = j.runner.outbox.takeScratch(j.run.ID, j.scratch)
 		return
 	}
-	// The job may have mounted something in it.
-	const patience = 20 * time.Second
-	if err := bounded(patience, func() error { return removeTree(j.scratch) }); err != nil {
+	if err := removeTree(j.scratch); err != nil {
 		j.runner.log.Warn("cannot remove a scratch directory", "job", j.task.Job, "error", err)
 	}
 }

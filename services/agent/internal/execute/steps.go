@@ -3,8 +3,10 @@ package execute
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/internal/patient"
 	"github.com/roost-sched/roost/services/agent/internal/transfer"
 )
 
@@ -84,6 +86,16 @@ func (j *Job) Finish(ctx context.Context, ending *Ending) {
 
 // Close removes what the job leaves on the host.
 func (j *Job) Close() {
+	// The job may have mounted something in its scratch directory, or the disk may hang.
+	const patience = 20 * time.Second
+	if j.outputs != nil {
+		j.undo() // Its results are worth the wait.
+	} else if err := patient.Do(patience, func() error { j.undo(); return nil }); err != nil {
+		j.runner.log.Warn("cannot remove a scratch directory", "job", j.run.Task.Job, "error", err)
+	}
+}
+
+func (j *Job) undo() {
 	for _, step := range slices.Backward(j.runner.steps) {
 		if step.undo != nil {
 			step.undo(j)

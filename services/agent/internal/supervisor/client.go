@@ -282,7 +282,11 @@ func (c *Client) Close() error {
 		despair := time.AfterFunc(2*handover+stuckAfter, func() { close(c.closed) })
 		defer despair.Stop()
 		l.send(&request{Verb: verbQuit})
-		<-l.over
+		select {
+		case <-l.over:
+		case <-time.After(3*handover + stuckAfter):
+			c.log.Warn("the supervisor has been killed and has not ended: its scratch disk may hang")
+		}
 	}
 	c.settings.Cgroups.destroy()
 	return c.lock.Close()
