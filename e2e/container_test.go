@@ -250,7 +250,7 @@ echo no user namespaces >&2; exit 255`, mended, program))
 	if got := p.MustRun("run", "--requirements", `Machine == "far"`, "--", "echo", "plain"); got != "plain\n" {
 		t.Errorf("a plain job on that host printed %q", got)
 	}
-	pool.WriteFile(t, filepath.Dir(config), "config", "half an edit, which the agent has no cause to read")
+	pool.WriteFile(t, filepath.Dir(config), "config", "half an edit")
 	pool.WriteFile(t, filepath.Dir(mended), "mended", "")
 	for proc := range 3 {
 		if got := printedInImage(t, p, events.JobID{Cluster: 1, Proc: proc}); got != "in travelled" {

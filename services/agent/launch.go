@@ -84,11 +84,20 @@ func (s *session) serveLaunchers(ctx context.Context) {
 	retry := retrier{log: s.Logger, what: "accept a launcher's connection"}
 	for {
 		conn, err := s.launchers.AcceptUnix()
-		if err == nil {
-			retry.succeeded()
-			connections.Go(func() { s.serveLauncher(ctx, conn) })
-		} else if !retry.pause(ctx, err) {
-			return
+		if err != nil {
+			if !retry.pause(ctx, err) {
+				return
+			}
+			continue
+		}
+		retry.succeeded()
+		if peer, err := supervisor.PeerOf(conn); err == nil && s.peers.enter(peer.Uid, mostConnections()) {
+			connections.Go(func() {
+				defer s.peers.leave(peer.Uid)
+				s.serveLauncher(ctx, conn)
+			})
+		} else {
+			_ = conn.Close()
 		}
 	}
 }
@@ -102,11 +111,6 @@ func mostConnections() int {
 
 func (s *session) serveLauncher(ctx context.Context, conn *net.UnixConn) {
 	defer conn.Close()
-	peer, err := supervisor.PeerOf(conn)
-	if err != nil || !s.peers.enter(peer.Uid, mostConnections()) {
-		return
-	}
-	defer s.peers.leave(peer.Uid)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	in := &io.LimitedReader{R: conn, N: greetingSize}
 	decoder, encoder := json.NewDecoder(in), json.NewEncoder(conn)

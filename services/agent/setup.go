@@ -61,6 +61,7 @@ func (s *session) keepAdFresh(stop, ctx context.Context) {
 			s.mu.Lock()
 			s.readvertise()
 			s.mu.Unlock()
+			s.reread(stop) // Another runtime may have taken its place.
 		case free := <-s.freeDisk:
 			// The disk may have been full when the slots were sized. A small gain is not worth an event.
 			if free > s.detected.Disk+s.detected.Disk/4 {

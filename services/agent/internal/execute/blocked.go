@@ -1,13 +1,17 @@
 package execute
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/roost-sched/roost/events"
+	"github.com/roost-sched/roost/services/internal/hostapi"
 )
 
 // A call on a dead filesystem cannot be interrupted. So the agent makes it in a goroutine that it can leave behind.
@@ -74,12 +78,25 @@ func (s *stuck) add(owner events.UserName, n int) int {
 // errLeftBehind says that work still runs, and will be undone when it returns.
 var errLeftBehind = errors.New("it was stopped while it waited for a filesystem")
 
-// await returns what work does, or errLeftBehind soon after ended is closed or late is.
-func (s *stuck) await(ended, late <-chan struct{}, owner events.UserName, wait *Wait, work func() error, undo func()) error {
+// refusal is nil unless an owner has left too many calls behind.
+func (s *stuck) refusal(owner events.UserName) error {
 	if n := s.add(owner, 0); n >= maxStuck {
 		return &HoldError{events.Hold{Code: events.HoldCannotStart, Reason: fmt.Sprintf(
 			"%d earlier jobs of %s still wait on this host for a filesystem that does not answer", n, owner)}}
 	}
+	return nil
+}
+
+// await returns a refusal, or what work does, or errLeftBehind soon after ctx ends.
+func (s *stuck) await(ctx context.Context, owner events.UserName, wait *Wait, work func() error, undo func()) error {
+	if err := s.refusal(owner); err != nil {
+		return err
+	}
+	return s.outwait(ctx.Done(), nil, owner, wait, work, undo)
+}
+
+// outwait returns what work does, or errLeftBehind soon after either channel is closed.
+func (s *stuck) outwait(ended, late <-chan struct{}, owner events.UserName, wait *Wait, work func() error, undo func()) error {
 	defer wait.On("")
 	done, left := make(chan error), make(chan struct{})
 	go func() {
@@ -104,4 +121,10 @@ func (s *stuck) await(ended, late <-chan struct{}, owner events.UserName, wait *
 		close(left)
 		return errLeftBehind
 	}
+}
+
+// usesPaths reports whether the steps before a job touch a path of its choosing. Its executable alone is left to the supervisor.
+func usesPaths(task *hostapi.Task) bool {
+	spec := &task.Spec
+	return task.Travels || !filepath.IsAbs(spec.Executable) || cmp.Or(spec.ContainerImage, spec.InitialDir, spec.Input, spec.Output, spec.Error) != ""
 }

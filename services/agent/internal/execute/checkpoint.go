@@ -75,7 +75,7 @@ func (j *Job) startAgain(ctx context.Context, launch driver.Launch, used events.
 	again := &Job{runner: j.runner, run: j.run, task: j.task, account: j.account, command: launch.Command, merged: j.merged}
 	again.run.Prepared = true
 	open := func() error { return j.account.Do(func() error { return again.openNamed(ctx) }) }
-	err := j.runner.stuck.await(ctx.Done(), nil, j.task.Owner, j.run.Wait, open, again.closeNamed)
+	err := j.runner.stuck.await(ctx, j.task.Owner, j.run.Wait, open, again.closeNamed)
 	if !errors.Is(err, errLeftBehind) {
 		defer again.closeNamed()
 	}

@@ -56,10 +56,8 @@ func checkRoom(dir string) error {
 // room returns the bytes that are free on a disk, and how many a sound host has.
 func room(dir string) (free, wanted int64) {
 	const enough, share = 64 << 20, 50
-	fs, _ := patient.Within(scratchPatience, func() (fs unix.Statfs_t, _ error) { // A write finds any other fault.
-		err := unix.Statfs(dir, &fs)
-		return fs, err
-	})
+	var fs unix.Statfs_t
+	_ = unix.Statfs(dir, &fs) // A write finds any other fault.
 	return int64(fs.Bavail) * fs.Bsize, min(enough, int64(fs.Blocks)*fs.Bsize/share)
 }
 
@@ -69,7 +67,10 @@ func (r *Runner) FilledBy(o *transfer.Outputs) bool {
 		return false
 	}
 	for _, dir := range []string{r.scratch, r.dataDir} {
-		free, wanted := room(dir)
+		var free, wanted int64
+		if patient.Do(scratchPatience, func() error { free, wanted = room(dir); return nil }) != nil {
+			return false // The host's check finds a disk that hangs.
+		}
 		if free >= wanted {
 			continue
 		}

@@ -53,7 +53,7 @@ func (r *Runner) awaitOutput(ctx context.Context, owner events.UserName, who *ac
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var file *os.File
-	err := r.stuck.await(ctx.Done(), nil, owner, nil, func() (err error) {
+	err := r.stuck.await(ctx, owner, nil, func() (err error) {
 		file, err = openOutput(who, path)
 		return err
 	}, func() { _ = file.Close() }) // it may be nil

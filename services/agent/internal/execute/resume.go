@@ -164,7 +164,7 @@ var ErrLost = errors.New("the host's agent restarted, and could not take the job
 
 func (r *Runner) resume(ctx context.Context, run Run) (*Job, error) {
 	j := &Job{runner: r, run: run, task: run.Task, past: run.Past, command: run.Past.Launch.Command}
-	if err := j.prepare(context.WithoutCancel(ctx)); err != nil {
+	if err := j.prepare(context.WithoutCancel(ctx), r.steps); err != nil {
 		run.Past.discard()
 		j.Close()
 		return nil, fmt.Errorf("%w: %w", ErrLost, err)

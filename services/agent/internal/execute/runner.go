@@ -7,11 +7,13 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/roost-sched/roost/events"
@@ -175,7 +177,15 @@ func (r *Runner) Start(ctx context.Context, run Run) (*Job, error) {
 		return r.resume(ctx, run)
 	}
 	j := &Job{runner: r, run: run, task: run.Task, scratchHangs: make(chan struct{})}
-	err := r.stuck.await(ctx.Done(), j.scratchHangs, run.Task.Owner, run.Wait, func() error { return j.prepare(ctx) }, j.discard)
+	if err := r.stuck.refusal(run.Task.Owner); err != nil && usesPaths(run.Task) {
+		return nil, err
+	}
+	start := slices.IndexFunc(r.steps, func(s step) bool { return s.starts })
+	err := r.stuck.outwait(ctx.Done(), j.scratchHangs, run.Task.Owner, run.Wait, func() error { return j.prepare(ctx, r.steps[:start]) }, j.undo)
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		// Once there is a process, only the caller can end it.
+		err = j.prepare(context.WithoutCancel(ctx), r.steps[start:])
+	}
 	switch {
 	case err == nil:
 		return j, nil
@@ -185,14 +195,4 @@ func (r *Runner) Start(ctx context.Context, run Run) (*Job, error) {
 		err = r.scratchFault()
 	}
 	return nil, err
-}
-
-// discard undoes a start that nobody waited for.
-func (j *Job) discard() {
-	if j.Processes != nil {
-		j.Kill()
-		<-j.Gone()
-		j.Forget()
-	}
-	j.Close()
 }

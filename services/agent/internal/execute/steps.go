@@ -20,6 +20,8 @@ type step struct {
 	after func(*Job, context.Context, *Ending)
 	// undo removes what before left on the host, even where that failed or never ran.
 	undo func(*Job)
+	// starts marks the step that starts the process. Only those before it may be left behind.
+	starts bool
 }
 
 // steps are taken in this order, and undone in reverse. Each has a file of its own.
@@ -39,7 +41,7 @@ func steps() []step {
 		{before: (*Job).openStreams, resume: (*Job).reopenSpools, undo: (*Job).closeStreams},
 		{before: (*Job).restorePrinted},
 		{before: (*Job).connectClient, resume: (*Job).resumeClient, undo: (*Job).disconnectClient},
-		{before: (*Job).startProcess, resume: (*Job).resumeProcess},
+		{before: (*Job).startProcess, resume: (*Job).resumeProcess, starts: true},
 		{before: (*Job).startStreaming, resume: (*Job).startStreaming, after: (*Job).finishStreaming, undo: (*Job).stopStreaming},
 		{after: (*Job).keepOutputs},
 	}
@@ -56,8 +58,8 @@ type Ending struct {
 	Outputs *transfer.Outputs
 }
 
-func (j *Job) prepare(ctx context.Context) error {
-	for _, step := range j.runner.steps {
+func (j *Job) prepare(ctx context.Context, steps []step) error {
+	for _, step := range steps {
 		do := step.before
 		if j.past != nil {
 			do = step.resume

@@ -147,5 +147,5 @@ func (r *Runner) Prepare(ctx context.Context, task *hostapi.Task, wait *Wait) {
 		}
 		return nil
 	}
-	_ = r.stuck.await(ctx.Done(), nil, task.Owner, wait, func() error { return who.Do(emptyAll) }, func() {})
+	_ = r.stuck.await(ctx, task.Owner, wait, func() error { return who.Do(emptyAll) }, func() {})
 }
