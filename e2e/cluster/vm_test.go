@@ -28,10 +28,11 @@ func TestUnitsUnderSystemd(t *testing.T) {
 	boot := func(pattern string) string {
 		return strings.Join(pool.Must(filepath.Glob(filepath.Join(tree, "boot", pattern))).Or(t), " ")
 	}
-	console, err := exec.CommandContext(ctx, qemu, "-m", "1536", "-smp", "2", "-display", "none", "-no-reboot", "-nic", "none",
+	// With a thread for each CPU, QEMU before 8.1 may run kernel code that the other CPU has just patched, and the guest panics.
+	console, err := exec.CommandContext(ctx, qemu, "-accel", "tcg,thread=single", "-m", "1536", "-smp", "2", "-display", "none", "-no-reboot", "-nic", "none",
 		"-serial", "stdio", "-serial", "file:"+work+"/said", "-kernel", boot("vmlinuz-*"), "-initrd", boot("initrd.img-*"),
 		"-drive", "format=raw,if=virtio,snapshot=on,file="+disk, "-drive", "format=raw,if=virtio,file="+work+"/files",
-		"-append", `root=/dev/vda rw console=ttyS0 quiet `+
+		"-append", `root=/dev/vda rw console=ttyS0 quiet panic=-1 `+
 			`systemd.run="/bin/sh -c 'mount /dev/vdb /mnt; bash /mnt/units.sh >/dev/ttyS1 2>&1; systemctl poweroff -ff'"`).CombinedOutput()
 	said := strings.ReplaceAll(string(pool.Must(os.ReadFile(work+"/said")).Or(t)), "\r", "")
 	const want = `account: alice alice /home/alice
