@@ -74,11 +74,10 @@ var readings singleflight.Group
 func ReadFile(ctx context.Context, path string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, Reading)
 	defer cancel()
-	reading := readings.DoChan(path, func() (any, error) { return os.ReadFile(path) })
 	content, err := Call(ctx, func() ([]byte, error) {
-		result := <-reading
-		content, _ := result.Val.([]byte)
-		return content, result.Err
+		shared, err, _ := readings.Do(path, func() (any, error) { return os.ReadFile(path) })
+		content, _ := shared.([]byte)
+		return content, err
 	})
 	if errors.Is(err, ErrNoAnswer) {
 		err = fmt.Errorf("read %s: %w", path, err)

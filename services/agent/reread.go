@@ -13,6 +13,7 @@ import (
 // settings is the host's config, with the programs that it names looked up.
 type settings struct {
 	config.Host
+	// containers is nil while the agent has no runner of processes.
 	containers *execute.Containers
 }
 
@@ -20,8 +21,8 @@ func (a *agent) load(ctx context.Context, detected config.Machine) (settings, er
 	defer time.AfterFunc(patient.Reading/4, func() { a.Logger.Warn(config.ErrHangs.Error()) }).Stop()
 	return config.Patiently(ctx, func() (settings, error) {
 		host, err := a.Host(detected)
-		if err != nil {
-			return settings{}, err
+		if err != nil || a.processes == nil {
+			return settings{Host: host}, err
 		}
 		return settings{host, execute.FindContainers(host.Containers)}, nil
 	})

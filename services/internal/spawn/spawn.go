@@ -14,13 +14,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/roost-sched/roost/internal/patient"
 )
 
 const (
 	programName = "roost-spawn"
 	// faultFD is where the child says why it cannot become the program.
 	faultFD = 3
-	// patience is how long a program's children may keep its streams open, and half of how long it has to die.
+	// patience is how long a program's children may keep its streams open.
 	patience = time.Second
 )
 
@@ -42,18 +44,8 @@ func Command(ctx context.Context, dir string, env []string, program string, args
 
 // Run returns soon after the command's context has ended, even if the program outlives SIGKILL.
 func Run(ctx context.Context, cmd *exec.Cmd) error {
-	ended := make(chan error, 1)
-	go func() { ended <- run(cmd) }()
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case <-ended: //nolint:errcheck // That it was killed is known.
-	case <-time.After(2 * patience):
-	}
-	return context.Cause(ctx)
+	_, err := patient.Call(ctx, func() (struct{}, error) { return struct{}{}, run(cmd) })
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func run(cmd *exec.Cmd) error {
